@@ -1,0 +1,1 @@
+"""Small typed containers of arrays. They import nothing else from the package."""

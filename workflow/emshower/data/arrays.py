@@ -1,0 +1,13 @@
+"""Short names for array types."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+F32 = NDArray[np.float32]
+F64 = NDArray[np.float64]
+I16 = NDArray[np.int16]
+I32 = NDArray[np.int32]
+I64 = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]

@@ -1,0 +1,26 @@
+"""What reconstruction reports, in the input's frame and row order."""
+
+from typing import NamedTuple
+
+from emshower.data.arrays import F32, F64, I32, Mask
+
+
+class Showers(NamedTuple):
+    x: F64  # start point, um
+    y: F64
+    z: F64
+    tx: F64
+    ty: F64
+    energy: F64  # GeV
+    energy_error: F64
+    tracks: I32
+    confidence: F64  # probability that this is a shower of its own: not noise, a muon or a fragment
+    electron_probability: F64  # that it began with an electron or positron rather than a photon
+    contained: Mask
+    muon_start: Mask  # a through-going track passes through its start
+
+
+class Reconstruction(NamedTuple):
+    score: F32  # probability of belonging to a shower
+    shower: I32  # row in `showers`, or -1
+    showers: Showers

@@ -1,0 +1,68 @@
+"""A brick laid out for reconstruction: film by film, in a local frame whose corner is near zero."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emshower.data.arrays import F32, F64, I32, I64, Ints
+
+
+class Segments(NamedTuple):
+    """Tracks sorted by film, then by y. Film `f` holds `first[f]:first[f + 1]`; a lost film holds none.
+
+    `chi2` is empty where the input has none. `row` is each track's place in its brick's input order.
+    """
+
+    x: F32
+    y: F32
+    z: F32
+    tx: F32
+    ty: F32
+    chi2: F32
+    row: I32
+    first: I64
+
+    def take(self, index: Ints) -> "Segments":
+        """The tracks at `index`, which must ascend."""
+        x, y, z, tx, ty, row = (column[index] for column in (self.x, self.y, self.z, self.tx, self.ty, self.row))
+        chi2 = self.chi2[index] if len(self.chi2) else self.chi2
+        return Segments(x, y, z, tx, ty, chi2, row, np.searchsorted(index, self.first))
+
+    def film(self) -> I32:
+        """Each track's film."""
+        return np.repeat(np.arange(len(self.first) - 1, dtype=np.int32), np.diff(self.first))
+
+
+class Geometry(NamedTuple):
+    """The scanned volume, as found from the tracks. Lengths are micrometres in the local frame."""
+
+    origin: F64  # add these x, y and z to reach the input's frame
+    film_z: F32  # one per place in the stack; interpolated where the film is lost
+    film_tracks: I64  # 0 where the film is lost
+    pitch: float
+    width: float  # tracks lie in 0 <= x <= width, strays aside
+    height: float
+    acceptance: float  # largest slope, strays aside
+    density: float  # tracks per mm^2 per film, in a typical part of the brick
+    background: float  # the same in its quiet parts, so without the showers
+
+
+class Stack(NamedTuple):
+    segments: Segments
+    geometry: Geometry
+    rows: int  # input rows, duplicates and strays included
+    duplicates: I32  # shape (n, 2): an input row that was left out, and the identical row that stands for it
+
+
+class Alignment(NamedTuple):
+    """Each film's measured residuals: micrometres, radians about the film's centre, and slopes."""
+
+    dx: F64
+    dy: F64
+    rotation: F64
+    dtx: F64
+    dty: F64
+    matches: I64  # stiff tracks that tie the film to the one before it
+    efficiency: F64  # NaN where too few tracks cross the film
+    applied: bool
+    verdict: str

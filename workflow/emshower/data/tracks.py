@@ -1,0 +1,54 @@
+"""Base tracks as users hold them: in the input's frame and row order. Micrometres, slopes and GeV."""
+
+from typing import NamedTuple
+
+from emshower.data.arrays import F32, F64, I32, I64
+
+BACKGROUND = -1
+UNNAMED = -2  # a shower track whose shower the file does not name
+
+
+class Tracks(NamedTuple):
+    x: F32
+    y: F32
+    z: F32
+    tx: F32
+    ty: F32
+    chi2: F32 | None = None
+
+
+class Origins(NamedTuple):
+    """Where showers start. An unknown energy is NaN, an unknown particle code 0; 13 is a shower that a muon starts."""
+
+    x: F64
+    y: F64
+    z: F64
+    tx: F64
+    ty: F64
+    energy: F64
+    pdg: I32
+
+
+class Truth(NamedTuple):
+    """Each track's shower (a row of `origins`, counted from 0 in each brick), BACKGROUND or UNNAMED."""
+
+    shower: I32
+    origins: Origins | None = None
+
+
+class Brick(NamedTuple):
+    """`rows` gives each track's row in its file; None means that the tracks are the whole file, in order."""
+
+    tracks: Tracks
+    truth: Truth | None = None
+    number: int = 0
+    rows: I64 | None = None
+
+
+class Sample(NamedTuple):
+    """One input file or folder. Rows that a quality cut removed count in `rows` but belong to no brick."""
+
+    bricks: list[Brick]
+    rows: int
+    format: str
+    notes: list[str]

@@ -1,0 +1,1 @@
+"""File formats. They import only the data types."""

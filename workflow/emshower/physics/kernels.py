@@ -1,0 +1,59 @@
+"""How kernels are compiled and shared out between threads.
+
+Kernels release the interpreter lock and run on a pool of threads. That compiles several times faster than
+numba's own parallel loops, and each piece of work writes only its own output, so no result depends on the
+number of threads.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+import numba
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_threads: int = numba.config.NUMBA_NUM_THREADS
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use, and keep the machine code on disk."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inline(function: Function) -> Function:
+    """Mark a small helper that only kernels call."""
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+
+
+def threads() -> int:
+    """How many threads kernels use: NUMBA_NUM_THREADS or else every core, until `set_threads` says otherwise."""
+    return _threads
+
+
+def set_threads(count: int) -> None:
+    global _threads
+    _threads = count
+
+
+@functools.cache
+def _pool(workers: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(workers)
+
+
+def each(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`function` of every item, in order, computed in parallel. It must not call `each` or `spread` itself."""
+    return list((_pool(_threads).map if _threads > 1 else map)(function, items))
+
+
+def spread(function: Callable[..., Result], count: int, *arguments: Any, grain: int = 2048) -> list[Result]:
+    """Call `function(start, stop, *arguments)` in parallel on pieces of `range(count)` of at least `grain` items."""
+    pieces = min(count // grain, 4 * _threads)
+    if pieces < 2 or _threads == 1:
+        return [function(0, count, *arguments)]
+    edges = [count * piece // pieces for piece in range(pieces + 1)]
+    return each(lambda span: function(*span, *arguments), itertools.pairwise(edges))
