@@ -1,0 +1,201 @@
+"""HDF5 storage of nested NamedTuples.
+
+An array is an uncompressed dataset, a scalar or string an attribute, a NamedTuple, list or dict a group, and
+None is left out. Type hints say what to rebuild. Large arrays come back as copy-on-write memory maps: they can be
+written to, and cost nothing until they are touched.
+"""
+
+import contextlib
+import functools
+import json
+import mmap
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
+
+import h5py
+import numpy as np
+import xxhash
+
+from emshower import __version__
+from emshower.data.errors import InputError
+
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+_MAPPED_BYTES = 1 << 16  # smaller arrays are simply read
+
+_hints = functools.cache(get_type_hints)
+
+
+class Provenance(NamedTuple):
+    """What a file was made from: config sections, the seed, and each input's checksum by its name."""
+
+    settings: Mapping[str, Any]
+    seed: int | None
+    inputs: Mapping[str, str]
+
+    def record(self) -> dict[str, Any]:
+        """The same with the format's and the package's version, for files that are not HDF5."""
+        return {"format_version": FORMAT_VERSION, "package_version": __version__, **self._asdict()}
+
+
+@contextlib.contextmanager
+def atomic(path: Path | str) -> Iterator[Path]:
+    """A hidden name to write to. It becomes `path` only if the block ends without an error."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{os.getpid()}-{xxhash.xxh3_64_hexdigest(bytes(path))}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+class Writer:
+    """Adds values to a file that `create` opened, and keeps a checksum of them."""
+
+    def __init__(self, file: h5py.File) -> None:
+        self.file = file
+        self.digest = xxhash.xxh3_64()
+
+    def put(self, name: str, value: Any) -> None:
+        """Store `value` under a name such as `bricks/0/links`."""
+        folder, _, leaf = name.rpartition("/")
+        self.digest.update(folder.encode())
+        self._put(self.file.require_group(folder or "/"), leaf, value)
+
+    def _put(self, group: h5py.Group, name: str, value: Any) -> None:
+        self.digest.update(name.encode())
+        if isinstance(value, np.ndarray):
+            group.create_dataset(name, data=value)
+            self.digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
+        elif isinstance(value, tuple | list | dict):
+            below = group.create_group(name, track_order=isinstance(value, dict))
+            fields = value._asdict() if hasattr(value, "_asdict") else value
+            if not isinstance(fields, dict):
+                below.attrs["length"] = len(fields)
+                fields = dict(enumerate(fields))
+            for key, item in fields.items():
+                self._put(below, str(key), item)
+        elif value is not None:
+            group.attrs[name] = np.void(value) if isinstance(value, bytes) else value
+            self.digest.update(str(value).encode())
+
+
+@contextlib.contextmanager
+def create(path: Path | str, kind: str, provenance: Provenance | None = None) -> Iterator[Writer]:
+    """Write a file of the given kind piece by piece. It appears under its name only when it is complete."""
+    # File locks fail on NFS and Lustre, and each file has one writer anyway.
+    options = {"locking": False, "libver": ("v108", "v110"), "alignment_threshold": _MAPPED_BYTES}
+    with atomic(path) as partial, h5py.File(partial, "w", alignment_interval=64, **options) as file:
+        writer = Writer(file)
+        yield writer
+        for key, value in (provenance or Provenance({}, None, {})).record().items():
+            if value is not None:
+                file.attrs[key] = json.dumps(value, sort_keys=True) if isinstance(value, Mapping) else value
+        file.attrs["kind"] = kind
+        file.attrs["checksum"] = writer.digest.hexdigest()
+
+
+class Reader:
+    """A stored file, open for reading. Arrays stay valid after it is closed."""
+
+    def __init__(self, path: Path | str, kind: str | None = None) -> None:
+        self.path = Path(path)
+        try:
+            self.file = h5py.File(path, "r", locking=False)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read as HDF5 ({error}); make it again") from None
+        version, found = self.file.attrs.get("format_version"), self.file.attrs.get("kind")
+        if version != FORMAT_VERSION:
+            raise InputError(f"{path}: format version {version}, but {FORMAT_VERSION} is needed; make it again")
+        if kind not in (None, found):
+            raise InputError(f"{path}: holds {found}, but {kind} is needed; check the file's name")
+
+    def __enter__(self) -> "Reader":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.file.close()
+
+    def __len__(self) -> int:
+        """The number of bricks, for a file that holds `bricks/0`, `bricks/1` and so on."""
+        return len(self.file.get("bricks", ()))
+
+    @property
+    def provenance(self) -> Provenance:
+        attrs = self.file.attrs
+        seed = int(attrs["seed"]) if "seed" in attrs else None
+        return Provenance(json.loads(attrs["settings"]), seed, json.loads(attrs["inputs"]))
+
+    def get(self, name: str, hint: Any) -> Any:
+        """The value stored under `name`, rebuilt as `hint`; None if nothing is stored there."""
+        folder, _, leaf = name.rpartition("/")
+        group = self.file.get(folder or "/")
+        return None if group is None else self._get(group, leaf, hint)
+
+    def brick(self, index: int, name: str, hint: type[T]) -> T:
+        return self.get(f"bricks/{index}/{name}", hint)
+
+    def _get(self, group: h5py.Group, name: str, hint: Any) -> Any:
+        if not group.id.links.exists(name.encode()):
+            value = group.attrs.get(name)
+            return value.item() if isinstance(value, np.generic) else value
+        node = h5py.h5o.open(group.id, name.encode())
+        if isinstance(node, h5py.h5d.DatasetID):
+            return self._array(node)
+        below = h5py.Group(node)
+        if get_origin(hint) in (Union, UnionType):
+            (hint,) = (option for option in get_args(hint) if option is not NoneType)
+        if hasattr(hint, "_fields"):
+            return hint(**{field: self._get(below, field, inner) for field, inner in _hints(hint).items()})
+        inner = [argument for argument in get_args(hint) if argument is not Ellipsis]
+        if get_origin(hint) is dict:
+            return {inner[0](key): self._get(below, key, inner[1]) for key in [*below, *below.attrs]}
+        items = (self._get(below, str(i), inner[i % len(inner)]) for i in range(below.attrs["length"]))
+        return get_origin(hint)(items)
+
+    def _array(self, dataset: h5py.h5d.DatasetID) -> np.ndarray:
+        offset, size = dataset.get_offset(), dataset.get_storage_size()
+        if offset is None or size < _MAPPED_BYTES:
+            array = np.empty(dataset.shape, dataset.dtype)
+            dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
+            return array
+        # One map for each array, so that its pages are given back as soon as the array is dropped.
+        lead = offset % mmap.ALLOCATIONGRANULARITY
+        pages = mmap.mmap(self.file.id.get_vfd_handle(), lead + size, access=mmap.ACCESS_COPY, offset=offset - lead)
+        return np.ndarray(dataset.shape, dataset.dtype, pages, lead)
+
+
+def save(path: Path | str, kind: str, value: Any, provenance: Provenance | None = None) -> None:
+    """Write a file that holds one value, under the name of its kind."""
+    with create(path, kind, provenance) as writer:
+        writer.put(kind, value)
+
+
+def load(path: Path | str, kind: str, hint: type[T]) -> T:
+    """The value that `save` wrote."""
+    with Reader(path, kind) as reader:
+        return reader.get(kind, hint)
+
+
+def checksum(path: Path | str) -> str:
+    """XXH3 of a file's bytes, as `xxhsum -H3` gives it."""
+    digest = xxhash.xxh3_64()
+    buffer = memoryview(bytearray(1 << 18))
+    with open(path, "rb", buffering=0) as file:
+        while count := file.readinto(buffer):
+            digest.update(buffer[:count])
+    return digest.hexdigest()
+
+
+def recorded_checksum(path: Path | str) -> str:
+    """The checksum of its values that `create` left in a file, which spares reading it all; else `checksum`."""
+    if h5py.is_hdf5(path):
+        with contextlib.suppress(OSError, KeyError), h5py.File(path, "r", locking=False) as file:
+            return str(file.attrs["checksum"])
+    return checksum(path)

@@ -1,0 +1,52 @@
+"""What a rule tells its stage."""
+
+import functools
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from emshower.config import typed
+from emshower.formats import store
+
+T = TypeVar("T")
+
+_START = time.monotonic()
+
+
+@dataclass(frozen=True)
+class Job:
+    """Files by the names that the rule gives them, the rule's config sections, and its other parameters."""
+
+    inputs: dict[str, list[Path]]
+    outputs: dict[str, list[Path]]
+    config: dict[str, Any]
+    params: dict[str, Any]
+    wildcards: dict[str, str]
+    threads: int
+
+    def input(self, name: str) -> Path:
+        (path,) = self.inputs[name]
+        return path
+
+    def output(self, name: str) -> Path:
+        (path,) = self.outputs[name]
+        return path
+
+    def section(self, name: str, cls: type[T]) -> T:
+        return typed(cls, self.config[name])
+
+    @functools.cached_property
+    def provenance(self) -> store.Provenance:
+        # The user's files have absolute paths, and may have been edited since anything was recorded in them.
+        checksums = {
+            str(path): store.checksum(path) if path.is_absolute() else store.recorded_checksum(path)
+            for paths in self.inputs.values()
+            for path in paths
+        }
+        return store.Provenance(self.config, self.params["seed"], checksums)
+
+
+def note(text: str) -> None:
+    """Write a line to the job's log. On a terminal, `emshower run` shows the newest one as the job's progress."""
+    print(f"[{time.monotonic() - _START:6.1f} s] {text}", flush=True)
