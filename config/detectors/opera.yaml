@@ -1,0 +1,45 @@
+# An OPERA brick. Lengths are micrometres, energies GeV, densities g/cm^3. ../README.md explains each key.
+detector:
+  name: opera
+  library: opera_showers.h5
+  muon_library: opera_muons.h5
+  cell:
+    absorber: {material: G4_Pb, density: 11.35, thickness: 1000}
+    emulsion: {material: G4_PHOTO_EMULSION, density: 2.71, thickness: 44}
+    base: {material: G4_PLEXIGLASS, density: 1.28, thickness: 205}
+  films: 58
+  width: 125000
+  height: 99000
+  min_track_energy: 0.03
+  max_track_slope: 1.0
+
+  response:
+    efficiency: 0.9
+    efficiency_loss: 0.2
+    position_error: 1.5
+    slope_error: 0.002
+    merge_distance: 2
+    merge_angle: 0.01
+    acceptance: 0.6
+
+  showers:
+    count: 1950
+    particles: [e-, e+, gamma]
+    min_energy: 0.5
+    median_energy: 5.5
+    max_energy: 50
+    energy_spread: 1.05
+    slope_spread: 0.09
+    wide_share: 0.1
+    max_slope: 0.45
+
+  muons:
+    count: 800
+    particles: [mu-, mu+]
+    min_energy: 0.8
+    median_energy: 3.5
+    max_energy: 50
+    energy_spread: 0.8
+    slope_spread: 0.28
+    wide_share: 0.1
+    max_slope: 0.95

@@ -1,0 +1,45 @@
+# An SND@LHC brick. Lengths are micrometres, energies GeV, densities g/cm^3. ../README.md explains each key.
+detector:
+  name: snd
+  library: snd_showers.h5
+  muon_library: snd_muons.h5
+  cell:
+    absorber: {material: G4_W, density: 19.3, thickness: 1000}
+    emulsion: {material: G4_PHOTO_EMULSION, density: 3.2, thickness: 70}
+    base: {material: G4_POLYSTYRENE, density: 1.06, thickness: 175}
+  films: 60
+  width: 192000
+  height: 192000
+  min_track_energy: 0.03
+  max_track_slope: 1.0
+
+  response:
+    efficiency: 0.85
+    efficiency_loss: 0.2
+    position_error: 0.5
+    slope_error: 0.002
+    merge_distance: 2
+    merge_angle: 0.01
+    acceptance: 0.6
+
+  showers:
+    count: 420
+    particles: [e-, e+, gamma]
+    min_energy: 0.5
+    median_energy: 17
+    max_energy: 120
+    energy_spread: 1.4
+    slope_spread: 0.028
+    wide_share: 0.1
+    max_slope: 0.15
+
+  muons:
+    count: 2000
+    particles: [mu-, mu+]
+    min_energy: 20
+    median_energy: 60
+    max_energy: 500
+    energy_spread: 0.85
+    slope_spread: 0.0035
+    wide_share: 0.1
+    max_slope: 0.03

@@ -1,0 +1,89 @@
+"""Particle libraries on disk.
+
+Tracks are rounded to well below any scanner's resolution, and each is stored as its difference from where the
+one before it points. A particle's tracks follow each other, so most differences are small and compress well.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from emshower.data.arrays import I64, Ints
+from emshower.data.detector import Cell
+from emshower.data.errors import InputError
+from emshower.data.library import Library
+from emshower.formats import store
+
+KIND = "library"
+POSITION_STEP = 0.5  # um
+SLOPE_STEP = 2.0**-11
+PARTICLE_COLUMNS = ("pdg", "energy", "depth", "primary_tx", "primary_ty")
+TRACK_COLUMNS = ("layer", "x", "y", "tx", "ty")
+
+
+def _advance(slope: I64, pitch: float) -> I64:
+    """How far, in position steps, each track lies from the one before if one particle made both."""
+    mean = (2 * slope - np.diff(slope, prepend=0)) / 2
+    return np.rint(mean * (pitch * SLOPE_STEP / POSITION_STEP)).astype(np.int64)
+
+
+def _store(writer: store.Writer, name: str, values: Ints) -> None:
+    # Folding the sign into the lowest bit leaves the high bytes of small numbers zero.
+    folded = np.where(values < 0, -2 * values - 1, 2 * values).astype(np.uint32)
+    options = {"chunks": (min(len(folded), 2**20),), "shuffle": True, "compression": 9} if len(folded) else {}
+    writer.file.create_dataset(f"tracks/{name}", data=folded, **options)
+    writer.digest.update(folded.data)
+
+
+def _fetch(reader: store.Reader, name: str) -> I64:
+    folded = reader.file[f"tracks/{name}"][:].astype(np.int64)
+    return (folded >> 1) ^ -(folded & 1)
+
+
+def write_library(path: Path | str, library: Library, provenance: store.Provenance | None = None) -> None:
+    with store.create(path, KIND, provenance) as writer:
+        writer.put("pitch", library.pitch)
+        writer.put("films", library.films)
+        writer.put("particles", {name: getattr(library, name) for name in ("offsets", *PARTICLE_COLUMNS)})
+        _store(writer, "layer", np.diff(library.layer.astype(np.int64), prepend=0))
+        for name in "xy":
+            position = np.rint(getattr(library, name) / POSITION_STEP).astype(np.int64)
+            slope = np.rint(getattr(library, f"t{name}") / SLOPE_STEP).astype(np.int64)
+            _store(writer, name, np.diff(position, prepend=0) - _advance(slope, library.pitch))
+            _store(writer, f"t{name}", np.diff(slope, prepend=0))
+
+
+def _decode(reader: store.Reader) -> Library:
+    pitch = reader.get("pitch", float)
+    columns = {name: reader.file[f"particles/{name}"][:] for name in ("offsets", *PARTICLE_COLUMNS)}
+    columns["layer"] = np.cumsum(_fetch(reader, "layer")).astype(np.int16)
+    for name in "xy":
+        slope = np.cumsum(_fetch(reader, f"t{name}"))
+        columns[name] = (np.cumsum(_fetch(reader, name) + _advance(slope, pitch)) * POSITION_STEP).astype(np.float32)
+        columns[f"t{name}"] = (slope * SLOPE_STEP).astype(np.float32)
+    return Library(pitch, reader.get("films", int), **columns)
+
+
+def read_library(path: Path | str, cell: Cell | None = None) -> Library:
+    """Given the detector's `cell`, refuse a library that Geant4 made in another one."""
+    with store.Reader(path, KIND) as reader:
+        made_in = reader.provenance.settings.get("detector", {}).get("cell")
+        if cell and made_in and made_in != {name: layer._asdict() for name, layer in cell._asdict().items()}:
+            raise InputError(
+                f"{path}: made for other plates or films than detector.cell; make a library for this detector "
+                "(the `library` target) and name it in detector.library and detector.muon_library"
+            )
+        try:
+            return _decode(reader)
+        except (OSError, KeyError) as error:
+            raise InputError(f"{path}: the particle library is damaged ({error}); make it again") from None
+
+
+def join_libraries(shards: Sequence[Library]) -> Library:
+    """The particles of several shards of one stack, in order."""
+    columns = {
+        name: np.concatenate([getattr(shard, name) for shard in shards]) for name in TRACK_COLUMNS + PARTICLE_COLUMNS
+    }
+    offsets = np.cumsum(np.concatenate([[0], *(np.diff(shard.offsets) for shard in shards)]))
+    return Library(shards[0].pitch, shards[0].films, offsets, **columns)
