@@ -1,0 +1,1 @@
+"""Clustering of points under any metric, for base tracks and calorimeter hits alike."""

@@ -1,0 +1,45 @@
+"""Disjoint sets, and the numbering of clusters."""
+
+import numpy as np
+
+from emshower.data.arrays import I32, Ints
+from emshower.physics.kernels import inline, kernel
+
+
+@inline
+def find(parent: I32, point: int) -> int:
+    """The root of a point's set."""
+    here = np.uint32(point)
+    above = np.uint32(parent[here])
+    while above != np.uint32(parent[above]):
+        parent[here] = parent[above]
+        here, above = above, np.uint32(parent[above])
+    return np.int32(above)  # type: ignore[return-value]
+
+
+@inline
+def unite(parent: I32, root: int, other: int) -> int:
+    """Join the sets of two roots, and return the root that is left."""
+    kept = root if root < other else other
+    parent[np.uint32(root)] = parent[np.uint32(other)] = kept
+    return kept
+
+
+def renumber(labels: Ints, min_size: int = 1) -> I32:
+    """Number the groups from 0 in order of their first row. Negative labels and smaller groups become -1."""
+    labels = labels.astype(np.int32)
+    return _renumber(labels, np.bincount(labels + 1, minlength=1)[1:] >= min_size)
+
+
+@kernel
+def _renumber(labels: I32, kept: np.ndarray) -> I32:
+    number = np.zeros(len(kept), np.int32)
+    count = 0
+    for row in range(len(labels)):
+        label = labels[row]
+        if label >= 0:
+            if kept[label] and number[label] == 0:
+                count += 1
+                number[label] = count
+            labels[row] = number[label] - 1
+    return labels

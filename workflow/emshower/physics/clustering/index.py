@@ -1,0 +1,112 @@
+"""The spatial index: a k-d tree whose nodes know the box around their points."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emshower.data.arrays import F64, I32
+from emshower.physics.clustering.metrics import Metric
+from emshower.physics.kernels import kernel
+
+LEAF = 32  # The points of a leaf are the bits of one word.
+LANES = 8  # Loops over a leaf run to a multiple of this, so that they need no scalar tail.
+
+
+class Index(NamedTuple):
+    """Node 0 is the root. A node holds the points from `start` to `stop`, in the index's own order."""
+
+    points: F64  # One row per coordinate, padded by LANES columns.
+    order: I32  # The input row of each point.
+    start: I32
+    stop: I32
+    child: I32  # The first of two adjacent children, which come after their parent; 0 in a leaf.
+    low: F64  # One row per coordinate, one column per node.
+    high: F64
+
+
+def build_index(points: F64, metric: Metric) -> Index:
+    """Index `points`, a C-ordered array with one finite point per row and at least one row."""
+    count, axes = points.shape
+    order = np.arange(count, dtype=np.int32)
+    start, stop, child = np.empty((3, 2 * count), np.int32)
+    cells = np.empty((34, 2, axes))
+    nodes = _split(points, metric.stretch(points), order, np.empty_like(order), start, stop, child, cells)
+    low, high = np.empty((2, axes, nodes))
+    index = Index(np.zeros((axes, count + LANES)), order, start[:nodes], stop[:nodes], child[:nodes], low, high)
+    _fill(points, index)
+    return index
+
+
+@kernel
+def _split(points: F64, stretch: F64, order: I32, spare: I32, start: I32, stop: I32, child: I32, cells: F64) -> int:
+    """Halve cells across their longest side until they are leaves. Returns the number of nodes."""
+    count, axes = points.shape
+    for axis in range(axes):
+        low = high = points[0, axis]
+        for row in range(count):
+            value = points[row, axis]
+            low, high = (value if value < low else low), (value if value > high else high)
+        cells[0, 0, axis], cells[0, 1, axis] = low, high
+    waiting = np.empty(len(cells), np.int32)
+    waiting[0], start[0], stop[0] = 0, 0, count
+    top, nodes = 0, 1
+    while top >= 0:
+        node = waiting[top]
+        first, last = start[node], stop[node]
+        if last - first <= LEAF:
+            child[node] = 0
+            top -= 1
+            continue
+        axis, longest = 0, 0.0
+        for candidate in range(axes):
+            side = (cells[top, 1, candidate] - cells[top, 0, candidate]) * stretch[candidate]
+            if side > longest:
+                axis, longest = candidate, side
+        low, high = cells[top, 0, axis], cells[top, 1, axis]
+        cut = 0.5 * low + 0.5 * high
+        cut = cut if low <= cut < high else low
+        middle = (first + last) // 2  # Stands if the points coincide.
+        if longest > 0:
+            # Each point is written to both sides and kept on one: a branch here would be mispredicted half the time.
+            left, right = np.uint64(first), np.uint64(0)
+            low, high = np.inf, -np.inf
+            for place in range(np.uint64(first), np.uint64(last)):
+                row = order[place]
+                value = points[np.uint32(row), np.uint64(axis)]
+                order[left], spare[right] = row, row
+                left += np.uint64(value <= cut)
+                right += np.uint64(value > cut)
+                low, high = (value if value < low else low), (value if value > high else high)
+            for place in range(right):
+                order[left + place] = spare[place]
+            cells[top, 0, axis], cells[top, 1, axis] = low, high
+            middle = np.int64(left)
+            if middle == first or middle == last:
+                continue
+        child[node] = nodes
+        start[nodes], stop[nodes], start[nodes + 1], stop[nodes + 1] = first, middle, middle, last
+        for other in range(axes):
+            cells[top + 1, 0, other], cells[top + 1, 1, other] = cells[top, 0, other], cells[top, 1, other]
+        # The smaller child goes first, which keeps the stack within log2(count).
+        lower = 1 if middle - first < last - middle else 0
+        waiting[top + lower], waiting[top + 1 - lower] = nodes, nodes + 1
+        cells[top + lower, 1, axis], cells[top + 1 - lower, 0, axis] = cut, cut
+        top, nodes = top + 1, nodes + 2
+    return nodes
+
+
+@kernel
+def _fill(points: F64, index: Index) -> None:
+    """Copy the points in the index's order, and find every node's box."""
+    columns, order, start, stop, child, low, high = index
+    for node in range(len(child) - 1, -1, -1):
+        left = child[node]
+        for axis in range(points.shape[1]):
+            if left:
+                least, most = min(low[axis, left], low[axis, left + 1]), max(high[axis, left], high[axis, left + 1])
+            else:
+                least, most = np.inf, -np.inf
+                for place in range(np.uint64(start[node]), np.uint64(stop[node])):
+                    value = columns[axis, place] = points[np.uint32(order[place]), axis]
+                    least, most = (value if value < least else least), (value if value > most else most)
+            low[axis, node], high[axis, node] = least, most
