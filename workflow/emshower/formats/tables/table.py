@@ -1,0 +1,117 @@
+"""What every container of columns offers, and the checks that they share."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emshower.data.arrays import I64
+from emshower.data.errors import InputError
+from emshower.formats.files import check_rows
+
+Columns = dict[str, NDArray[Any]]
+Wanted = Mapping[str, type[np.number]]
+
+# U+FFFD is what a micro sign becomes when the file is not UTF-8.
+_MICROMETRES = "[uµμ\ufffd]m|microns?|micromet(?:er|re)s?"
+UNITS = f"{_MICROMETRES}|nm|mm|cm|m|rad|mrad|deg|kev|mev|gev|tev"
+
+
+def split_unit(name: str) -> tuple[str, str | None]:
+    """A column's name without case, spaces or punctuation, and the unit that it states: `Pos X [mm]` is posx in mm."""
+    name = name.strip().lower()
+    match = re.fullmatch(r"(.+?)\s*[(\[]\s*(.*?)\s*[)\]]", name) or re.fullmatch(rf"(.+?)[\s_/]+({UNITS})", name)
+    name, unit = match.groups() if match else (name, None)
+    if unit and re.fullmatch(_MICROMETRES, unit):
+        unit = "um"
+    return re.sub(r"[\W_]", "", name), unit or None
+
+
+def row_place(row: int) -> str:
+    return f"row {row} (counting from 0)"
+
+
+class Table(NamedTuple):
+    """Named columns, not yet read. `read` gives those asked for, with NaN in empty cells; `place` names a row."""
+
+    source: str
+    container: str
+    names: list[str]
+    read: Callable[[Wanted], Columns]
+    place: Callable[[int], str] = row_place
+    headed: bool = True
+
+    def find(self, *spellings: str) -> str | None:
+        """The table's own name for the first of `spellings` that it has."""
+        for spelling in spellings:
+            matches = [name for name in self.names if split_unit(name)[0] == split_unit(spelling)[0]]
+            if len(matches) > 1:
+                raise InputError(f"{self.source}: the columns {listing(matches)} have one name; rename all but one")
+            if matches:
+                return matches[0]
+        return None
+
+    def finite(self, name: str, values: NDArray[Any]) -> NDArray[Any]:
+        # The extremes show any NaN or infinity without a mask as large as the column.
+        if len(values) and not (np.isfinite(values.min()) and np.isfinite(values.max())):
+            bad = np.flatnonzero(~np.isfinite(values))
+            what = "empty or NaN" if np.isnan(values[bad[0]]) else "infinite"
+            others = f", the first of {len(bad):,} such rows" if len(bad) > 1 else ""
+            raise self.error(int(bad[0]), f"{name} is {what}{others}; correct or remove the row")
+        return values
+
+    def whole(self, name: str, values: NDArray[Any]) -> I64:
+        """Ids as integers, though many files store them as floats."""
+        if values.dtype.kind == "f":
+            bad = np.flatnonzero((self.finite(name, values) != np.rint(values)) | (np.abs(values) > 2.0**53))
+            if len(bad):
+                raise self.error(int(bad[0]), f"{name} is {values[bad[0]]:g}; it must be a whole number below 2^53")
+        return values.astype(np.int64, copy=False)
+
+    def error(self, row: int, complaint: str) -> InputError:
+        return InputError(f"{self.source}, {self.place(row)}: {complaint}")
+
+
+def listing(names: Iterable[object]) -> str:
+    """Names from a user's file, fit for a one-line message."""
+    shown = [repr(str(name)[:40]) for name in names]
+    return ", ".join(shown[:20]) + (", ..." if len(shown) > 20 else "") or "none"
+
+
+def as_numbers(source: str, name: str, values: Any, dtype: type[np.number]) -> NDArray[Any]:
+    """One column in the type asked for, copied only if it has another."""
+    try:
+        with np.errstate(over="ignore"):
+            column = np.asarray(values, dtype=dtype)
+    except (TypeError, ValueError):
+        raise InputError(f"{source}: the column {name!r} does not hold plain numbers; store it as floats") from None
+    if column.ndim != 1:
+        raise InputError(f"{source}: the column {name!r} has the shape {column.shape}; give one number per row")
+    return np.ascontiguousarray(column)
+
+
+def check_size(source: str, rows: int, max_rows: int) -> None:
+    if rows == 0:
+        raise InputError(f"{source}: the table is empty: it has no rows; export it again")
+    check_rows(source, rows, max_rows)
+
+
+def column_table(source: str, container: str, columns: Mapping[str, Any], max_rows: int) -> Table:
+    """A table of separate arrays, or of objects that numpy reads as arrays."""
+
+    def read(wanted: Wanted) -> Columns:
+        lengths = {name: (np.shape(columns[name]) or (1,))[0] for name in wanted}
+        if len(set(lengths.values())) > 1:
+            counts = ", ".join(f"{name} {length}" for name, length in lengths.items())
+            raise InputError(f"{source}: the columns differ in length ({counts}); give each one value per row")
+        check_size(source, max(lengths.values()), max_rows)
+        return {name: as_numbers(source, name, columns[name], dtype) for name, dtype in wanted.items()}
+
+    return Table(source, container, list(columns), read)
+
+
+def joined(parts: dict[str, list[NDArray[Any]]]) -> Columns:
+    """Join each column's pieces, freeing them as it goes, so that only one column is ever held twice."""
+    return {name: np.concatenate(parts.pop(name)) for name in list(parts)}

@@ -1,0 +1,75 @@
+"""From a whole file's columns to its bricks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from emshower.data.arrays import I32, I64, Ints
+from emshower.data.errors import InputError
+from emshower.data.tracks import Brick, Origins, Tracks, Truth
+
+
+def take_origins(origins: Origins, index: Ints) -> Origins:
+    return Origins(*(column[index] for column in origins))  # type: ignore[arg-type]
+
+
+def groups(numbers: Ints) -> Iterator[tuple[int, I64]]:
+    """Each distinct number, ascending, with the rows that hold it."""
+    order = np.argsort(numbers, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
+        if len(rows):
+            yield int(numbers[rows[0]]), rows
+
+
+def _renumbered(shower: Ints, ids: Ints | None) -> tuple[I32, Ints]:
+    """Shower ids counted from 0, and the ids that they stand for: `ids`, or else those in use."""
+    named = np.flatnonzero(shower >= 0)
+    ids = np.unique(shower[named]) if ids is None else ids
+    if shower.dtype == np.int32 and np.array_equal(ids, np.arange(len(ids))):
+        return shower.astype(np.int32, copy=False), ids
+    counted = shower.astype(np.int32)
+    counted[named] = np.searchsorted(ids, shower[named])
+    return counted, ids
+
+
+def split_bricks(
+    source: str,
+    tracks: Tracks,
+    numbers: Ints | None = None,
+    shower: Ints | None = None,
+    origins: Origins | None = None,
+    origin_bricks: Ints | None = None,
+    rows: I64 | None = None,
+) -> list[Brick]:
+    """One brick for each of `numbers`. `shower` holds ids, which are rows of `origins` if that is given.
+
+    A brick keeps the origins that `origin_bricks` gives it, or else those of its tracks. `rows` is each track's row
+    in a file from which some rows were cut.
+    """
+    parts: list[tuple[int, I64 | None]]
+    if numbers is None or numbers.min() == numbers.max():
+        parts = [(0 if numbers is None else int(numbers[0]), None)]
+    else:
+        parts = list(groups(numbers))
+    bricks = []
+    for number, own in parts:
+        index: slice | I64 = slice(None)
+        if own is not None:
+            # Most files keep a brick's rows together, and a slice then spares the copy.
+            index = slice(own[0], own[-1] + 1) if own[-1] - own[0] + 1 == len(own) else own
+        truth = None
+        if shower is not None:
+            ids, mine = None, shower[index]
+            if origin_bricks is not None:
+                ids = np.flatnonzero(origin_bricks == number)
+                if not np.isin(mine[mine >= 0], ids).all():
+                    raise InputError(
+                        f"{source}: tracks of brick {number} name a shower that showers/ does not list for that brick; "
+                        "make tracks/shower the row in showers/"
+                    )
+            counted, used = _renumbered(mine, ids)
+            truth = Truth(counted, None if origins is None else take_origins(origins, used))
+        x, y, z, tx, ty = (column[index] for column in tracks[:5])
+        chi2 = None if tracks.chi2 is None else tracks.chi2[index]
+        bricks.append(Brick(Tracks(x, y, z, tx, ty, chi2), truth, number, own if rows is None else rows[index]))
+    return bricks

@@ -1,0 +1,118 @@
+"""Which column means what. Published layouts come first, because they give one name different meanings."""
+
+from collections.abc import Container
+from typing import NamedTuple
+
+from emshower.data.errors import InputError
+from emshower.data.reading import ColumnSettings
+from emshower.formats.tables.table import Table, listing
+
+REQUIRED = ("x", "y", "z", "tx", "ty")
+_IGNORED = "none"
+
+
+class Layout(NamedTuple):
+    """`roles` maps a role to its column. Roles that begin with `origin_` describe the row's whole shower."""
+
+    name: str
+    roles: dict[str, str]
+    published: bool
+
+
+def _roles(required: str, **others: str) -> dict[str, str]:
+    return dict(zip(REQUIRED, required.split(), strict=True)) | others
+
+
+def _origin(names: str) -> dict[str, str]:
+    return {f"origin_{role}": name for role, name in zip((*REQUIRED, "energy"), names.split(), strict=True)}
+
+
+_CONTEST = _roles("X Y Z TX TY", chi2="chi2", shower="event_id", signal="signal")
+
+# Name, the columns of which any one marks the layout, and the roles.
+_PUBLISHED = (
+    ("OPERA open data", ("posX",), _roles("posX posY posZ slopeXZ slopeYZ")),
+    (
+        "Zenodo showers",
+        ("ele_P", "numtracks"),
+        _roles("SX SY SZ TX TY", shower="signal", **_origin("ele_SX ele_SY ele_SZ ele_TX ele_TY ele_P")),
+    ),
+    (
+        "mcdata showers",
+        ("BT_X",),
+        _roles(
+            "BT_X BT_Y BT_Z BT_SX BT_SY",
+            chi2="chisquare",
+            shower="Event_id",
+            **_origin("ele_x ele_y ele_z ele_sx ele_sy ele_P"),
+        ),
+    ),
+    ("FEDRA linked tracks", ("s.eX",), _roles("s.eX s.eY s.eZ s.eTX s.eTY", chi2="s.eChi2")),
+    ("Coursera", ("data_ind",), _CONTEST | {"brick": "data_ind"}),
+    ("Kaggle", ("index", "brick_number", "event_id"), _CONTEST | {"brick": "brick_number", "id": "index"}),
+)
+
+_USUAL = {
+    "x": ("x", "posX", "eX"),
+    "y": ("y", "posY", "eY"),
+    "z": ("z", "posZ", "eZ"),
+    "tx": ("tx", "slopeX", "slopeXZ", "eTX"),
+    "ty": ("ty", "slopeY", "slopeYZ", "eTY"),
+    "chi2": ("chi2", "chisquare", "eChi2"),
+    "brick": ("brick", "brick_id", "brick_number", "data_ind"),
+    "shower": ("shower", "shower_id"),
+    "signal": ("signal",),
+}
+
+
+def usual_roles(table: Table, mapped: Container[str] = ()) -> dict[str, str]:
+    spellings: dict[str, tuple[str, ...]] = dict(_USUAL)
+    # SX and SY are positions where there is an SZ, and slopes otherwise.
+    for role, name in zip(("x", "y", "z") if table.find("SZ") else ("tx", "ty"), ("SX", "SY", "SZ"), strict=False):
+        spellings[role] += (name,)
+    found = {role: table.find(*names) for role, names in spellings.items() if role not in mapped}
+    return {role: name for role, name in found.items() if name}
+
+
+def _published(table: Table) -> Layout | None:
+    for name, marks, spellings in _PUBLISHED:
+        if table.find(*marks) and all(table.find(spellings[role]) for role in REQUIRED):
+            roles = {role: column for role, spelling in spellings.items() if (column := table.find(spelling))}
+            if "signal" in spellings and "signal" not in roles:
+                roles.pop("shower", None)  # without the flag, an `event_id` need not be a shower's
+            usual = {role: column for role, column in usual_roles(table, roles).items() if column not in roles.values()}
+            return Layout(name, usual | roles, True)
+    return None
+
+
+def _mapped_column(table: Table, name: str) -> str | None:
+    return name if table.names.count(name) == 1 else table.find(name)
+
+
+def find_layout(table: Table, columns: ColumnSettings | None) -> Layout:
+    """The roles of a table's columns: as the config maps them, and otherwise by their names."""
+    asked = {role: name for role, name in (columns._asdict() if columns else {}).items() if name is not None}
+    ignored = [role for role, name in asked.items() if name.lower() == _IGNORED]
+    found = {role: _mapped_column(table, name) for role, name in asked.items() if role not in ignored}
+    mapped = {role: name for role, name in found.items() if name}
+    layout = _published(table)
+    # A mapping of positions that fits no column is meant for another of the run's files.
+    meant_for_another = layout and not mapped and set(found) & set(REQUIRED)
+    if len(mapped) < len(found) and not meant_for_another:
+        role = next(role for role in found if role not in mapped)
+        raise InputError(
+            f"{table.source}: no column {asked[role]!r}, which input.columns.{role} names; it has {listing(table.names)}"
+        )
+    if layout is None or set(mapped) & set(REQUIRED):
+        layout = Layout("table", usual_roles(table, mapped), False)
+    roles = {role: name for role, name in layout.roles.items() if name not in mapped.values() and role not in ignored}
+    roles |= mapped
+    if missing := [role for role in REQUIRED if role not in roles]:
+        has = f"it has {listing(table.names)}" if table.headed else f"it has {len(table.names)} columns and no header"
+        remedy = f"input.columns.{missing[0]}=" + ("NAME" if table.headed else "col1")
+        raise InputError(
+            f"{table.source}: missing column {', '.join(missing)}; {has}. Name the columns so, or map them as in {remedy}"
+        )
+    if len({roles[role] for role in REQUIRED}) < len(REQUIRED):
+        raise InputError(f"{table.source}: input.columns gives one column two roles; map each to a column of its own")
+    return layout._replace(roles=roles)

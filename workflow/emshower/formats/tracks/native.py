@@ -1,0 +1,129 @@
+"""The native HDF5 file: a column per dataset in `tracks/`, with optional truth in `showers/`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from emshower.data.arrays import I64, Ints
+from emshower.data.errors import InputError
+from emshower.data.reading import InputSettings
+from emshower.data.tracks import BACKGROUND, UNNAMED, Brick, Origins, Sample
+from emshower.formats.origins import no_origins, table_origins
+from emshower.formats.store import atomic
+from emshower.formats.tables.hdf5 import group_table
+from emshower.formats.tables.table import Table, listing
+from emshower.formats.tracks.bricks import split_bricks
+from emshower.formats.tracks.layouts import REQUIRED, Layout
+from emshower.formats.tracks.tabular import read_tracks
+
+FORMAT_VERSION = 1
+
+
+def is_native(path: Path, file: h5py.File) -> bool:
+    """Whether the file has `tracks/x`. One of a later version is refused first, since its layout may differ."""
+    if not isinstance(file.get("tracks"), h5py.Group):
+        return False
+    version = file.attrs.get("format_version", 1)
+    if not isinstance(version, int | np.number) or version > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: has format version {version}, and {FORMAT_VERSION} is the newest known; upgrade emshower"
+        )
+    if "tracks/score" in file and "tracks/x" not in file:
+        raise InputError(f"{path}: is a result, which holds no tracks; give the file that it was made from")
+    return "tracks/x" in file
+
+
+def _ids(table: Table, dataset: h5py.Dataset, rows: int) -> Ints:
+    if dataset.shape != (rows,):
+        raise InputError(f"{table.source}: {dataset.name} has the shape {dataset.shape}; give one value per track")
+    return dataset[:] if dataset.dtype.kind == "i" else table.whole(dataset.name, dataset[:])
+
+
+def _origins(path: Path, file: h5py.File, numbers: Ints | None, max_rows: int) -> tuple[Origins | None, I64 | None]:
+    if not all(f"showers/{name}" in file for name in REQUIRED):
+        return None, None
+    if len(file["showers/x"]) == 0:
+        return no_origins(), np.empty(0, np.int64)
+    origins, bricks = table_origins(group_table(path, file["showers"], max_rows)._replace(source=f"{path}, showers/"))
+    if numbers is None or (bricks is None and numbers.min() == numbers.max()):
+        bricks = np.full(len(origins.x), 0 if numbers is None else numbers[0], np.int64)
+    return origins, bricks
+
+
+def read_native(path: Path, file: h5py.File, settings: InputSettings, max_rows: int) -> Sample:
+    group = file["tracks"]
+    table = group_table(path, group, max_rows)
+    if missing := [f"tracks/{name}" for name in REQUIRED if name not in group]:
+        raise InputError(f"{path}: missing column {', '.join(missing)}; add it to the datasets {listing(group)}")
+    ignored = [role for role, name in settings.columns._asdict().items() if str(name).lower() == "none"]
+    present = [name for name in ("chi2", "brick", "shower") if name in group and name not in ignored]
+    roles = {name: name for name in (*REQUIRED, "chi2") if name in (*REQUIRED, *present)}
+    notes: list[str] = []
+    tracks, _ = read_tracks(table, Layout("native", roles, True), settings, notes)
+    rows = len(tracks.x)
+    numbers, shower = (_ids(table, group[name], rows) if name in present else None for name in ("brick", "shower"))
+    origins = origin_bricks = None
+    if shower is not None:
+        if shower.min() < UNNAMED:
+            shower[shower < UNNAMED] = BACKGROUND
+        origins, origin_bricks = _origins(path, file, numbers, max_rows)
+    if origins is not None and shower is not None:
+        if shower.max() >= len(origins.x):
+            complaint = f"tracks/shower is {shower.max()}, but showers/ has {len(origins.x)} rows; count them from 0"
+            raise table.error(int(shower.argmax()), complaint)
+        if notes and notes[-1].startswith("Converted"):
+            raise InputError(f"{path}: a native file with showers/ must be in micrometres; convert both groups")
+    return Sample(
+        split_bricks(str(path), tracks, numbers, shower, origins, origin_bricks), rows, "native (HDF5)", notes
+    )
+
+
+def _store(file: h5py.File, name: str, parts: Sequence[NDArray[Any]]) -> None:
+    dataset = file.create_dataset(name, (sum(map(len, parts)),), parts[0].dtype)
+    start = 0
+    for part in parts:
+        dataset[start : start + len(part)] = part
+        start += len(part)
+
+
+def _store_truth(file: h5py.File, bricks: Sequence[Brick], numbered: bool) -> None:
+    truths = [brick.truth for brick in bricks if brick.truth is not None]
+    origins = [truth.origins for truth in truths if truth.origins is not None]
+    if len(truths) < len(bricks):
+        return
+    if len(origins) < len(bricks):
+        _store(file, "tracks/shower", [truth.shower for truth in truths])
+        return
+    counts = [len(own.x) for own in origins]
+    starts = np.cumsum([0, *counts[:-1]], dtype=np.int32)
+    ids = [
+        np.where(t.shower >= 0, t.shower + s, t.shower) if s else t.shower for t, s in zip(truths, starts, strict=True)
+    ]
+    _store(file, "tracks/shower", ids)
+    for name in Origins._fields:
+        _store(file, f"showers/{name}", [getattr(own, name) for own in origins])
+    if numbered:
+        file["showers/brick"] = np.repeat([brick.number for brick in bricks], counts)
+
+
+def write_native(path: Path, bricks: Sequence[Brick], attributes: Mapping[str, Any]) -> None:
+    """Write the bricks one after another. chi2, truth and origins are written where every brick has them."""
+    numbers = [brick.number for brick in bricks]
+    if not bricks or len(set(numbers)) < len(numbers):
+        raise InputError(
+            f"{path}: the bricks are numbered {listing(numbers)}; give one or more, each with its own number"
+        )
+    numbered = numbers != [0]
+    with atomic(path) as partial, h5py.File(partial, "w", locking=False) as file:
+        file.attrs.update({**attributes, "format_version": FORMAT_VERSION})
+        for name in (*REQUIRED, "chi2"):
+            parts = [getattr(brick.tracks, name) for brick in bricks]
+            if all(part is not None for part in parts):
+                _store(file, f"tracks/{name}", parts)
+        if numbered:
+            _store(file, "tracks/brick", [np.full(len(brick.tracks.x), brick.number) for brick in bricks])
+        _store_truth(file, bricks, numbered)

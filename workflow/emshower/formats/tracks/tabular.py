@@ -1,0 +1,111 @@
+"""Tracks and truth from any table."""
+
+import numpy as np
+
+from emshower.data.arrays import I64, Ints
+from emshower.data.reading import InputSettings
+from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Sample, Tracks
+from emshower.formats.tables.table import Columns, Table, listing, split_unit
+from emshower.formats.tracks.bricks import split_bricks
+from emshower.formats.tracks.layouts import REQUIRED, Layout, find_layout
+from emshower.formats.tracks.units import MICROMETRES, check_units, converted, length_complaint
+
+_LENGTHS = ("x", "y", "z")
+_ELECTRON = 11
+_UNIT_REMEDY = "set input.length_unit, or write each unit into the header, as in `x [mm]`"
+
+
+def _unit(layout: Layout, role: str, settings: InputSettings | None) -> str:
+    if stated := split_unit(layout.roles[role])[1]:
+        return stated
+    if settings is None or layout.published:
+        return "um" if role in _LENGTHS else "slope"
+    return settings.length_unit if role in _LENGTHS else settings.slope_unit
+
+
+def read_tracks(
+    table: Table, layout: Layout, settings: InputSettings | None, notes: list[str]
+) -> tuple[Tracks, Columns]:
+    """The checked tracks, and the layout's other columns by role."""
+    units = {role: _unit(layout, role, settings) for role in REQUIRED}
+    # What needs converting is read in double precision, so that it is rounded only once.
+    single = ["chi2", "signal", *(role for role, unit in units.items() if unit in ("um", "slope"))]
+    read = table.read({name: np.float32 if role in single else np.float64 for role, name in layout.roles.items()})
+    columns = {role: read[name] for role, name in layout.roles.items()}
+    del read
+    for role in REQUIRED:
+        name = layout.roles[role]
+        values = converted(table.source, name, table.finite(name, columns[role]), units[role], role in _LENGTHS)
+        columns[role] = values.astype(np.float32, copy=False)
+    if other := sorted(set(units.values()) - {"um", "slope"}):
+        notes.append(f"Converted from {' and '.join(other)}.")
+    if (chi2 := columns.pop("chi2", None)) is not None:
+        if np.isnan(chi2[0]) and np.isnan(chi2).all():
+            chi2 = None
+            notes.append("The chi2 column is empty and is not used.")
+        else:
+            table.finite(layout.roles["chi2"], chi2)
+    x, y, z, tx, ty = (columns.pop(role) for role in REQUIRED)
+    tracks = Tracks(x, y, z, tx, ty, chi2)
+    # A run can mix a user's own table with published files, which take the config's unit only if they need it.
+    if layout.published and settings and settings.length_unit != "um" and length_complaint(tracks):
+        scale = np.float32(MICROMETRES[settings.length_unit])
+        tracks = tracks._replace(x=x * scale, y=y * scale, z=z * scale)
+        for role in columns.keys() & {f"origin_{axis}" for axis in _LENGTHS}:
+            columns[role] = columns[role] * scale
+        notes.append(f"Converted from {settings.length_unit}.")
+    check_units(table.source, tracks, _UNIT_REMEDY)
+    return tracks, columns
+
+
+def _shower_ids(table: Table, layout: Layout, columns: Columns, notes: list[str]) -> I64 | None:
+    """Ids from a column of ids, a column of flags, or both. A column left empty holds no truth."""
+    ids, flag = (None if (c := columns.pop(r, None)) is None or np.isnan(c).all() else c for r in ("shower", "signal"))
+    shower = None
+    if ids is not None:
+        shower = table.whole(layout.roles["shower"], np.where(ids >= 0, ids, BACKGROUND))
+    if flag is None:
+        return shower
+    name = layout.roles["signal"]
+    if len(odd := np.flatnonzero((table.finite(name, flag) != 0) & (flag != 1))):
+        raise table.error(
+            int(odd[0]),
+            f"{name} is {flag[odd[0]]:g}, so it is not a 0 or 1 flag; if it holds shower ids set "
+            f"input.columns.shower={name}, or ignore it with input.columns.signal=none",
+        )
+    if shower is None:
+        notes.append(f"{name!r} flags shower tracks but does not tell the showers apart.")
+        return np.where(flag == 1, UNNAMED, BACKGROUND)
+    return np.where(flag == 1, np.where(shower >= 0, shower, UNNAMED), BACKGROUND)
+
+
+def _row_origins(table: Table, layout: Layout, columns: Columns, shower: I64) -> tuple[Ints, Origins | None]:
+    """Where every row repeats its shower's origin: the origins, and each track's row among them."""
+    roles = [f"origin_{role}" for role in (*REQUIRED, "energy")]
+    if not all(role in columns for role in roles) or shower.min() < 0:
+        return shower, None
+    # Ids restart in files that were joined, so a shower is an id together with an origin.
+    keys = [shower, *(table.finite(layout.roles[role], columns.pop(role)) for role in roles)]
+    starts = np.flatnonzero(np.r_[True, np.logical_or.reduce([key[1:] != key[:-1] for key in keys])])
+    distinct, which = np.unique(np.column_stack([key[starts] for key in keys]), axis=0, return_inverse=True)
+    _, x, y, z, tx, ty, energy = np.ascontiguousarray(distinct.T)
+    origins = Origins(x, y, z, tx, ty, energy, np.full(len(x), _ELECTRON, np.int32))
+    return np.repeat(which.ravel(), np.diff(starts, append=len(shower))), origins
+
+
+def table_sample(table: Table, settings: InputSettings | None) -> Sample:
+    layout = find_layout(table, settings.columns if settings else None)
+    notes: list[str] = []
+    tracks, columns = read_tracks(table, layout, settings, notes)
+    numbers, ids = (table.whole(layout.roles[r], columns.pop(r)) if r in columns else None for r in ("brick", "id"))
+    shower: Ints | None = _shower_ids(table, layout, columns, notes)
+    origins = None
+    if shower is not None:
+        shower, origins = _row_origins(table, layout, columns, shower.astype(np.int64, copy=False))
+    if origins is not None:
+        notes.append(f"This is a library of {len(origins.x):,} showers, read as if they shared one brick.")
+    unused = [name for name in table.names if name and name not in layout.roles.values()]
+    if unused and not layout.published:
+        notes.append(f"Columns not used: {listing(unused)}.")
+    bricks = split_bricks(table.source, tracks, numbers, shower, origins)
+    return Sample(bricks, len(tracks.x), f"{layout.name} ({table.container})", notes)

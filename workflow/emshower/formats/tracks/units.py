@@ -1,0 +1,84 @@
+"""Conversion to micrometres and slopes, and the signs that numbers are in other units."""
+
+import math
+
+import numpy as np
+
+from emshower.data.arrays import Floats
+from emshower.data.errors import InputError
+from emshower.data.tracks import Tracks
+
+MICROMETRES = {"nm": 1e-3, "um": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
+RADIANS = {"rad": 1.0, "mrad": 1e-3, "deg": math.pi / 180}
+
+# Wide bounds on any emulsion stack, in micrometres. Every other unit falls far outside them.
+_PITCH = (50.0, 300_000.0)
+_TYPICAL_PITCH = 1300.0
+_LEAST_DEPTH = 2000.0
+_LEAST_WIDTH = 250.0
+_STEEPEST_TYPICAL_SLOPE = 3.0
+_FARTHEST = 2.0**27  # single precision steps by 16 um here
+_SAMPLE = 20_000
+
+
+def converted(source: str, name: str, values: Floats, unit: str, is_length: bool) -> Floats:
+    """Micrometres or slopes. The unit is the config's, or the one in the column's name."""
+    known = [*MICROMETRES] if is_length else ["slope", *RADIANS]
+    if unit not in known:
+        raise InputError(f"{source}: the column {name!r} has the unit {unit!r}; use one of {', '.join(known)}")
+    if unit in ("um", "slope"):
+        return values
+    return values * MICROMETRES[unit] if is_length else np.tan(values * RADIANS[unit])
+
+
+def _bulk(values: Floats) -> Floats:
+    """A sorted sample of the values, without the outermost 1 % on either side."""
+    if len(values) > _SAMPLE:
+        # Random rows, since a stride can fall in step with the films.
+        values = values[np.random.default_rng(0).integers(len(values), size=_SAMPLE)]
+    trim = len(values) // 100
+    return np.sort(values.astype(np.float64))[trim : len(values) - trim]
+
+
+def _typical_gap(z: Floats) -> float:
+    """The gap between sorted z values in which a random depth typically lies, so scatter within films drops out."""
+    gaps = np.sort(np.diff(z))
+    return float(gaps[np.searchsorted(np.cumsum(gaps), gaps.sum() / 2)])
+
+
+def _slope(tracks: Tracks) -> float:
+    return max(float(np.median(np.abs(_bulk(values)))) for values in (tracks.tx, tracks.ty))
+
+
+def length_complaint(tracks: Tracks) -> str | None:
+    """Why the lengths cannot be micrometres, if they evidently are not."""
+    z = _bulk(tracks.z)
+    depth, width = float(z[-1] - z[0]), max(float(np.ptp(_bulk(values))) for values in (tracks.x, tracks.y))
+    if depth == 0:
+        return None
+    pitch, levels = _typical_gap(z), len(np.unique(z))
+    one_film = width > _LEAST_DEPTH and (levels < 3 or 3 * levels > len(z) or pitch < depth / 1000)
+    if pitch > _PITCH[1] or (pitch < _PITCH[0] and depth < _LEAST_DEPTH and not one_film):
+        unit = min(MICROMETRES, key=lambda unit: abs(math.log(pitch * MICROMETRES[unit] / _TYPICAL_PITCH)))
+        if width > _LEAST_DEPTH > depth:
+            return f"z steps by {pitch:.4g}, as plate numbers or {unit} would, while x and y span {width:.0f}"
+        return f"films are {pitch:.4g} apart, so lengths seem to be in {unit}"
+    if len(z) > 100 and 0 < width < min(_LEAST_WIDTH, 0.05 * _slope(tracks) * depth):
+        return f"x and y span only {width:.4g} while z spans {depth:.0f}, so they seem to be in mm or cm"
+    return None
+
+
+def check_units(source: str, tracks: Tracks, remedy: str) -> None:
+    if (slope := _slope(tracks)) > _STEEPEST_TYPICAL_SLOPE:
+        raise InputError(
+            f"{source}: tx and ty are typically {slope:.4g}, too large for slopes; if they are angles in mrad or "
+            "degrees set input.slope_unit, and if they are positions correct input.columns"
+        )
+    if complaint := length_complaint(tracks):
+        raise InputError(f"{source}: lengths are not micrometres: {complaint}; {remedy}")
+    for name in "xyz":
+        if (centre := abs(float(np.median(_bulk(getattr(tracks, name)))))) > _FARTHEST:
+            raise InputError(
+                f"{source}: {name} lies {centre / 1e6:.4g} m from the origin, too far to keep micrometre precision; "
+                "subtract the brick's position"
+            )
