@@ -139,8 +139,9 @@ class Direction(NamedTuple):
         return offset + self.angle_scale**2 * kink + self.depth_scale**2 * gap(box, a, other, b, 2)
 
     def stretch(self, points: F64) -> F64:
-        # A box that is deep in z is also wide at the midplane, by its depth times the tracks' slope.
-        return np.array([1, 1, self.depth_scale + np.abs(points[::16, 3:]).mean(), self.angle_scale, self.angle_scale])
+        # A box that is deep in z is also wide at the midplane, and its floor is loose, so z is split early.
+        depth = self.depth_scale + 10 * np.abs(points[::16, 3:]).mean()
+        return np.array([1, 1, depth, self.angle_scale / 2, self.angle_scale / 2])
 
 
 @inline
