@@ -24,9 +24,8 @@ neighbours:
   chance: 0.02
 
 chains:
-  length: 5
   min_evidence: 6
-  muon_films: 20
+  muon_films: 35
   muon_scatter: 0.03
 
 model:
@@ -39,6 +38,7 @@ score:
   cut: auto
   field: false
   coupling: 1.0
+  max_scatter: 0.08
 
 cluster:
   method: dbscan
@@ -52,13 +52,13 @@ cluster:
 refine:
   enabled: true
   chance: 0.5
-  min_odds: 0.001
+  min_odds: 0.01
   trees: 80
   depth: 6
 
 showers:
   min_confidence: 0.5
-  min_probability: 0.5
+  min_probability: 0.4
   min_tracks: 8
   containment: 0.9
 

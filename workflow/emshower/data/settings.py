@@ -30,7 +30,6 @@ class NeighbourSettings(NamedTuple):
 
 
 class ChainSettings(NamedTuple):
-    length: int
     min_evidence: float
     muon_films: int
     muon_scatter: float
@@ -47,6 +46,7 @@ class ScoreSettings(NamedTuple):
     cut: float | str
     field: bool
     coupling: float
+    max_scatter: float
 
 
 class ClusterSettings(NamedTuple):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, I64, Ints
+from emshower.data.arrays import F32, F64, I32, I64, Ints, Mask
 
 
 class Segments(NamedTuple):
@@ -38,7 +38,8 @@ class Geometry(NamedTuple):
 
     origin: F64  # add these x, y and z to reach the input's frame
     film_z: F32  # one per place in the stack; interpolated where the film is lost
-    film_tracks: I64  # 0 where the film is lost
+    film_tracks: I64
+    scanned: Mask  # False where the film is lost, or holds only strays
     pitch: float
     width: float  # tracks lie in 0 <= x <= width, strays aside
     height: float

@@ -52,3 +52,4 @@ class Sample(NamedTuple):
     rows: int
     format: str
     notes: list[str]
+    ids: I64 | None = None  # the file's own id of each row, where a submission must quote it

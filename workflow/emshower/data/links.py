@@ -1,0 +1,73 @@
+"""Tracks joined across films, and what is derived from them on the way to clusters."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emshower.data.arrays import F32, F64, I32, Ints, Mask
+from emshower.data.stack import Geometry, Segments
+
+
+class Links(NamedTuple):
+    """Each track's best continuation downstream and upstream: a row of `tracks`, or -1."""
+
+    tracks: Segments
+    index: I32  # each track's place in the stack
+    next: I32
+    previous: I32
+    geometry: Geometry
+
+    def take(self, rows: Ints) -> "Links":
+        """The tracks at ascending `rows`, without their links to the others."""
+        place = np.full(len(self.index) + 1, -1, np.int32)
+        place[rows] = np.arange(len(rows), dtype=np.int32)
+        following, preceding = place[self.next[rows]], place[self.previous[rows]]
+        return Links(self.tracks.take(rows), self.index[rows], following, preceding, self.geometry)
+
+
+class Tracklets(NamedTuple):
+    """Runs of tracks that chose each other. `number` has one entry per track, the others one per tracklet."""
+
+    number: I32
+    head: I32
+    tail: I32
+    length: I32
+    scatter: F32  # harmonic mean over its links
+    evidence: F32  # log likelihood ratio against chance, summed over its links
+    room_before: F32  # scanned films in which it could have been seen before it starts
+    room_after: F32
+
+
+class Muons(NamedTuple):
+    """The base tracks of through-going particles."""
+
+    tracks: Segments
+    index: I32  # place in the stack
+    count: int
+
+
+class Chains(NamedTuple):
+    """The candidates: tracks whose links are unlikely to be chance, and which are not through-going."""
+
+    links: Links
+    members: I32  # shape (n, 5): the 5-track chain centred on each track, -1 where it ends early
+    tracklets: Tracklets
+    muons: Muons
+    efficiency: F64  # per film; NaN where too few stiff tracks cross it
+
+
+class Features(NamedTuple):
+    values: F32  # one row per candidate
+    names: list[str]
+    row: I32  # each candidate's place in its brick's input order
+    geometry: Geometry
+
+
+class Scores(NamedTuple):
+    probability: F32  # per candidate
+    chosen: Mask  # stiff, and above the cut: these are clustered
+    cut: float
+
+
+class Cores(NamedTuple):
+    label: I32  # per candidate: its cluster, or -1

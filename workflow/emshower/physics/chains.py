@@ -1,0 +1,157 @@
+"""Follow the links into tracklets and 5-track chains, and keep the candidates."""
+
+import numpy as np
+
+from emshower.data.arrays import F32, F64, I32, I64, Mask
+from emshower.data.links import Chains, Links, Muons, Tracklets
+from emshower.data.settings import ChainSettings
+from emshower.data.stack import Geometry, Segments
+from emshower.physics.kernels import inline, kernel, spread
+from emshower.physics.pairs import RESOLUTION, link_evidence, project, scatter
+from emshower.physics.volume import phase_density
+
+CHAIN = 5
+UNLINKED = 1.0  # the scatter of a link that is not there
+EDGE_FILMS = 3  # a through-going track may be missed in this many films at either end
+MOST_ROOM = 12  # films; more room than this says nothing more
+FEWEST_CROSSINGS = 20  # of a film, for its efficiency
+
+
+def build_chains(links: Links, settings: ChainSettings) -> Chains:
+    """Set through-going tracks aside, and drop the tracks whose tracklet and links could well be chance."""
+    tracklets = find_tracklets(links, links.geometry.background)
+    through = is_through_going(tracklets, links.geometry, settings)
+    muon = through[tracklets.number]
+    # A track that is linked to a good tracklet, though not chosen by it, is often the other half of a pair.
+    good = np.append(((tracklets.evidence >= settings.min_evidence) & ~through)[tracklets.number], False)
+    candidate = (good[:-1] | good[links.next] | good[links.previous]) & ~muon
+    rows = np.flatnonzero(muon)
+    muons = Muons(links.tracks.take(rows), links.index[rows], int(through.sum()))
+    efficiency = film_efficiency(links, tracklets, settings)
+    return chain_up(links.take(np.flatnonzero(candidate)), muons, efficiency)
+
+
+def chain_up(links: Links, muons: Muons, efficiency: F64) -> Chains:
+    """The chain and the tracklet of every track in `links`."""
+    members = np.empty((len(links.index), CHAIN), np.int32)
+    members[:, CHAIN // 2] = np.arange(len(links.index))
+    following, preceding = np.append(links.next, np.int32(-1)), np.append(links.previous, np.int32(-1))
+    for step in range(CHAIN // 2):
+        members[:, CHAIN // 2 + step + 1] = following[members[:, CHAIN // 2 + step]]
+        members[:, CHAIN // 2 - step - 1] = preceding[members[:, CHAIN // 2 - step]]
+    return Chains(links, members, find_tracklets(links, links.geometry.background), muons, efficiency)
+
+
+def is_through_going(tracklets: Tracklets, geometry: Geometry, settings: ChainSettings) -> Mask:
+    """Stiff tracklets that cross the whole volume, or more films than an electron survives."""
+    crosses = np.maximum(tracklets.room_before, tracklets.room_after) <= EDGE_FILMS
+    crosses &= (tracklets.length >= CHAIN) & (len(geometry.film_z) >= settings.muon_films)
+    return (tracklets.scatter <= settings.muon_scatter) & (crosses | (tracklets.length >= settings.muon_films))
+
+
+def film_efficiency(links: Links, tracklets: Tracklets, settings: ChainSettings) -> F64:
+    """For each film, the share of the long stiff tracklets crossing it that have a track in it."""
+    reliable = (tracklets.length > CHAIN) & (tracklets.scatter <= settings.muon_scatter)
+    seen, crossed = _count_crossings(links.tracks.first, tracklets, reliable)
+    return np.where(crossed >= FEWEST_CROSSINGS, seen / np.maximum(crossed, 1), np.nan)
+
+
+def mean_efficiency(efficiency: F64, geometry: Geometry) -> float:
+    """Over the scanned films; 1 where it could not be measured."""
+    known = efficiency[geometry.scanned & np.isfinite(efficiency)]
+    return float(known.mean()) if len(known) else 1.0
+
+
+def find_tracklets(links: Links, background: float) -> Tracklets:
+    """Join mutual links. Evidence is against `background` tracks per mm^2 per film."""
+    geometry, film = links.geometry, links.tracks.film()
+    link_scatter, evidence = np.empty((2, len(film)), np.float32)
+    passed, density = np.cumsum(geometry.scanned), phase_density(geometry, background)
+    ends = (links.next, links.previous)
+    spread(_weigh_links, len(film), links.tracks, film, *ends, passed, geometry.pitch, density, link_scatter, evidence)
+    number, head, tail, length, mean_scatter, total = _follow(*ends, link_scatter, evidence)
+    before, after = np.empty((2, len(head)), np.float32)
+    for tips, step, room in ((head, -1, before), (tail, 1, after)):
+        spread(_measure_room, len(head), links.tracks, film, tips, step, geometry, room)
+    return Tracklets(number, head, tail, length, mean_scatter, total, before, after)
+
+
+@kernel
+def _weigh_links(
+    start: int,
+    stop: int,
+    tracks: Segments,
+    film: I32,
+    following: I32,
+    preceding: I32,
+    passed: I64,
+    pitch: float,
+    density: float,
+    link_scatter: F32,
+    evidence: F32,
+) -> None:
+    """Scatter and evidence of each mutual link, stored at its downstream track."""
+    for i in range(start, stop):
+        a = preceding[i]
+        if a >= 0 and following[a] == i:
+            gap, missed = film[i] - film[a], passed[film[i] - 1] - passed[film[a]]
+            link_scatter[i] = scatter(tracks, a, i, gap, pitch)
+            evidence[i] = link_evidence(link_scatter[i], gap, missed, pitch, density)
+
+
+@kernel
+def _follow(following: I32, preceding: I32, link_scatter: F32, evidence: F32) -> tuple[I32, I32, I32, I32, F32, F32]:
+    size, count = len(following), 0
+    number, head, tail = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
+    length, mean, total = np.empty(size, np.int32), np.empty(size, np.float32), np.empty(size, np.float32)
+    for i in range(size):
+        a = preceding[i]
+        if a >= 0 and following[a] == i:
+            t = number[a]
+            length[t] += 1
+            mean[t] += 1 / (link_scatter[i] + RESOLUTION)
+            total[t] += evidence[i]
+        else:
+            t, count = count, count + 1
+            head[t], length[t], mean[t], total[t] = i, 1, 0, 0
+        number[i], tail[t] = t, i
+    for t in range(count):
+        mean[t] = (length[t] - 1) / mean[t] - RESOLUTION if length[t] > 1 else UNLINKED
+    return number, head[:count], tail[:count], length[:count], mean[:count], total[:count]
+
+
+@inline
+def room(tracks: Segments, i: int, film: int, step: int, geometry: Geometry) -> int:
+    """Scanned films that track `i` would cross inside the volume, going upstream (`step` -1) or downstream (1)."""
+    count, film = 0, film + step
+    while 0 <= film < len(geometry.film_z) and count < MOST_ROOM:
+        x, y = project(tracks, i, geometry.film_z[film])
+        if not (0 <= x <= geometry.width and 0 <= y <= geometry.height):
+            break
+        count, film = count + geometry.scanned[film], film + step
+    return count
+
+
+@kernel
+def _measure_room(
+    start: int, stop: int, tracks: Segments, film: I32, tips: I32, step: int, geometry: Geometry, result: F32
+) -> None:
+    for t in range(start, stop):
+        result[t] = room(tracks, tips[t], film[tips[t]], step, geometry)
+
+
+@kernel
+def _count_crossings(first: I64, tracklets: Tracklets, reliable: Mask) -> tuple[I64, I64]:
+    """Per film, the reliable tracklets seen in it and those that span it. Their own ends do not count."""
+    seen, crossed, under_way = np.zeros(len(first) - 1, np.int64), np.zeros(len(first) - 1, np.int64), 0
+    for film in range(len(first) - 1):
+        started = 0
+        for i in range(first[film], first[film + 1]):
+            t = tracklets.number[i]
+            if reliable[t]:
+                started += i == tracklets.head[t]
+                under_way -= i == tracklets.tail[t]
+                seen[film] += tracklets.head[t] < i < tracklets.tail[t]
+        crossed[film] = under_way
+        under_way += started
+    return seen, crossed

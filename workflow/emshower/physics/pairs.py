@@ -1,0 +1,111 @@
+"""What two tracks say about each other, and the grid that finds nearby tracks in linear time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emshower.data.arrays import F32, I32
+from emshower.data.stack import Segments
+from emshower.physics.kernels import inline, kernel
+
+LEVER = 0.24  # midplane offset over kink for multiple scattering, in pitches per film crossed
+RESOLUTION = 0.012  # the scatter that measurement errors alone give a link
+MISS = 0.15  # a rough chance that scanning misses a track
+
+
+class Grid(NamedTuple):
+    """Tracks projected to one plane and sorted into square cells, whose rows wrap round to bound the table's size."""
+
+    start: I32
+    points: F32  # x, y, tx, ty
+    index: I32
+    per_cell: float  # cells per um
+    columns: int
+    mask: int
+
+
+@inline
+def project(tracks: Segments, i: int, z: float) -> tuple[float, float]:
+    """Where track `i` crosses the plane at `z`, in um."""
+    step = z - tracks.z[i]
+    return tracks.x[i] + tracks.tx[i] * step, tracks.y[i] + tracks.ty[i] * step
+
+
+@inline
+def midplane_offset(tracks: Segments, a: int, b: int) -> tuple[float, float]:
+    """From track `a` to track `b` in the plane midway between them, in um."""
+    half = (tracks.z[b] - tracks.z[a]) / 2
+    return (
+        tracks.x[b] - tracks.x[a] - (tracks.tx[a] + tracks.tx[b]) * half,
+        tracks.y[b] - tracks.y[a] - (tracks.ty[a] + tracks.ty[b]) * half,
+    )
+
+
+@inline
+def kink(tracks: Segments, a: int, b: int) -> tuple[float, float]:
+    """The change of slope from track `a` to track `b`."""
+    return tracks.tx[b] - tracks.tx[a], tracks.ty[b] - tracks.ty[a]
+
+
+@inline
+def norm(x: float, y: float) -> float:
+    return np.sqrt(x * x + y * y)
+
+
+@inline
+def scatter(tracks: Segments, a: int, b: int, gap: int, pitch: float) -> float:
+    """Kink and offset in one number, per plate crossed: about 12 MeV over the momentum, in lead."""
+    dx, dy = midplane_offset(tracks, a, b)
+    kx, ky = kink(tracks, a, b)
+    return np.sqrt((kx * kx + ky * ky + (dx * dx + dy * dy) / (LEVER * pitch * gap) ** 2) / gap)
+
+
+@inline
+def link_evidence(link_scatter: float, gap: int, missed: int, pitch: float, background: float) -> float:
+    """Log likelihood ratio of a link against a chance pair, for `background` tracks per um^2 and slope squared.
+
+    True links are spread evenly over about 3.5 units of log(scatter), in four dimensions.
+    """
+    true = 1 / (3.5 * 2 * np.pi**2 * (link_scatter**2 + RESOLUTION**2) ** 2)
+    return np.log(true / (background * (LEVER * pitch * gap * gap) ** 2)) + missed * np.log(MISS)
+
+
+@inline
+def _cell(x: float, y: float, per_cell: float, columns: int) -> tuple[int, int]:
+    """Row and column. Strays share the outermost columns; the shift makes truncation round down."""
+    return int(y * per_cell + 2.0**30), int(min(max(x * per_cell, 0.0), columns - 2.0))
+
+
+@inline
+def cells_around(grid: Grid, x: float, y: float) -> tuple[int, int]:
+    """The first of two adjacent cells in each of two rows: together they hold every point within the grid's reach."""
+    half = 0.5 / grid.per_cell
+    row, column = _cell(x - half, y - half, grid.per_cell, grid.columns)
+    return ((row * grid.columns) & grid.mask) + column, (((row + 1) * grid.columns) & grid.mask) + column
+
+
+@kernel
+def build_grid(tracks: Segments, rows: I32, z: float, reach: float, width: float) -> Grid:
+    """Project `rows` to the plane at `z`, for searches within `reach` um."""
+    per_cell, size = 0.5 / reach, 1024
+    columns = int(min(width * per_cell, 2.0**16)) + 3
+    while size < 4 * len(rows):
+        size *= 2
+    start, cell = np.zeros(size + columns + 2, np.uint32), np.empty(len(rows), np.uint32)
+    for k in range(len(rows)):
+        x, y = project(tracks, rows[k], z)
+        row, column = _cell(x, y, per_cell, columns)
+        cell[k] = ((row * columns) & (size - 1)) + column
+        start[cell[k]] += 1
+    total = 0
+    for k in range(len(start)):
+        total += start[k]
+        start[k] = total
+    points, index = np.empty((len(rows), 4), np.float32), np.empty(len(rows), np.uint32)
+    for k in range(len(rows)):
+        i = rows[k]
+        start[cell[k]] -= 1
+        at = start[cell[k]]
+        points[at, 0], points[at, 1] = project(tracks, i, z)
+        points[at, 2], points[at, 3], index[at] = tracks.tx[i], tracks.ty[i], i
+    return Grid(start, points, index, per_cell, columns, size - 1)
