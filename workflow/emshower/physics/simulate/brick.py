@@ -1,0 +1,121 @@
+"""Whole bricks, built film by film so that little more than the result is ever in memory."""
+
+import numpy as np
+
+from emshower.data.detector import Detector
+from emshower.data.errors import InputError
+from emshower.data.library import Library, Volume
+from emshower.data.simulation import Films, Scenario
+from emshower.data.tracks import BACKGROUND, Brick, Tracks, Truth
+from emshower.physics.simulate.particles import draw_particles, part_of
+from emshower.physics.simulate.placing import place_muons, place_showers
+from emshower.physics.simulate.scanning import fake_chi2, fake_tracks, measure, true_chi2
+from emshower.physics.simulate.tables import Labelled, join_tracks, take_tracks
+
+
+def start_films(films: int, start_depth: float) -> tuple[int, int]:
+    """The first and last film before which showers may be fired, if they start in that share of the stack."""
+    first = min(1, films - 1)
+    return first, max(first, int(start_depth * films) - 1)
+
+
+def draw_films(scenario: Scenario, pitch: float, rng: np.random.Generator) -> Films:
+    """Each film's z and misalignment, and which are lost; the first and the last never are."""
+    count = scenario.films
+    if scenario.lost_films > count - 2:
+        raise InputError(f"simulate.lost_films: {count} films can lose {count - 2} at most")
+    if scenario.pitch_spread > pitch / 10:
+        raise InputError(f"simulate.pitch_spread: keep it below a tenth of the pitch, {pitch / 10:g} um")
+    z = np.cumsum([0, *rng.normal(pitch, scenario.pitch_spread, count - 1)]).astype(np.float32).astype(np.float64)
+    lost = np.isin(np.arange(count), 1 + rng.choice(count - 2, scenario.lost_films, replace=False))
+    spreads = (scenario.shift, scenario.shift, scenario.rotation, scenario.slope_offset, scenario.slope_offset)
+    return Films(z, lost, *(rng.normal(0, spread, count) for spread in spreads))
+
+
+def _true_tracks(
+    scenario: Scenario, volume: Volume, showers: Library, muons: Library | None, role: str, rng: np.random.Generator
+) -> Labelled:
+    pool = part_of(showers, role)
+    size, energy = np.diff(showers.offsets)[pool], showers.energy[pool]
+    pool = pool[
+        (size >= scenario.min_tracks)
+        & (size <= scenario.max_tracks)
+        & (energy >= scenario.min_energy)
+        & (energy <= scenario.max_energy)
+    ]
+    particles = draw_particles(pool, scenario.showers + int(rng.integers(scenario.extra_showers + 1)), rng)
+    films = start_films(scenario.films, scenario.start_depth)
+    placed = place_showers(showers, particles, volume, rng, margin=scenario.margin, start_films=films)
+    if not scenario.muons:
+        return placed
+    if muons is None or muons.films < scenario.films:
+        raise InputError(f"simulate.muons: needs a muon library of {scenario.films} films; make one, or set it to 0")
+    crossing = place_muons(
+        muons,
+        part_of(muons, role),
+        volume,
+        rng,
+        density=scenario.muons,
+        showers=scenario.muon_showers,
+        min_tracks=scenario.muon_shower_tracks,
+    )
+    return join_tracks([placed, crossing])
+
+
+def _misaligned(tracks: Tracks, films: Films, film: int, scenario: Scenario) -> Tracks:
+    dx, dy, angle, dtx, dty = (float(column[film]) for column in films[2:])
+    if not any((dx, dy, angle, dtx, dty)):
+        return tracks
+    sin, cos = float(np.sin(angle)), float(np.cos(angle))
+    x, y = tracks.x - scenario.width / 2, tracks.y - scenario.height / 2
+    return tracks._replace(
+        x=cos * x - sin * y + (scenario.width / 2 + dx),
+        y=sin * x + cos * y + (scenario.height / 2 + dy),
+        tx=cos * tracks.tx - sin * tracks.ty + dtx,
+        ty=sin * tracks.tx + cos * tracks.ty + dty,
+    )
+
+
+def _scan_film(true: Labelled, fakes: Tracks, scenario: Scenario, rng: np.random.Generator) -> Labelled:
+    tracks, truth = measure(*true, scenario.response, rng)
+    if scenario.chi2:
+        tracks = tracks._replace(chi2=true_chi2(len(tracks.x), rng))
+        fakes = fakes._replace(chi2=fake_chi2(len(fakes.x), rng))
+    tracks, truth = join_tracks([(tracks, truth), (fakes, Truth(np.full(len(fakes.x), BACKGROUND, np.int32)))])
+    # Row order must not give the truth away.
+    return take_tracks(tracks, truth, rng.permutation(len(tracks.x)))
+
+
+def fill_brick(
+    films: Films, scenario: Scenario, showers: Library, muons: Library | None, role: str, rng: np.random.Generator
+) -> Brick:
+    """The scanned tracks of the given films, film by film, from the library particles of `role`."""
+    volume = Volume(np.where(films.lost, np.nan, films.z).astype(np.float32), 0, scenario.width, 0, scenario.height)
+    true, truth = _true_tracks(scenario, volume, showers, muons, role, rng)
+    place = np.searchsorted(films.z.astype(np.float32), true.z).astype(np.int16)
+    by_film = np.split(np.argsort(place, kind="stable"), np.cumsum(np.bincount(place, minlength=len(films.z))))
+    fake_counts = rng.poisson(scenario.fakes * scenario.width * scenario.height / 1e6, len(films.z)) * ~films.lost
+
+    # Pages that the efficiency leaves unwritten cost no memory.
+    room, used = len(true.x) + fake_counts.sum(), 0
+    columns, shower = [np.empty(room, np.float32) for _ in range(5 + scenario.chi2)], np.empty(room, np.int32)
+    for film in np.flatnonzero(~films.lost).tolist():
+        fakes = fake_tracks(fake_counts[film], films.z[film], volume, scenario.response.acceptance, rng)
+        tracks, labels = _scan_film(take_tracks(true, Truth(truth.shower), by_film[film]), fakes, scenario, rng)
+        rows = slice(used, used := used + len(tracks.x))
+        shower[rows] = labels.shower
+        for column, values in zip(columns, _misaligned(tracks, films, film, scenario), strict=False):
+            column[rows] = values
+    return Brick(Tracks(*(column[:used] for column in columns)), Truth(shower[:used], truth.origins))
+
+
+def simulate_brick(
+    scenario: Scenario,
+    detector: Detector,
+    showers: Library,
+    muons: Library | None,
+    role: str,
+    rng: np.random.Generator,
+) -> Brick:
+    """A scanned brick with full truth. `muons` may be None if the scenario has none."""
+    return fill_brick(draw_films(scenario, detector.cell.pitch(), rng), scenario, showers, muons, role, rng)
