@@ -33,7 +33,13 @@ def library_path(name: str) -> Path:
 
 
 def scenario_bricks(
-    scenario: Mapping[str, Any], pitch: float, showers: "Library", muons: "Library | None", role: str, seed: int, name: str
+    scenario: Mapping[str, Any],
+    pitch: float,
+    showers: "Library",
+    muons: "Library | None",
+    role: str,
+    seed: int,
+    name: str,
 ) -> Iterator[tuple["Films", "Brick"]]:
     """The bricks of one sample, one at a time. Their random numbers depend on the seed and the sample's name alone."""
     import numpy as np

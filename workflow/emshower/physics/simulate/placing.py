@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from emshower.data.arrays import F64, I64, Floats, Ints
+from emshower.data.arrays import F32, F64, I64, Floats, Ints
 from emshower.data.library import Library, Volume
 from emshower.data.tracks import BACKGROUND, Origins, Tracks, Truth
 from emshower.physics.simulate.particles import MUON, draw_particles, parent_of, spans
@@ -115,15 +115,16 @@ def place_showers(
     return _inside(tracks, Truth(owner.astype(np.int32), _origins(library, poses, at, z, pdg)), volume)
 
 
-def _wrapped(x: Floats, y: Floats, volume: Volume) -> tuple[Floats, Floats]:
+def wrapped(x: Floats, y: Floats, volume: Volume) -> tuple[F32, F32]:
     """What leaves through one side comes back through the other, which keeps the flux even up to the edges."""
     x_min, x_max, y_min, y_max = map(float, volume[1:])
-    return x_min + (x - x_min) % max(x_max - x_min, 1), y_min + (y - y_min) % max(y_max - y_min, 1)
+    x, y = x_min + (x - x_min) % max(x_max - x_min, 1), y_min + (y - y_min) % max(y_max - y_min, 1)
+    return x.astype(np.float32, copy=False), y.astype(np.float32, copy=False)
 
 
 def _through(library: Library, muons: _Poses, volume: Volume, grid: _Grid) -> Labelled:
     tracks, _ = _lay(library, muons, volume, grid)
-    x, y = (column.astype(np.float32, copy=False) for column in _wrapped(tracks.x, tracks.y, volume))
+    x, y = wrapped(tracks.x, tracks.y, volume)
     return tracks._replace(x=x, y=y), Truth(np.full(len(x), BACKGROUND, np.int32))
 
 
@@ -138,7 +139,7 @@ def _muon_showers(library: Library, muons: _Poses, volume: Volume, grid: _Grid, 
     lever = z - grid.front - grid.pitch * library.layer[row]
     local = (library.x + 1j * library.y)[row] * grid.scale + (library.tx + 1j * library.ty)[row] * lever
     unwrapped = poses.start + local * poses.turn
-    x, y = _wrapped(unwrapped.real, unwrapped.imag, volume)
+    x, y = wrapped(unwrapped.real, unwrapped.imag, volume)
     poses = poses._replace(entry=entry, start=poses.start + (x + 1j * y - unwrapped))
 
     tracks, owner = _lay(library, poses, volume, grid)

@@ -1,0 +1,51 @@
+"""A reconstruction compared with the truth, in a form small enough to store and to pool over bricks."""
+
+from typing import NamedTuple
+
+from emshower.data.arrays import F32, F64, I32, I64, Mask
+
+# The first four are those of arXiv:2104.02040. An unseen shower left no track, and enters no figure.
+VERDICTS = ("recovered", "stuck", "broken", "lost", "unseen")
+RECOVERED, STUCK, BROKEN, LOST, UNSEEN = range(5)
+
+
+class Levels(NamedTuple):
+    """Distinct scores, ascending, and the number of tracks that have each."""
+
+    score: F32
+    tracks: I64
+
+
+class Matches(NamedTuple):
+    """One row for each true shower. What is unknown, or was not reconstructed, is NaN."""
+
+    tracks: I64
+    energy: F64
+    pdg: I32
+    depth: F64  # of the true start behind the first film, um
+    verdict: I32  # a place in VERDICTS
+    found: Mask  # its best cluster is at least half complete and half pure
+    cluster: I32  # the reconstructed shower that holds most of its tracks, or -1
+    completeness: F64
+    purity: F64
+    dx: F64  # reconstructed minus true
+    dy: F64
+    dz: F64
+    dtx: F64
+    dty: F64
+    fitted_energy: F64
+    energy_error: F64
+    electron_probability: F64
+
+
+class Tally(NamedTuple):
+    signal: Levels
+    background: Levels
+    assigned: int  # tracks given to any shower
+    assigned_signal: int
+    clusters: int  # reconstructed showers that hold a track
+    false_clusters: int  # those that are mostly background
+    judged_clusters: int  # those that are not mostly tracks of unnamed showers
+    genuine_clusters: int  # those that are some true shower's best
+    fowlkes_mallows: float  # NaN without named showers
+    matches: Matches

@@ -1,0 +1,51 @@
+"""Intervals and ranking figures. Every interval is the central 68.3 %."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from emshower.data.arrays import F64, Floats, Ints
+
+RESAMPLES = 200
+ONE_SIGMA = (15.87, 50, 84.13)  # percentiles
+
+
+def binomial_interval(passed: int, total: int) -> tuple[float, float]:
+    """Wilson's interval, which stays honest when none or all pass."""
+    centre = (passed + 0.5) / (total + 1)
+    half = math.sqrt(passed * (total - passed) / total + 0.25) / (total + 1)
+    return centre - half, centre + half
+
+
+def poisson_interval(count: int) -> tuple[float, float]:
+    """The same score interval for a count."""
+    return count + 0.5 - math.sqrt(count + 0.25), count + 0.5 + math.sqrt(count + 0.25)
+
+
+def bootstrap_error(statistic: Callable[[Ints], float], count: int) -> float:
+    """The spread of `statistic(rows)` over resamplings of `count` rows; NaN for fewer than two."""
+    rng = np.random.default_rng(0)
+    values = np.array([statistic(rng.integers(count, size=count)) for _ in range(RESAMPLES if count > 1 else 0)])
+    return float(np.nanstd(values)) if np.isfinite(values).any() else math.nan
+
+
+def half_width(values: Floats) -> float:
+    """Half the central 68 % range: the standard deviation of a Gaussian, but blind to outliers."""
+    low, _, high = np.percentile(values, ONE_SIGMA)
+    return float(high - low) / 2
+
+
+def roc_auc(signal: F64, background: F64) -> float:
+    """From the counts at each score, highest first. A tie counts half."""
+    if not (signal.any() and background.any()):
+        return math.nan
+    return float(background @ (np.cumsum(signal) - signal / 2) / signal.sum() / background.sum())
+
+
+def average_precision(signal: F64, background: F64) -> float:
+    """From the counts at each score, highest first."""
+    if not (signal.any() and background.any()):
+        return math.nan
+    kept = np.cumsum(signal)
+    return float(signal @ (kept / np.maximum(kept + np.cumsum(background), 1)) / signal.sum())
