@@ -12,6 +12,7 @@ from emshower.formats.tables import opened_table
 from emshower.formats.tables.table import Table, listing, split_unit
 from emshower.formats.tracks.bricks import groups, take_origins
 from emshower.formats.tracks.layouts import REQUIRED, usual_roles
+from emshower.formats.tracks.tabular import column_unit
 from emshower.formats.tracks.units import converted
 
 _MAX_ROWS = 1_000_000
@@ -31,9 +32,8 @@ def table_origins(table: Table) -> tuple[Origins, I64 | None]:
     columns = table.read(dict.fromkeys(roles.values(), np.float64))
     values = []
     for role in REQUIRED:
-        name, is_length = roles[role], role in "xyz"
-        unit = split_unit(name)[1] or ("um" if is_length else "slope")
-        column = converted(table.source, name, table.finite(name, columns[name]), unit, is_length)
+        name = roles[role]
+        column = converted(table.finite(name, columns[name]), column_unit(table, role, name, None))
         values.append(column.astype(np.float64, copy=False))
     x, y, z, tx, ty = values
     energy = np.full(len(x), np.nan)

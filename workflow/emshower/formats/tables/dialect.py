@@ -66,7 +66,7 @@ def find_dialect(source: str, lines: list[str]) -> Dialect:
     decimal = "," if marks.count(",") > marks.count(".") else "."
     row = fields(lines[first], separator)
     above = [fields(line.lstrip("# "), separator) for line in lines[:first]]
-    header = _header(above, usual // 2 + 1)
+    header = _header(above, max(usual // 2, 2))
     # A title in a file separated by spaces can pass for names, but seldom for the right number of them.
     if header is None or (separator == SPACES and len(header[0]) != len(row)):
         width = len(row) - (not row[-1])

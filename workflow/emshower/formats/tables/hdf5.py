@@ -46,16 +46,17 @@ def group_table(path: Path, group: h5py.Group, max_rows: int) -> Table:
 def _fixed_slots(path: Path, group: h5py.Group) -> dict[str, _Slot]:
     slots = {}
     for block in range(group.attrs["nblocks"]):
-        values = group[f"block{block}_values"]
+        names, values = group[f"block{block}_items"], group[f"block{block}_values"]
+        _check_plain(path, "names", names)
         if "shape" in values.attrs:  # pandas stores a placeholder for an array without rows
             check_size(str(path), 0, 0)
-        for column, name in enumerate(group[f"block{block}_items"][:]):
+        for column, name in enumerate(names[:]):
             slots[name.decode() if isinstance(name, bytes) else str(name)] = _Slot(values, None, column)
     return slots
 
 
 def _record_slots(records: h5py.Dataset) -> dict[str, _Slot]:
-    slots = {}
+    slots: dict[str, _Slot] = {}
     for field in records.dtype.names:
         if field.startswith("values_block_"):
             # pandas pickles a block's column names. Listing the pickle's string constants runs none of it.

@@ -23,7 +23,7 @@ def groups(numbers: Ints) -> Iterator[tuple[int, I64]]:
 
 def _renumbered(shower: Ints, ids: Ints | None) -> tuple[I32, Ints]:
     """Shower ids counted from 0, and the ids that they stand for: `ids`, or else those in use."""
-    named = np.flatnonzero(shower >= 0)
+    named = shower >= 0
     ids = np.unique(shower[named]) if ids is None else ids
     if shower.dtype == np.int32 and np.array_equal(ids, np.arange(len(ids))):
         return shower.astype(np.int32, copy=False), ids
@@ -62,7 +62,7 @@ def split_bricks(
             ids, mine = None, shower[index]
             if origin_bricks is not None:
                 ids = np.flatnonzero(origin_bricks == number)
-                if not np.isin(mine[mine >= 0], ids).all():
+                if len(ids) < len(origin_bricks) and not np.isin(mine[mine >= 0], ids).all():
                     raise InputError(
                         f"{source}: tracks of brick {number} name a shower that showers/ does not list for that brick; "
                         "make tracks/shower the row in showers/"

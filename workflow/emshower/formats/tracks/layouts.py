@@ -70,6 +70,8 @@ def usual_roles(table: Table, mapped: Container[str] = ()) -> dict[str, str]:
     # SX and SY are positions where there is an SZ, and slopes otherwise.
     for role, name in zip(("x", "y", "z") if table.find("SZ") else ("tx", "ty"), ("SX", "SY", "SZ"), strict=False):
         spellings[role] += (name,)
+    if table.find("score"):
+        del spellings["shower"]  # an exported result: its showers were found, and are no truth
     found = {role: table.find(*names) for role, names in spellings.items() if role not in mapped}
     return {role: name for role, name in found.items() if name}
 
@@ -85,6 +87,10 @@ def _published(table: Table) -> Layout | None:
     return None
 
 
+def ignored_roles(columns: ColumnSettings) -> list[str]:
+    return [role for role, name in columns._asdict().items() if name and name.lower() == _IGNORED]
+
+
 def _mapped_column(table: Table, name: str) -> str | None:
     return name if table.names.count(name) == 1 else table.find(name)
 
@@ -92,7 +98,7 @@ def _mapped_column(table: Table, name: str) -> str | None:
 def find_layout(table: Table, columns: ColumnSettings | None) -> Layout:
     """The roles of a table's columns: as the config maps them, and otherwise by their names."""
     asked = {role: name for role, name in (columns._asdict() if columns else {}).items() if name is not None}
-    ignored = [role for role, name in asked.items() if name.lower() == _IGNORED]
+    ignored = ignored_roles(columns) if columns else []
     found = {role: _mapped_column(table, name) for role, name in asked.items() if role not in ignored}
     mapped = {role: name for role, name in found.items() if name}
     layout = _published(table)
@@ -101,7 +107,8 @@ def find_layout(table: Table, columns: ColumnSettings | None) -> Layout:
     if len(mapped) < len(found) and not meant_for_another:
         role = next(role for role in found if role not in mapped)
         raise InputError(
-            f"{table.source}: no column {asked[role]!r}, which input.columns.{role} names; it has {listing(table.names)}"
+            f"{table.source}: no column {asked[role]!r}, which input.columns.{role} names; "
+            f"it has {listing(table.names)}"
         )
     if layout is None or set(mapped) & set(REQUIRED):
         layout = Layout("table", usual_roles(table, mapped), False)
@@ -111,7 +118,8 @@ def find_layout(table: Table, columns: ColumnSettings | None) -> Layout:
         has = f"it has {listing(table.names)}" if table.headed else f"it has {len(table.names)} columns and no header"
         remedy = f"input.columns.{missing[0]}=" + ("NAME" if table.headed else "col1")
         raise InputError(
-            f"{table.source}: missing column {', '.join(missing)}; {has}. Name the columns so, or map them as in {remedy}"
+            f"{table.source}: missing column {', '.join(missing)}; {has}. "
+            f"Name the columns so, or map them as in {remedy}"
         )
     if len({roles[role] for role in REQUIRED}) < len(REQUIRED):
         raise InputError(f"{table.source}: input.columns gives one column two roles; map each to a column of its own")

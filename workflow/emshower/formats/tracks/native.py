@@ -17,7 +17,7 @@ from emshower.formats.store import atomic
 from emshower.formats.tables.hdf5 import group_table
 from emshower.formats.tables.table import Table, listing
 from emshower.formats.tracks.bricks import split_bricks
-from emshower.formats.tracks.layouts import REQUIRED, Layout
+from emshower.formats.tracks.layouts import REQUIRED, Layout, ignored_roles
 from emshower.formats.tracks.tabular import read_tracks
 
 FORMAT_VERSION = 1
@@ -59,7 +59,7 @@ def read_native(path: Path, file: h5py.File, settings: InputSettings, max_rows: 
     table = group_table(path, group, max_rows)
     if missing := [f"tracks/{name}" for name in REQUIRED if name not in group]:
         raise InputError(f"{path}: missing column {', '.join(missing)}; add it to the datasets {listing(group)}")
-    ignored = [role for role, name in settings.columns._asdict().items() if str(name).lower() == "none"]
+    ignored = ignored_roles(settings.columns)
     present = [name for name in ("chi2", "brick", "shower") if name in group and name not in ignored]
     roles = {name: name for name in (*REQUIRED, "chi2") if name in (*REQUIRED, *present)}
     notes: list[str] = []

@@ -8,34 +8,35 @@ from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Sample, Tracks
 from emshower.formats.tables.table import Columns, Table, listing, split_unit
 from emshower.formats.tracks.bricks import split_bricks
 from emshower.formats.tracks.layouts import REQUIRED, Layout, find_layout
-from emshower.formats.tracks.units import MICROMETRES, check_units, converted, length_complaint
+from emshower.formats.tracks.units import MICROMETRES, check_units, converted, length_complaint, length_unit, slope_unit
 
 _LENGTHS = ("x", "y", "z")
 _ELECTRON = 11
 _UNIT_REMEDY = "set input.length_unit, or write each unit into the header, as in `x [mm]`"
 
 
-def _unit(layout: Layout, role: str, settings: InputSettings | None) -> str:
-    if stated := split_unit(layout.roles[role])[1]:
-        return stated
-    if settings is None or layout.published:
-        return "um" if role in _LENGTHS else "slope"
-    return settings.length_unit if role in _LENGTHS else settings.slope_unit
+def column_unit(table: Table, role: str, name: str, settings: InputSettings | None) -> str:
+    if role in _LENGTHS:
+        return length_unit(table.source, name, settings.length_unit if settings else "um")
+    return slope_unit(table.source, name, settings.slope_unit if settings else "slope")
 
 
 def read_tracks(
     table: Table, layout: Layout, settings: InputSettings | None, notes: list[str]
 ) -> tuple[Tracks, Columns]:
     """The checked tracks, and the layout's other columns by role."""
-    units = {role: _unit(layout, role, settings) for role in REQUIRED}
+    stated = any(split_unit(layout.roles[role])[1] for role in REQUIRED)
+    configured = None if layout.published and not stated else settings
+    units = {role: column_unit(table, role, layout.roles[role], configured) for role in REQUIRED}
     # What needs converting is read in double precision, so that it is rounded only once.
     single = ["chi2", "signal", *(role for role, unit in units.items() if unit in ("um", "slope"))]
+    single += [role for role in layout.roles if role.startswith("origin_")]
     read = table.read({name: np.float32 if role in single else np.float64 for role, name in layout.roles.items()})
     columns = {role: read[name] for role, name in layout.roles.items()}
     del read
     for role in REQUIRED:
         name = layout.roles[role]
-        values = converted(table.source, name, table.finite(name, columns[role]), units[role], role in _LENGTHS)
+        values = converted(table.finite(name, columns[role]), units[role])
         columns[role] = values.astype(np.float32, copy=False)
     if other := sorted(set(units.values()) - {"um", "slope"}):
         notes.append(f"Converted from {' and '.join(other)}.")
@@ -48,7 +49,7 @@ def read_tracks(
     x, y, z, tx, ty = (columns.pop(role) for role in REQUIRED)
     tracks = Tracks(x, y, z, tx, ty, chi2)
     # A run can mix a user's own table with published files, which take the config's unit only if they need it.
-    if layout.published and settings and settings.length_unit != "um" and length_complaint(tracks):
+    if not configured and settings and settings.length_unit != "um" and length_complaint(tracks):
         scale = np.float32(MICROMETRES[settings.length_unit])
         tracks = tracks._replace(x=x * scale, y=y * scale, z=z * scale)
         for role in columns.keys() & {f"origin_{axis}" for axis in _LENGTHS}:
@@ -108,4 +109,4 @@ def table_sample(table: Table, settings: InputSettings | None) -> Sample:
     if unused and not layout.published:
         notes.append(f"Columns not used: {listing(unused)}.")
     bricks = split_bricks(table.source, tracks, numbers, shower, origins)
-    return Sample(bricks, len(tracks.x), f"{layout.name} ({table.container})", notes)
+    return Sample(bricks, len(tracks.x), f"{layout.name} ({table.container})", notes, ids)

@@ -7,6 +7,7 @@ import numpy as np
 from emshower.data.arrays import Floats
 from emshower.data.errors import InputError
 from emshower.data.tracks import Tracks
+from emshower.formats.tables.table import split_unit
 
 MICROMETRES = {"nm": 1e-3, "um": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
 RADIANS = {"rad": 1.0, "mrad": 1e-3, "deg": math.pi / 180}
@@ -21,14 +22,30 @@ _FARTHEST = 2.0**27  # single precision steps by 16 um here
 _SAMPLE = 20_000
 
 
-def converted(source: str, name: str, values: Floats, unit: str, is_length: bool) -> Floats:
-    """Micrometres or slopes. The unit is the config's, or the one in the column's name."""
-    known = [*MICROMETRES] if is_length else ["slope", *RADIANS]
-    if unit not in known:
-        raise InputError(f"{source}: the column {name!r} has the unit {unit!r}; use one of {', '.join(known)}")
+def length_unit(source: str, name: str, otherwise: str) -> str:
+    """The unit that a column's name states, if any."""
+    unit = split_unit(name)[1] or otherwise
+    if unit not in MICROMETRES:
+        raise InputError(f"{source}: the column {name!r} has the unit {unit!r}; use one of {', '.join(MICROMETRES)}")
+    return unit
+
+
+def slope_unit(source: str, name: str, configured: str) -> str:
+    """The configured unit. A name's `rad` is not trusted alone, since slopes are often loosely labelled so."""
+    stated = split_unit(name)[1]
+    if stated in RADIANS and stated != configured:
+        raise InputError(
+            f"{source}: the column {name!r} could hold angles or slopes; for the angles of tracks set "
+            f"input.slope_unit={stated}, and for plain slopes take the unit out of the name"
+        )
+    return configured
+
+
+def converted(values: Floats, unit: str) -> Floats:
+    """Micrometres or slopes."""
     if unit in ("um", "slope"):
         return values
-    return values * MICROMETRES[unit] if is_length else np.tan(values * RADIANS[unit])
+    return values * MICROMETRES[unit] if unit in MICROMETRES else np.tan(values * RADIANS[unit])
 
 
 def _bulk(values: Floats) -> Floats:

@@ -1,0 +1,53 @@
+"""What `emshower inspect` says of a file."""
+
+import argparse
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from format_helpers import PITCH, brick_frame
+
+from emshower.cli.inspect import describe, main
+from emshower.config import load
+
+FRAME = brick_frame(60_000)
+
+
+def described(tmp_path, frame):
+    frame.to_parquet(tmp_path / "brick.parquet")
+    return re.sub(" +", " ", describe(tmp_path / "brick.parquet", load()))
+
+
+def test_clean_brick(tmp_path):
+    text = described(tmp_path, FRAME)
+    for fact in ("format table (Parquet)", "films 12 with tracks", "pitch 1293 um", "columns x, y, z, tx, ty\n"):
+        assert fact in text
+    assert float(re.search(r"density (\S+)", text)[1]) == pytest.approx(2, rel=0.2)  # 5000 tracks a film on 50 x 50 mm
+    assert " odd " not in text
+
+
+def test_oddities_are_listed_and_a_lost_film_keeps_the_pitch(tmp_path):
+    kept = FRAME[FRAME.z != -8 * PITCH]
+    text = described(
+        tmp_path, pd.concat([kept, kept[:7], kept[:1].assign(z=-1000), kept[:1].assign(z=9e5)]).assign(chi2=0)
+    )
+    for fact in ("pitch 1293", "film(s) 4,", "7 row(s) repeat", "1 row(s) lie over", "1 row(s) lie far", "chi2 is 0"):
+        assert fact in text
+
+
+def test_every_brick_of_many_is_listed(tmp_path):
+    text = described(tmp_path, FRAME.assign(brick=np.arange(len(FRAME)) % 5 + 10))
+    assert re.findall(r"^brick (\d+)", text, re.MULTILINE) == ["10", "11", "12", "13", "14"]
+
+
+def test_bad_files_give_a_line_each_and_the_rest_are_described(tmp_path, capsys):
+    paths = [tmp_path / name for name in ("absent.csv", "identical.parquet", "ten.csv")]
+    FRAME.iloc[np.zeros(1_000_000, int)].to_parquet(paths[1], index=False)
+    FRAME[:10].to_csv(paths[2])
+    assert main(argparse.Namespace(files=paths, config=load())) == 1
+    printed = capsys.readouterr()
+    absent, identical = printed.err.splitlines()
+    assert "absent.csv" in absent
+    assert "limits.local_density" in identical
+    assert "Only 10 track(s)" in printed.out

@@ -1,0 +1,245 @@
+"""FEDRA folders: written here with split branches, and as FEDRA itself wrote one where that sample is present."""
+
+import shutil
+import struct
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import uproot
+from format_helpers import NAMES, assert_tracks, brick_frame, outside_sample, read, refusal, write_tree
+
+from emshower.data.errors import InputError
+from emshower.formats.sources import sample_files
+from emshower.formats.tracks import fedra
+from emshower.formats.tracks.fedra.couples import SEGMENT, decode
+from emshower.formats.tracks.fedra.cut import parse_cut
+from emshower.formats.tracks.fedra.plate import Plate
+from emshower.formats.tracks.fedra.scanset import walk_set
+
+Z = {1: -3960, 2: -2610, 3: -1300, 4: 0}
+ROWS = 40
+PASSING = np.arange(ROWS) >= 6
+
+
+def to_brick(plate):
+    angle, shift = 0.003 * (4 - plate) ** 2, 70.0 * (4 - plate)
+    return np.array([[np.cos(angle), -np.sin(angle), shift], [np.sin(angle), np.cos(angle), -2 * shift], [0, 0, 1]])
+
+
+def true_tracks(plate):
+    return brick_frame(ROWS, plate).assign(z=Z[plate])
+
+
+def film_path(folder, plate):
+    return folder / f"p{plate:03}" / f"7.{plate}.0.0.cp.root"
+
+
+def write_film(folder, plate, rows=ROWS, **changes):
+    true, back = true_tracks(plate), np.linalg.inv(to_brick(plate))
+    x, y, _ = back @ [true.x, true.y, np.ones(ROWS)]
+    tx, ty = back[:2, :2] @ [true.tx, true.ty]
+    columns = {"s.eX": x, "s.eY": y, "s.eTX": tx, "s.eTY": ty, "s.eMCEvt": np.full(ROWS, -999)}
+    # Each of the first six couples fails one term of the standard cut.
+    terms = {
+        "s.eW": (20, 13),
+        "eCHI2P": (1.5, 2.5),
+        "eN1": (1, 2),
+        "eN2": (1, 2),
+        "s1.eFlag": (0, -1),
+        "s2.eFlag": (0, -1),
+    }
+    for row, (name, (good, bad)) in enumerate(terms.items()):
+        columns[name] = np.where(np.arange(ROWS) == row, bad, good)
+    film_path(folder, plate).parent.mkdir(parents=True, exist_ok=True)
+    write_tree(film_path(folder, plate), "couples", {k: v[:rows] for k, v in (columns | changes).items()})
+
+
+def step_path(folder, first, second):
+    return folder / "AFF" / f"7.{first}.0.0_7.{second}.0.0.aff.par"
+
+
+def write_step(folder, first, second):
+    step = np.linalg.inv(to_brick(second)) @ to_brick(first)
+    numbers = " ".join(map(str, [*step[:2, :2].ravel(), *step[:2, 2]]))
+    step_path(folder, first, second).parent.mkdir(exist_ok=True)
+    step_path(folder, first, second).write_text(
+        f"ZLAYER 0 1 0 0\nAFFXY 0 1 0 0 1 0 0\n## again\nZLAYER\t0\t{Z[second] - Z[first]} 0 0\n"
+        f"AFFXY 0 {numbers} # final\nZLAYER 1 107 0 0\n"
+    )
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("b000007")
+    for plate in Z:
+        write_film(folder, plate)
+    for pair in ((4, 3), (2, 3), (2, 1)):
+        write_step(folder, *pair)
+    return folder
+
+
+@pytest.fixture
+def folder(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "b000007 'a' $x:[1]")
+
+
+def assert_plates(sample, plates):
+    (brick,) = sample.bricks
+    assert sample.rows == ROWS * len(plates)
+    np.testing.assert_array_equal(brick.rows, np.flatnonzero(np.tile(PASSING, len(plates))))
+    assert_tracks(brick.tracks, pd.concat([true_tracks(plate)[PASSING] for plate in plates]), rtol=1e-6)
+
+
+def test_cut_drops_duplicate_couples_but_keeps_their_rows(folder):
+    sample = read(folder)
+    assert_plates(sample, [1, 2, 3, 4])
+    assert (sample.bricks[0].number, sample.bricks[0].truth) == (7, None)
+    assert (sample.bricks[0].tracks.chi2 == 1.5).all()
+    assert len(sample_files(folder)) == 7
+
+
+def test_cut_is_configurable(folder):
+    assert len(read(folder, {"input.fedra.cut": ""}).bricks[0].rows) == 4 * ROWS
+    assert "loosen" in refusal(folder, {"input.fedra.cut": "s.eW > 100"})
+    assert "no field s.eWW" in refusal(folder, {"input.fedra.cut": "s.eWW > 1"})
+    assert "limits.rows" in refusal(folder, {"limits.rows": 4 * ROWS - 1})
+
+
+@pytest.mark.parametrize(
+    ("cut", "expected"),
+    [
+        ("s.eW>13 && cp.eN1<=1 || eN1==3", [0, 1, 1]),
+        ("!(s.eW>13) || TMath::Abs(-s.TX())*2 > 1", [1, 0, 1]),
+        ("s.Theta()^2 < 0.3 && eN1 != 0", [0, 1, 0]),
+        ("!eN1 == 1", [1, 0, 0]),
+    ],
+)
+def test_cut_follows_roots_syntax(cut, expected):
+    values = {"s.eW": [10, 20, 20], "eN1": [0, 1, 3], "s.eTX": [0, 0.3, 0.6], "s.eTY": [0, 0.4, 0]}
+    assert parse_cut(cut).passed({k: np.array(v) for k, v in values.items()}, 3).tolist() == expected
+
+
+@pytest.mark.parametrize("cut", ["s.eW >", "print(1)", "1 < s.eW < 5", "s.eW.real.imag", "'text'", "s.eW & 1"])
+def test_other_cuts_are_refused(cut):
+    with pytest.raises(InputError, match=r"input\.fedra\.cut"):
+        parse_cut(cut)
+
+
+@pytest.mark.parametrize("plate", [2, 4])
+@pytest.mark.parametrize("loss", ["missing", "no bytes", "no keys", "no entries"])
+def test_lost_film_leaves_the_others_in_place(folder, plate, loss):
+    film_path(folder, plate).unlink()
+    if loss == "no bytes":
+        film_path(folder, plate).touch()
+    elif loss == "no keys":
+        with film_path(folder, plate).open("w+b") as stream:
+            uproot.recreate(stream).close()
+    elif loss == "no entries":
+        write_film(folder.parent, plate, rows=0)
+        film_path(folder.parent, plate).rename(film_path(folder, plate))
+    sample = read(folder)
+    assert_plates(sample, [other for other in Z if other != plate])
+    assert any(note.endswith(f"plate(s) {plate}.") for note in sample.notes)
+
+
+def test_step_over_a_lost_film(folder):
+    for path in (film_path(folder, 3), step_path(folder, 4, 3), step_path(folder, 2, 3)):
+        path.unlink()
+    write_step(folder, 4, 2)
+    assert_plates(read(folder), [1, 2, 4])
+
+
+def test_film_without_alignment_is_an_error(folder):
+    step_path(folder, 4, 3).write_text("ZLAYER 0 -1300 0 0\n")
+    assert "no AFFXY" in refusal(folder)
+    step_path(folder, 4, 3).write_text("ZLAYER 0 -1300 0 0\nAFFXY 0 1 0 0\n")
+    assert "line 2" in refusal(folder)
+    step_path(folder, 4, 3).unlink()
+    assert "no alignment for plate(s) 4 " in refusal(folder)
+    assert "no set.root" in refusal(folder, {"input.fedra.alignment": "set"})
+    shutil.rmtree(folder / "AFF")
+    assert "no alignment for plate(s) 1, 2, 3, 4" in refusal(folder)
+
+
+def test_nominal_set_serves_only_for_simulation(original, tmp_path, monkeypatch):
+    folder = shutil.copytree(original, tmp_path / "b000007")
+    (folder / "b000007.0.0.0.set.root").touch()
+    monkeypatch.setattr(fedra, "read_set", lambda *_: {p: Plate(z, np.eye(3), 1, np.eye(3)) for p, z in Z.items()})
+    assert_plates(read(folder), [1, 2, 3, 4])
+    shutil.rmtree(folder / "AFF")
+    assert "nominal" in refusal(folder)
+    assert read(folder, {"input.fedra.alignment": "set"}).rows == 4 * ROWS
+    for plate in Z:
+        write_film(folder, plate, eN1=np.zeros(ROWS, int), **{"s.eMCEvt": np.resize([-999, 5, 9], ROWS)})
+    (brick,) = read(folder).bricks
+    np.testing.assert_array_equal(brick.truth.shower, brick.rows % ROWS % 3 - 1)
+
+
+def test_two_versions_and_damaged_films(folder):
+    shutil.copy(film_path(folder, 4), folder / "p004" / "7.4.1.0.cp.root")
+    assert "v0.0, v1.0" in refusal(folder)
+    chosen = {"input.fedra.version": "v0.0"}
+    assert_plates(read(folder, chosen), [1, 2, 3, 4])
+    assert "give the brick's folder" in refusal(film_path(folder, 4))
+    film_path(folder, 2).write_bytes(film_path(folder, 2).read_bytes()[:3000])
+    assert "7.2.0.0.cp.root: is truncated" in refusal(folder, chosen)
+
+
+def counted(body):
+    return struct.pack(">I", 0x40000000 | len(body)) + body
+
+
+def test_unsplit_entries_of_unequal_length():
+    def entry(x, event, length, version=18):
+        data = bytearray(counted(bytes(length - 4)))
+        for offset, code, value in [(4, "H", version), (16, "I", 0x40000014), (80, "f", x), (136, "i", event)]:
+            struct.pack_into(f">{code}", data, offset, value)
+        return bytes(data)
+
+    def fields(data):
+        return decode(Path("film"), np.frombuffer(data, np.uint8), np.array([0, 453]), SEGMENT, ["eX", "eMCEvt"])
+
+    values = fields(entry(-1.5, 7, 453) + entry(4e4, -999, 176))
+    assert (values["eX"].tolist(), values["eMCEvt"].tolist()) == ([-1.5, 4e4], [7, -999])
+    with pytest.raises(InputError, match="EdbSegP version 19"):
+        fields(entry(0, 0, 453) + entry(0, 0, 176, version=19))
+
+
+def set_bytes(version):
+    def layer(number):
+        data = bytearray(counted(bytes(232)))
+        struct.pack_into(">H10xif32xf", data, 4, version, number, -1300.0 * number, 1.25)
+        struct.pack_into(">6f", data, 76, 0, -1, 1, 0, 10, 20)
+        struct.pack_into(">6f", data, 116, 1, 0, 0, 1, 0.5, 0)
+        return bytes(data)
+
+    tags = {3: b"\xff\xff\xff\xffEdbPlateP\0", 5: b"\x80\0\x01\x02"}
+    plates = bytes(4).join(counted(tag + counted(b"\0\1" + layer(number) + bytes(30))) for number, tag in tags.items())
+    array = counted(bytes(13) + struct.pack(">ii", 3, 0) + plates)
+    return counted(b"\0\2" + counted(bytes(14)) + counted(b"\0\1" + layer(7) + array))
+
+
+def test_set_gives_turn_shrinkage_and_slope_affine():
+    plates = walk_set(Path("set"), set_bytes(5), [])
+    assert list(plates) == [3, 5]
+    moved = plates[5].to_brick(*np.array([[100.0], [200.0], [0.25], [0.5]]))
+    np.testing.assert_allclose(np.ravel(moved), [-190, 120, -6500, 0.1, 0.2], rtol=1e-6)
+    with pytest.raises(InputError, match="EdbLayer version 6"):
+        walk_set(Path("set"), set_bytes(6), [])
+
+
+@pytest.mark.parametrize("route", ["auto", "set", "aff"])
+def test_fedras_own_sample(route):
+    sample = outside_sample("samples/fedra")
+    table = pd.read_csv(sample / "expected_couples.csv").sort_values(["plate", "entry"], ignore_index=True)
+    expected = table[[f"brick{name.upper()}" for name in NAMES]].set_axis(NAMES, axis=1)
+    (whole,) = read(sample / "b000021", {"input.fedra.alignment": route, "input.fedra.cut": ""}).bricks
+    assert_tracks(whole.tracks, expected, rtol=5e-7, atol=5e-7)
+    np.testing.assert_array_equal(whole.tracks.chi2, table.eCHI2P.astype(np.float32))
+    np.testing.assert_array_equal(whole.truth.shower >= 0, table.eMCEvt >= 0)
+    passing = table.query("eW > 13 and eCHI2P < 2.5 and eN1 <= 1 and eN2 <= 1 and s1Flag >= 0")
+    np.testing.assert_array_equal(
+        read(sample / "b000021", {"input.fedra.alignment": route}).bricks[0].rows, passing.index
+    )

@@ -1,0 +1,59 @@
+"""Results in the forms that other tools take. A writer's libraries are imported only when it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from emshower.data.errors import InputError
+
+if TYPE_CHECKING:
+    from emshower.data.tracks import Sample
+
+SUFFIXES = {
+    "csv": ".showers.csv",
+    "root": ".root",
+    "parquet": ".tracks.parquet",
+    "parquet_showers": ".showers.parquet",
+    "kaggle": ".kaggle.csv",
+    "coursera": ".coursera.csv",
+    "codalab": ".predict",
+}
+
+
+def export(
+    kind: str,
+    path: Path,
+    sample: Sample,
+    tracks: Mapping[str, Any],
+    showers: Mapping[str, Any],
+    record: Mapping[str, Any] | None = None,
+) -> None:
+    """Write one of SUFFIXES' kinds from a sample and the two groups of its result.
+
+    ROOT and Parquet files keep `record`, the result's provenance, as JSON. The file appears only when it is whole.
+    """
+    from emshower.formats.export import shower_table, submissions, trees
+
+    if kind not in SUFFIXES:
+        raise InputError(f"there is no export {kind!r}; choose among {', '.join(SUFFIXES)}")
+    if len(tracks["score"]) != sample.rows:
+        raise InputError(
+            f"{path}: the result has {len(tracks['score']):,} rows and its input {sample.rows:,}; run it again"
+        )
+    match kind:
+        case "csv":
+            shower_table.write_shower_table(path, shower_table.numbered(showers))
+        case "root":
+            trees.write_root(path, trees.track_columns(sample, tracks), shower_table.numbered(showers), record)
+        case "parquet":
+            trees.write_parquet(path, trees.track_columns(sample, tracks), record)
+        case "parquet_showers":
+            trees.write_parquet(path, shower_table.numbered(showers), record)
+        case "kaggle":
+            submissions.write_kaggle(path, sample, tracks["score"])
+        case "coursera":
+            submissions.write_coursera(path, tracks["score"])
+        case "codalab":
+            submissions.write_codalab(path, sample, tracks["shower"])

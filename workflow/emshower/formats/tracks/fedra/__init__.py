@@ -1,0 +1,145 @@
+"""FEDRA brick folders. Rows run by ascending plate, then by entry, and include the couples that the cut removes."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emshower.data.errors import InputError
+from emshower.data.reading import FedraSettings
+from emshower.data.tracks import BACKGROUND, Sample, Tracks
+from emshower.formats.files import check_rows
+from emshower.formats.sources import FedraFiles, ScanId, fedra_files
+from emshower.formats.tables.table import Columns, joined
+from emshower.formats.tracks.bricks import split_bricks
+from emshower.formats.tracks.fedra.affpar import chain_steps
+from emshower.formats.tracks.fedra.couples import count_couples, read_couples
+from emshower.formats.tracks.fedra.cut import Cut, parse_cut
+from emshower.formats.tracks.fedra.plate import Plate
+from emshower.formats.tracks.fedra.scanset import read_set
+
+_MEASURED = ("s.eX", "s.eY", "s.eTX", "s.eTY", "eCHI2P")
+
+
+def _plates(numbers: Iterable[int]) -> str:
+    return "plate(s) " + ", ".join(map(str, sorted(numbers)))
+
+
+def _version(scan: ScanId) -> str:
+    return f"v{scan.major}.{scan.minor}"
+
+
+def _one_scan(folder: Path, version: str | None) -> FedraFiles:
+    """The folder's files that belong to the chosen scan."""
+    files = fedra_files(folder)
+    if not files.couples:
+        raise InputError(
+            f"{folder}: is a folder without FEDRA films such as p057/21.57.0.0.cp.root; "
+            "give a brick's own folder, or a file"
+        )
+    bricks = sorted({scan.brick for scan in files.couples})
+    if len(bricks) > 1:
+        raise InputError(f"{folder}: holds films of the bricks {bricks}; give each brick its own folder")
+    versions = sorted({_version(scan) for scan in files.couples})
+    chosen = version or versions[0]
+    if chosen not in versions or (version is None and len(versions) > 1):
+        raise InputError(f"{folder}: holds the scan versions {', '.join(versions)}; set input.fedra.version to one")
+
+    def wanted(*scans: ScanId) -> bool:
+        return all(scan.brick == bricks[0] and _version(scan) == chosen for scan in scans)
+
+    return FedraFiles(
+        {scan: path for scan, path in sorted(files.couples.items()) if wanted(scan)},
+        {scan: path for scan, path in files.sets.items() if wanted(scan)},
+        {pair: path for pair, path in files.steps.items() if wanted(*pair)},
+    )
+
+
+def _nominal(plates: dict[int, Plate], films: list[int]) -> list[int]:
+    """Films that sit exactly as the next one does, which no measured alignment gives."""
+    placed = [film for film in films if film in plates]
+    return [a for a, b in pairwise(placed) if np.array_equal(plates[a].position, plates[b].position)]
+
+
+def _alignment(folder: Path, files: FedraFiles, films: list[int], route: str, notes: list[str]) -> dict[int, Plate]:
+    plates: dict[int, Plate] = {}
+    source = "no set.root" if route == "set" else "no aff.par files"
+    if files.sets and route != "aff":
+        path = files.sets[min(files.sets)]
+        plates, source = read_set(path, notes), path.name
+    unaligned = {*films} - plates.keys() or _nominal(plates, films)
+    if files.steps and route != "set" and unaligned:
+        steps = {(first.plate, second.plate): path for (first, second), path in files.steps.items()}
+        plates, source = chain_steps(steps, films, notes), "AFF/*.aff.par"
+    elif unaligned and plates.keys() >= {*films}:
+        simulated = not read_couples(next(p for s, p in files.couples.items() if s.plate in films), ["eN1"], [])[
+            "eN1"
+        ].any()
+        if route == "auto" and not simulated:
+            raise InputError(
+                f"{folder}: no alignment for {_plates(unaligned)}: {source} has only nominal places for them; align "
+                "the films, or set input.fedra.alignment=set if they are already in the brick's frame"
+            )
+        notes.append(f"{source} has only nominal places for {_plates(unaligned)}.")
+    if missing := {*films} - plates.keys():
+        raise InputError(
+            f"{folder}: no alignment for {_plates(missing)} (read {source}); align them so that set.root or a chain "
+            "of AFF/*.aff.par files holds them, or move their cp.root files away"
+        )
+    notes.append(f"Alignment from {source}.")
+    return plates
+
+
+def _read_film(path: Path, cut: Cut, plate: Plate, first_row: int) -> Columns:
+    couples = read_couples(path, {*_MEASURED, *cut.fields}, ["s.eMCEvt"])
+    kept = np.flatnonzero(cut.passed(couples, len(couples["s.eX"])))
+    x, y, tx, ty, chi2 = measured = [couples[name][kept] for name in _MEASURED]
+    for name, values in zip(_MEASURED, measured, strict=True):
+        if len(bad := kept[~np.isfinite(values)]):
+            raise InputError(
+                f"{path}, entry {bad[0]}: {name} is not finite; add `&& abs({name})<1e9` to input.fedra.cut"
+            )
+    event = couples["s.eMCEvt"][kept] if "s.eMCEvt" in couples else np.full(len(kept), BACKGROUND)
+    columns = dict(zip(Tracks._fields, (*plate.to_brick(x, y, tx, ty), chi2.astype(np.float32)), strict=True))
+    return columns | {"event": np.maximum(event, BACKGROUND).astype(np.int32), "row": kept + first_row}
+
+
+def read_fedra(folder: Path, settings: FedraSettings, max_rows: int) -> Sample:
+    cut = parse_cut(settings.cut)
+    files = _one_scan(folder, settings.version)
+    counts = {scan.plate: count_couples(path) for scan, path in files.couples.items()}
+    total = sum(counts.values())
+    check_rows(folder, total, max_rows)
+    films = [plate for plate, count in counts.items() if count]
+    if not films:
+        raise InputError(f"{folder}: every cp.root file is empty; link the films again")
+    notes: list[str] = []
+    plates = _alignment(folder, files, films, settings.alignment, notes)
+    if lost := {*range(min(counts), max(counts)), *plates} - counts.keys():
+        notes.append(f"No cp.root file for {_plates(lost)}.")
+    if empty := counts.keys() - {*films}:
+        notes.append(f"No couples on {_plates(empty)}.")
+
+    parts: dict[str, list[NDArray[Any]]] = {}
+    first_row = 0
+    for scan, path in files.couples.items():
+        if counts[scan.plate]:
+            for name, values in _read_film(path, cut, plates[scan.plate], first_row).items():
+                parts.setdefault(name, []).append(values)
+            first_row += counts[scan.plate]
+    columns = joined(parts)
+    rows, event = columns.pop("row"), columns.pop("event")
+    if not len(rows):
+        raise InputError(f"{folder}: none of the {total:,} couples passes {settings.cut!r}; loosen input.fedra.cut")
+    notes.append(f"{len(rows):,} of {total:,} couples pass the cut.")
+    tracks = Tracks(**columns)
+    if columns["chi2"].min() < 0:
+        tracks = tracks._replace(chi2=None)
+        notes.append("eCHI2P is unset in some couples, so chi2 is not used.")
+    # One value throughout is a default, not truth.
+    truth = event if event.min() < event.max() else None
+    (brick,) = split_bricks(str(folder), tracks, shower=truth, rows=rows)
+    return Sample([brick._replace(number=next(iter(files.couples)).brick)], total, "FEDRA folder (ROOT)", notes)

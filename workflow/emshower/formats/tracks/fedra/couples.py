@@ -1,0 +1,110 @@
+"""One film's `cp.root`. ROOT 5 gave each field a branch; ROOT 6 stores whole objects, which uproot cannot interpret."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emshower.data.arrays import I64
+from emshower.data.errors import InputError
+from emshower.formats.tables.root import branches, open_root
+from emshower.formats.tables.table import Columns, joined, listing
+
+_BASKETS_AT_ONCE = 256
+
+
+class Stored(NamedTuple):
+    """How one version of a class lies in an entry: each field's offset and type, and a word that must be there."""
+
+    name: str
+    version: int
+    fields: dict[str, tuple[int, str]]
+    landmark: tuple[int, int]
+
+
+def _run(start: int, dtype: str, names: str) -> dict[str, tuple[int, str]]:
+    return {name: (start + 4 * place, dtype) for place, name in enumerate(names.split())}
+
+
+SEGMENT = Stored(
+    "EdbSegP",
+    18,
+    _run(40, "i4", "ePID eID")
+    | _run(72, "i4", "eFlag eTrack")
+    | _run(80, "f4", "eX eY eZ eTX eTY eSZ eChi2 eProb eW eVolume eDZ eDZem eP")
+    | _run(132, "i4", "eMCTrack eMCEvt"),
+    (16, 0x40000014),  # the byte count of its base class
+)
+COUPLE = Stored(
+    "EdbSegCouple",
+    1,
+    _run(16, "i4", "eID1 eID2") | _run(24, "f4", "eCHI2 eCHI2P") | _run(32, "i4", "eN1 eN2 eN1tot eN2tot"),
+    (0, 0x4000002C),  # its own byte count
+)
+
+
+def decode(path: Path, data: NDArray[np.uint8], starts: I64, stored: Stored, fields: Collection[str]) -> Columns:
+    """The fields of the objects that begin at `starts`."""
+
+    def at(offset: int, dtype: str) -> NDArray[Any]:
+        # Entries differ in length, so a value can begin at any byte.
+        size = np.dtype(dtype).itemsize
+        anywhere: NDArray[Any] = np.ndarray((len(data) - size + 1,), f">{dtype}", data.data, strides=(1,))
+        return anywhere[starts + offset].astype(dtype)
+
+    versions = at(4, "u2")
+    if len(other := versions[versions != stored.version]):
+        raise InputError(
+            f"{path}: holds {stored.name} version {other[0]}, and only version {stored.version} can be read from "
+            "unsplit branches; export the couples as a table"
+        )
+    if (at(stored.landmark[0], "u4") != stored.landmark[1]).any():
+        raise InputError(f"{path}: its {stored.name} objects have an unknown layout; export the couples as a table")
+    return {name: at(*stored.fields[name]) for name in fields}
+
+
+def _unsplit(path: Path, branch: Any, stored: Stored, fields: list[str]) -> Columns:
+    parts: dict[str, list[NDArray[Any]]] = {name: [] for name in fields}
+    for first in range(0, branch.num_baskets, _BASKETS_AT_ONCE):
+        baskets = [branch.basket(n) for n in range(first, min(first + _BASKETS_AT_ONCE, branch.num_baskets))]
+        bases = np.cumsum([0, *(len(basket.data) for basket in baskets[:-1])])
+        starts = np.concatenate([basket.byte_offsets[:-1] + base for basket, base in zip(baskets, bases, strict=True)])
+        data = np.concatenate([basket.data for basket in baskets])
+        for name, values in decode(path, data, starts, stored, fields).items():
+            parts[name].append(values)
+    return joined(parts)
+
+
+def count_couples(path: Path) -> int:
+    """The number of entries. FEDRA leaves a file without bytes, or without keys, for a film it found nothing on."""
+    if path.exists() and path.stat().st_size == 0:
+        return 0
+    with open_root(path) as file:
+        if len(file) and "couples" not in file:
+            raise InputError(
+                f"{path}: has no tree `couples`, only {listing(file.keys(cycle=False))}; link the film again"
+            )
+        return int(file["couples"].num_entries) if len(file) else 0
+
+
+def read_couples(path: Path, required: Collection[str], optional: Collection[str]) -> Columns:
+    """Fields by the names that a cut gives them: `s.eX`, `s1.eFlag`, `eCHI2P`."""
+    columns: Columns = {}
+    packed: dict[str, dict[str, str]] = {}
+    with open_root(path) as file:
+        found = branches(file["couples"])
+        for name in sorted({*required, *optional}):
+            owner, dot, field = name.rpartition(".")
+            whole, stored = (owner + dot, SEGMENT) if dot else ("cp", COUPLE)
+            if (split := found.get(name, found.get(f"cp.{name}"))) is not None:
+                columns[name] = split.array(library="np")
+            elif whole in found and not found[whole].branches and field in stored.fields:
+                packed.setdefault(whole, {})[field] = name
+            elif name in required:
+                raise InputError(f"{path}: the couples have no field {name}; if input.fedra.cut names it, correct that")
+        for whole, names in packed.items():
+            values = _unsplit(path, found[whole], COUPLE if whole == "cp" else SEGMENT, list(names))
+            columns |= {name: values[field] for field, name in names.items()}
+    return columns
