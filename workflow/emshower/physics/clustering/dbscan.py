@@ -3,11 +3,11 @@
 import numpy as np
 
 from emshower.data.arrays import F64, I32, Mask
-from emshower.physics.clustering.groups import find, unite
+from emshower.physics.clustering.groups import find, precedes, unite
 from emshower.physics.clustering.index import Index
 from emshower.physics.clustering.metrics import Metric, squared, squared_bound
 from emshower.physics.clustering.neighbours import Neighbourhood, search
-from emshower.physics.kernels import inline, kernel
+from emshower.physics.kernels import kernel
 
 
 def dbscan(points: F64, metric: Metric, radius: float, min_points: int, nearest: bool) -> tuple[I32, Mask]:
@@ -61,15 +61,6 @@ def _label_cores(order: I32, state: Neighbourhood, labels: I32, core: Mask, numb
             count += new
 
 
-@inline
-def _precedes(p: F64, i: int, j: int) -> bool:
-    """Order points by their coordinates, to settle a tie without regard to their rows."""
-    for axis in range(p.shape[0]):
-        if p[axis, i] != p[axis, j]:
-            return p[axis, i] < p[axis, j]
-    return False
-
-
 @kernel
 def _label_borders(metric: Metric, index: Index, state: Neighbourhood, labels: I32, nearest: bool) -> None:
     p, order = index.points, index.order
@@ -82,7 +73,7 @@ def _label_borders(metric: Metric, index: Index, state: Neighbourhood, labels: I
                 j = first[i, k]
                 if found[j] == wanted:
                     cost = squared(metric, p, np.uint64(i), np.uint64(j)) if nearest else float(labels[order[j]])
-                    if best < 0 or cost < least or (nearest and cost == least and _precedes(p, j, best)):
+                    if best < 0 or cost < least or (nearest and cost == least and precedes(p, j, best)):
                         best, least = j, cost
             if best >= 0:
                 labels[order[i]] = labels[order[best]]

@@ -1,8 +1,8 @@
-"""Disjoint sets, and the numbering of clusters."""
+"""Disjoint sets, the order of points, and the numbering of clusters."""
 
 import numpy as np
 
-from emshower.data.arrays import I32, Ints
+from emshower.data.arrays import F64, I32, Ints
 from emshower.physics.kernels import inline, kernel
 
 
@@ -23,6 +23,15 @@ def unite(parent: I32, root: int, other: int) -> int:
     kept = root if root < other else other
     parent[np.uint32(root)] = parent[np.uint32(other)] = kept
     return kept
+
+
+@inline
+def precedes(p: F64, i: int, j: int) -> bool:
+    """Order points by their coordinates, to settle a tie without regard to their rows."""
+    for axis in range(p.shape[0]):
+        if p[axis, i] != p[axis, j]:
+            return p[axis, i] < p[axis, j]
+    return False
 
 
 def renumber(labels: Ints, min_size: int = 1) -> I32:

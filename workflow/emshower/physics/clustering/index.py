@@ -15,7 +15,7 @@ LANES = 8  # Loops over a leaf run to a multiple of this, so that they need no s
 class Index(NamedTuple):
     """Node 0 is the root. A node holds the points from `start` to `stop`, in the index's own order."""
 
-    points: F64  # One row per coordinate, padded by LANES columns.
+    points: F64  # One row per coordinate, padded with LANES copies of the last point.
     order: I32  # The input row of each point.
     start: I32
     stop: I32
@@ -32,8 +32,9 @@ def build_index(points: F64, metric: Metric) -> Index:
     cells = np.empty((34, 2, axes))
     nodes = _split(points, metric.stretch(points), order, np.empty_like(order), start, stop, child, cells)
     low, high = np.empty((2, axes, nodes))
-    index = Index(np.zeros((axes, count + LANES)), order, start[:nodes], stop[:nodes], child[:nodes], low, high)
+    index = Index(np.empty((axes, count + LANES)), order, start[:nodes], stop[:nodes], child[:nodes], low, high)
     _fill(points, index)
+    index.points[:, count:] = index.points[:, count - 1 : count]
     return index
 
 

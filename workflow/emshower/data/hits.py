@@ -1,0 +1,126 @@
+"""Calorimeter hits, what is made of them, and their settings. Lengths are in millimetres and energies in GeV."""
+
+from typing import NamedTuple
+
+from emshower.data.arrays import F32, F64, I16, I32, I64
+
+
+class Hits(NamedTuple):
+    """The hits of any number of events, in the input's order. `z` is None where the input gives only layers."""
+
+    event: I64
+    x: F64
+    y: F64
+    z: F64 | None
+    energy: F64
+    layer: I64 | None
+
+
+class Events(NamedTuple):
+    """Hits event by event, each event sorted by position so that no result depends on the order of the rows."""
+
+    number: I64  # of each event
+    offsets: I64  # event k holds the hits from offsets[k] to offsets[k + 1]
+    row: I64  # each hit's row in the input
+    position: F64  # one row of x, y, z per hit
+    energy: F64
+    layer: I64  # -1 where unknown
+    size: F64  # the longest edge of each hit's cell
+
+    def span(self, event: int) -> slice:
+        return slice(int(self.offsets[event]), int(self.offsets[event + 1]))
+
+
+class Tree(NamedTuple):
+    """The branches of a minimal spanning forest, shortest first: the two points of each, and its length."""
+
+    a: I32
+    b: I32
+    length: F64
+
+
+class Trees(NamedTuple):
+    """Every event's tree. `a` and `b` count hits from the start of their event in `Events`."""
+
+    offsets: I64  # event k holds the branches from offsets[k] to offsets[k + 1]
+    a: I32
+    b: I32
+    length: F64
+    reach: float  # longer branches are left out
+    cell: float  # the length of one cell under the metric
+
+    def of(self, event: int) -> Tree:
+        span = slice(int(self.offsets[event]), int(self.offsets[event + 1]))
+        return Tree(self.a[span], self.b[span], self.length[span])
+
+
+class Clusters(NamedTuple):
+    """One row per cluster, event by event, the most energetic first."""
+
+    event: I64
+    cluster: I32  # its number within the event
+    energy: F64
+    hits: I32
+    x: F64  # the energy-weighted centroid
+    y: F64
+    z: F64
+    axis_x: F64  # the principal axis, a unit vector; NaN if the cluster is a point
+    axis_y: F64
+    axis_z: F64
+
+
+class Quality(NamedTuple):
+    """Means over particles, by energy, for the cluster that holds most of each."""
+
+    particles: int
+    efficiency: float
+    purity: float
+    f1: float
+    f1_error: float
+
+
+class BoundScan(NamedTuple):
+    """The plain cut at each of several bounds. The figures are None where there is no truth."""
+
+    bound: F64
+    clusters_per_event: F64
+    efficiency: F64 | None
+    purity: F64 | None
+    f1: F64 | None
+
+
+class ShowerLibrary(NamedTuple):
+    """Single particles that enter a calorimeter at the origin. Particle k has the hits offsets[k] to offsets[k + 1]."""
+
+    layer_z: F64
+    layer_cell: F64
+    pdg: I32
+    particle_energy: F32
+    offsets: I64
+    layer: I16
+    column: I16  # a hit's x is (column + 0.5) cells
+    row: I16
+    energy: F32
+
+
+class Section(NamedTuple):
+    layers: int
+    absorber: str
+    absorber_thickness: float
+    sensor: str
+    sensor_thickness: float
+    gap: float
+    cell: float
+    threshold: float
+    weight: float
+
+
+class CalorimeterGeant4(NamedTuple):
+    sections: list[Section]
+    half_width: float
+    particles: list[str]
+    min_energy: float
+    max_energy: float
+    slope_spread: float
+    stop_below: float
+    time_window: float
