@@ -23,7 +23,7 @@ detector:
     acceptance: 0.6
 
   showers:
-    count: 1950
+    events: 1950
     particles: [e-, e+, gamma]
     min_energy: 0.5
     median_energy: 5.5
@@ -34,7 +34,7 @@ detector:
     max_slope: 0.45
 
   muons:
-    count: 800
+    events: 800
     particles: [mu-, mu+]
     min_energy: 0.8
     median_energy: 3.5

@@ -23,7 +23,7 @@ detector:
     acceptance: 0.6
 
   showers:
-    count: 420
+    events: 420
     particles: [e-, e+, gamma]
     min_energy: 0.5
     median_energy: 17
@@ -34,7 +34,7 @@ detector:
     max_slope: 0.15
 
   muons:
-    count: 2000
+    events: 2000
     particles: [mu-, mu+]
     min_energy: 20
     median_energy: 60

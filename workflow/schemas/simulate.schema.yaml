@@ -100,7 +100,7 @@ properties:
         type: object
         additionalProperties: false
         properties:
-          count:
+          events:
             description: Particles to fire.
             type: integer
             minimum: 1

@@ -28,7 +28,7 @@ class Cell(NamedTuple):
 class Spectrum(NamedTuple):
     """The particles of one library. Energies are log-normal between the limits."""
 
-    count: int
+    events: int
     particles: list[str]  # Geant4 names, fired in turn
     min_energy: float
     median_energy: float
@@ -47,8 +47,15 @@ class Detector(NamedTuple):
     films: int
     width: float
     height: float
+    response: Response
+
+
+class Exposure(NamedTuple):
+    """The keys of a detector that Geant4 needs."""
+
+    cell: Cell
+    films: int
     min_track_energy: float  # kinetic; a library keeps no softer base track
     max_track_slope: float
-    response: Response
     showers: Spectrum
     muons: Spectrum

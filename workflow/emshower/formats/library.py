@@ -50,12 +50,12 @@ def write_library(path: Path | str, library: Library, provenance: store.Provenan
         for name in "xy":
             position = np.rint(getattr(library, name) / POSITION_STEP).astype(np.int64)
             slope = np.rint(getattr(library, f"t{name}") / SLOPE_STEP).astype(np.int64)
-            _store(writer, name, np.diff(position, prepend=0) - _advance(slope, library.pitch))
+            _store(writer, name, np.subtract(np.diff(position, prepend=0), _advance(slope, library.pitch)))
             _store(writer, f"t{name}", np.diff(slope, prepend=0))
 
 
 def _decode(reader: store.Reader) -> Library:
-    pitch = reader.get("pitch", float)
+    pitch = float(reader.get("pitch", float))
     columns = {name: reader.file[f"particles/{name}"][:] for name in ("offsets", *PARTICLE_COLUMNS)}
     columns["layer"] = np.cumsum(_fetch(reader, "layer")).astype(np.int16)
     for name in "xy":

@@ -8,7 +8,7 @@ import geant4_pybind as g4
 import numpy as np
 
 from emshower.data.arrays import F64
-from emshower.data.detector import Detector, Spectrum
+from emshower.data.detector import Exposure, Spectrum
 from emshower.data.errors import InputError
 from emshower.data.library import Library
 from emshower.geant4.driver import Shot, Simulator, Slab, particle_rng
@@ -30,10 +30,10 @@ class _Entry(NamedTuple):
     ty: float
 
 
-def _slabs(detector: Detector) -> Iterator[Slab]:
+def _slabs(exposure: Exposure) -> Iterator[Slab]:
     """The middle of film 0's base lies at z = 0."""
-    cell = detector.cell
-    for film in range(detector.films):
+    cell = exposure.cell
+    for film in range(exposure.films):
         front = film * cell.pitch() - cell.film_thickness() / 2 - cell.absorber.thickness
         for place, layer in enumerate((cell.absorber, cell.emulsion, cell.base, cell.emulsion)):
             yield Slab(layer.material, layer.density, front / MM, layer.thickness / MM, sensitive=place == 2)
@@ -43,9 +43,9 @@ def _slabs(detector: Detector) -> Iterator[Slab]:
 class _Recorder:
     """Collects one event's base tracks and, if asked, which of the primary's interactions each descends from."""
 
-    def __init__(self, detector: Detector) -> None:
-        self.pitch, self.max_slope = detector.cell.pitch(), detector.max_track_slope
-        self.min_energy = detector.min_track_energy * g4.GeV
+    def __init__(self, exposure: Exposure) -> None:
+        self.pitch, self.max_slope = exposure.cell.pitch(), exposure.max_track_slope
+        self.min_energy = exposure.min_track_energy * g4.GeV
         self.clear()
 
     def clear(self) -> None:
@@ -106,29 +106,29 @@ def _split_showers(muon: _Entry, recorder: _Recorder, min_energy: float) -> list
     return [muon._replace(rows=muon.rows[soft]), *showers]
 
 
-def _assemble(entries: list[_Entry], detector: Detector) -> Library:
+def _assemble(entries: list[_Entry], exposure: Exposure) -> Library:
     _, layer, *tracks = np.concatenate([np.empty((0, 6)), *(entry.rows for entry in entries)]).T
     pdg, *primaries = np.array([entry[1:] for entry in entries]).reshape(-1, 5).T
     x, y, tx, ty, energy, depth, primary_tx, primary_ty = (c.astype(np.float32) for c in (*tracks, *primaries))
     offsets = np.cumsum([0, *(len(entry.rows) for entry in entries)])
     return Library(
-        detector.cell.pitch(), detector.films, offsets, layer.astype(np.int16), x, y, tx, ty,
+        exposure.cell.pitch(), exposure.films, offsets, layer.astype(np.int16), x, y, tx, ty,
         pdg.astype(np.int32), energy, depth, primary_tx, primary_ty,
     )  # fmt: skip
 
 
-def simulate_particles(detector: Detector, kind: str, indices: Iterable[int], seed: int) -> Library:
+def simulate_particles(exposure: Exposure, kind: str, indices: Iterable[int], seed: int) -> Library:
     """Fire the particles `indices` of the detector's "showers" or "muons", and keep those that leave a track.
 
     A shower starts anywhere in the first absorber plate, and a muon at its front. Each shower that a muon starts
     follows it as an entry of its own, with particle code 0, in the muon's frame.
     """
-    muons, cell = kind == "muons", detector.cell
-    spectrum = detector.muons if muons else detector.showers
-    recorder = _Recorder(detector)
+    muons, cell = kind == "muons", exposure.cell
+    spectrum = exposure.muons if muons else exposure.showers
+    recorder = _Recorder(exposure)
     # A particle below the threshold cannot make one above it, so stopping it loses no base track.
     simulator = Simulator(
-        list(_slabs(detector)), HALF_WIDTH, 0.9 * detector.min_track_energy, recorder.on_step,
+        list(_slabs(exposure)), HALF_WIDTH, 0.9 * exposure.min_track_energy, recorder.on_step,
         recorder.on_track if muons else None,
     )  # fmt: skip
     entries = []
@@ -141,5 +141,5 @@ def simulate_particles(detector: Detector, kind: str, indices: Iterable[int], se
         pdg = simulator.fire(Shot(particle, energy, (0, 0, -depth / MM), (tx, ty, 1)), rng)
         entry = _Entry(recorder.tracks(), pdg, energy, depth, tx, ty)
         if len(entry.rows):
-            entries += _split_showers(entry, recorder, detector.showers.min_energy) if muons else [entry]
-    return _assemble(entries, detector)
+            entries += _split_showers(entry, recorder, exposure.showers.min_energy) if muons else [entry]
+    return _assemble(entries, exposure)

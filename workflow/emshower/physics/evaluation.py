@@ -51,7 +51,7 @@ def _score_counts(tallies: Sequence[Tally]) -> tuple[F32, F64, F64]:
 
 def _counts_at(edges: F32, levels: Levels) -> F64:
     """The tracks from each of the ascending `edges` up to the next, highest first."""
-    return np.bincount(np.searchsorted(edges, levels.score, "right") - 1, levels.tracks, len(edges))[::-1]
+    return np.bincount(np.searchsorted(edges, levels.score, "right") - 1, levels.tracks, len(edges))[::-1].astype(float)
 
 
 def _spread_points(*fractions: F64) -> Ints:

@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from emshower.data.arrays import F64, Floats, Ints
+from emshower.data.arrays import Floats, Ints
+
+Counts = Floats | Ints
 
 RESAMPLES = 200
 ONE_SIGMA = (15.87, 50, 84.13)  # percentiles
@@ -36,14 +38,14 @@ def half_width(values: Floats) -> float:
     return float(high - low) / 2
 
 
-def roc_auc(signal: F64, background: F64) -> float:
+def roc_auc(signal: Counts, background: Counts) -> float:
     """From the counts at each score, highest first. A tie counts half."""
     if not (signal.any() and background.any()):
         return math.nan
     return float(background @ (np.cumsum(signal) - signal / 2) / signal.sum() / background.sum())
 
 
-def average_precision(signal: F64, background: F64) -> float:
+def average_precision(signal: Counts, background: Counts) -> float:
     """From the counts at each score, highest first."""
     if not (signal.any() and background.any()):
         return math.nan

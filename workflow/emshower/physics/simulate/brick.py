@@ -68,12 +68,14 @@ def _misaligned(tracks: Tracks, films: Films, film: int, scenario: Scenario) -> 
         return tracks
     sin, cos = float(np.sin(angle)), float(np.cos(angle))
     x, y = tracks.x - scenario.width / 2, tracks.y - scenario.height / 2
-    return tracks._replace(
-        x=cos * x - sin * y + (scenario.width / 2 + dx),
-        y=sin * x + cos * y + (scenario.height / 2 + dy),
-        tx=cos * tracks.tx - sin * tracks.ty + dtx,
-        ty=sin * tracks.tx + cos * tracks.ty + dty,
+    moved = (
+        cos * x - sin * y + (scenario.width / 2 + dx),
+        sin * x + cos * y + (scenario.height / 2 + dy),
+        cos * tracks.tx - sin * tracks.ty + dtx,
+        sin * tracks.tx + cos * tracks.ty + dty,
     )
+    x, y, tx, ty = (column.astype(np.float32, copy=False) for column in moved)
+    return tracks._replace(x=x, y=y, tx=tx, ty=ty)
 
 
 def _scan_film(true: Labelled, fakes: Tracks, scenario: Scenario, rng: np.random.Generator) -> Labelled:

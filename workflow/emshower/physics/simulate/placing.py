@@ -37,7 +37,7 @@ def _grid(library: Library, volume: Volume) -> _Grid:
     place = np.flatnonzero(np.isfinite(volume.film_z))
     z = volume.film_z[place].astype(np.float64)
     pitch = np.polyfit(place, z, 1)[0] if len(place) > 1 else library.pitch
-    front = np.mean(z - pitch * place)
+    front = float(np.mean(z - pitch * place))
     residual = np.interp(np.arange(len(volume.film_z)), place, z - front - pitch * place)
     return _Grid(front, pitch, pitch / library.pitch, residual)
 
@@ -84,7 +84,7 @@ def _inside(tracks: Tracks, truth: Truth, volume: Volume) -> Labelled:
 def _origins(library: Library, poses: _Poses, at: Points, z: F64, pdg: Ints) -> Origins:
     slope = (library.primary_tx + 1j * library.primary_ty)[poses.entry] * poses.turn
     energy = library.energy[poses.entry].astype(np.float64)
-    x, y, tx, ty = (column.copy() for column in (at.real, at.imag, slope.real, slope.imag))
+    x, y, tx, ty = (column.astype(np.float64) for column in (at.real, at.imag, slope.real, slope.imag))
     return Origins(x, y, z, tx, ty, energy, pdg.astype(np.int32))
 
 
