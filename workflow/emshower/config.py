@@ -24,7 +24,7 @@ def load(overrides: Mapping[str, Any] | None = None) -> Config:
 
     `detector` may be a preset's name or a YAML file: a partial config that is applied before the other overrides.
     """
-    config = copy.deepcopy(_defaults())
+    config = copy.deepcopy(defaults())
     changes = dict(overrides or {})
     config = merged(config, preset(config.pop("detector")))
     if isinstance(changes.get("detector"), str | Path):
@@ -34,10 +34,10 @@ def load(overrides: Mapping[str, Any] | None = None) -> Config:
     return config
 
 
-def preset(name: str) -> Config:
-    """The partial config of a bundled detector, or of the user's YAML file."""
+def preset(name: str, start: Path = Path()) -> Config:
+    """The partial config of a bundled detector, or of the user's YAML file, whose path begins at `start`."""
     bundled = {path.stem: path for path in sorted(DETECTORS.glob("*.yaml"))}
-    path = bundled.get(name, Path(name))
+    path = bundled.get(name, start / name)
     if not path.is_file():
         raise InputError(f"detector {name!r} is neither a preset ({', '.join(bundled)}) nor a YAML file")
     content = read_yaml(path)
@@ -120,7 +120,8 @@ def read_yaml(path: Path) -> Config:
 
 
 @functools.cache
-def _defaults() -> Config:
+def defaults() -> Config:
+    """The bundled config as it is written. Do not change what this returns."""
     return {key: value for path in sorted(ROOT.glob("config/*.yaml")) for key, value in read_yaml(path).items()}
 
 
@@ -139,7 +140,7 @@ def validate(content: Config, against: Config, place: str = "config") -> None:
 
     import jsonschema
 
-    unknown = [key for key in content if key not in {**against["properties"], **_defaults()}]
+    unknown = [key for key in content if key not in {**against["properties"], **defaults()}]
     path: list[Any] = []
     known = against["properties"]
     error = jsonschema.exceptions.best_match(jsonschema.Draft202012Validator(against).iter_errors(content))

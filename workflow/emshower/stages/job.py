@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from emshower.config import typed
+from emshower.data.settings import Settings
 from emshower.formats import store
 
 T = TypeVar("T")
@@ -36,13 +37,18 @@ class Job:
     def section(self, name: str, cls: type[T]) -> T:
         return typed(cls, self.config[name])
 
+    @property
+    def settings(self) -> Settings:
+        """The rule's sections. The others are None, so that physics cannot use a setting that would rerun nothing."""
+        return typed(Settings, {name: self.config.get(name) for name in Settings._fields})
+
     @functools.cached_property
     def provenance(self) -> store.Provenance:
         # The user's files have absolute paths, and may have been edited since anything was recorded in them.
+        paths = [*map(Path, self.params.get("stamps", ())), *(path for each in self.inputs.values() for path in each)]
         checksums = {
             str(path): store.checksum(path) if path.is_absolute() else store.recorded_checksum(path)
-            for paths in self.inputs.values()
-            for path in paths
+            for path in dict.fromkeys(paths)
         }
         return store.Provenance(self.config, self.params["seed"], checksums)
 

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+VENV ?= .venv
+CORES ?= all
+BIN := $(VENV)/bin
+
+.PHONY: run test lint bench test-cluster test-conda docs clean
+
+# Find the showers in simulated bricks, into results/.
+run: $(VENV)/.installed
+	$(BIN)/emshower run --out results --cores $(CORES)
+
+test: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PATH="$(abspath $(BIN)):$$PATH" snakefmt --check Snakefile workflow/rules
+	$(BIN)/snakemake --lint
+
+bench: $(VENV)/.installed-bench
+	$(BIN)/python benchmarks/run.py
+
+# The demo through a real Slurm on this machine. Needs root and Debian's packages; see docs/cluster.md.
+test-cluster:
+	PYTHON=$(PYTHON) tests/deployment/slurm.sh
+
+# The demo and the geant4 rule in their conda environments. Needs conda; see docs/cluster.md.
+test-conda: $(VENV)/.installed
+	BIN=$(abspath $(BIN)) tests/deployment/conda.sh
+
+# Write config/README.md from the schemas and the defaults.
+docs: $(VENV)/.installed
+	$(BIN)/python docs/config_reference.py
+
+# Remove the demo's intermediates; its results stay.
+clean:
+	rm -rf results/work results/variants/*/work
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@ $(VENV)/.installed

@@ -1,0 +1,9 @@
+# Rules that read and write only the workflow's own HDF5 files.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11.17
+  - h5py=3.16.0
+  - numba=0.68.0
+  - numpy=2.4.6
+  - python-xxhash=3.7.0

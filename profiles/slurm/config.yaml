@@ -1,0 +1,5 @@
+# Needs `pip install 'emshower[slurm]'`. docs/cluster.md shows how to give an account or a partition.
+executor: slurm
+jobs: 200
+retries: 2
+latency-wait: 60

@@ -1,0 +1,107 @@
+"""The `emshower` command. Each subcommand is imported only when it is used, so that `--help` is quick."""
+
+import argparse
+import importlib
+import os
+import sys
+from pathlib import Path
+
+from emshower import __version__
+from emshower.data.errors import InputError
+
+EXPORTS = ("csv", "root", "parquet", "parquet_showers", "kaggle", "coursera", "codalab")
+
+
+def _add_settings(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("settings")
+    group.add_argument("--config", type=Path, metavar="YAML", help="a file with the config keys that you change")
+    group.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="change one key, e.g. cluster.method=mst"
+    )
+
+
+def _add_workflow(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="DIR", help="the output folder (default: results)")
+    _add_settings(parser)
+    group = parser.add_argument_group("where it runs", "Anything after -- goes to Snakemake, e.g. -- --dry-run.")
+    group.add_argument("--cores", type=_positive, metavar="N", help="cores to use (default: all)")
+    group.add_argument("--profile", metavar="NAME", help="slurm, htcondor, or a Snakemake profile of your own")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _add_run(run: argparse.ArgumentParser) -> None:
+    files = {"type": Path, "nargs": "+", "action": "extend", "default": [], "metavar": "FILE"}
+    run.add_argument("files", type=Path, nargs="*", metavar="FILE", help="tracks: a file or a FEDRA folder")
+    run.add_argument("--samples", type=Path, metavar="TSV", help="a sample sheet, instead of FILE and --train")
+    run.add_argument("--detector", metavar="opera|snd|YAML", help="the stack and its scanning (default: opera)")
+    run.add_argument("--origins", **files, help="known shower origins: one table for each FILE")  # type: ignore[arg-type]
+    run.add_argument("--export", action="append", choices=EXPORTS, metavar="KIND", help="also write: %(choices)s")
+    model = run.add_argument_group("model", "With neither option, the run calibrates itself on the first FILE.")
+    either = model.add_mutually_exclusive_group()
+    either.add_argument("--train", **files, help="labelled bricks to train on")  # type: ignore[arg-type]
+    either.add_argument("--model", type=Path, metavar="DIR", help="the model/ folder of an earlier run")
+    studies = run.add_argument_group("studies")
+    for option, study, text in (
+        ("--injection", "injection", "measure the efficiency by injecting showers into your bricks"),
+        ("--false-rate", "false_rate", "count chance showers in your bricks with their films shuffled"),
+        ("--compare", "methods", "compare classifiers and clustering methods on labelled bricks"),
+    ):
+        studies.add_argument(option, dest="studies", action="append_const", const=study, help=text)
+    studies.add_argument("--scan", action="append", default=[], metavar="KEY=A,B,...", help="try each of the values")
+    _add_workflow(run)
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(prog="emshower", description="Find electromagnetic showers in emulsion bricks.")
+    top.add_argument("--version", action="version", version=f"emshower {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, module: str, text: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.")
+        added.set_defaults(module=module)
+        return added
+
+    _add_run(command("run", "run", "find the showers in bricks; with no FILE, run the demo"))
+
+    calo = command("calo", "run", "cluster calorimeter hits")
+    calo.add_argument("files", type=Path, nargs="+", metavar="FILE", help="hits: CSV or EDM4hep")
+    _add_workflow(calo)
+
+    inspect = command("inspect", "inspect", "describe a file: format, films, pitch, density and anything odd")
+    inspect.add_argument("files", type=Path, nargs="+", metavar="FILE")
+    _add_settings(inspect)
+    return top
+
+
+def run_command(words: list[str]) -> int:
+    """Run a command line, and return its exit status."""
+    split = words.index("--") if "--" in words else len(words)
+    top = parser()
+    arguments, more_files = top.parse_known_args(words[:split])
+    arguments.snakemake = words[split + 1 :]
+    if more_files and (not hasattr(arguments, "files") or any(word.startswith("-") for word in more_files)):
+        top.error(f"unrecognized arguments: {' '.join(more_files)}")
+    if more_files:
+        arguments.files += map(Path, more_files)
+    try:
+        return int(importlib.import_module(f"emshower.cli.{arguments.module}").main(arguments))
+    except (InputError, OSError) as error:
+        print(f"emshower: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def main() -> None:
+    status = run_command(sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(status)  # Snakemake leaves timers behind that a normal exit would wait for
+
+
+if __name__ == "__main__":
+    main()

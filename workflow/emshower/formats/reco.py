@@ -1,0 +1,100 @@
+"""The result of a sample, reco/<sample>.h5: groups of plain one-dimensional datasets."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emshower.data.results import Showers
+from emshower.data.stack import Alignment, Geometry
+from emshower.formats import store
+
+KIND = "reco"
+Columns = dict[str, NDArray[Any]]
+
+
+class Remarks(NamedTuple):
+    """What is worth knowing about a result and is not a column. The last two have an entry for each brick."""
+
+    format: str
+    notes: list[str]
+    detector: str
+    library_energies: bool  # the model's energy scale is the library's, as its training data had no energies
+    alignment: list[str]
+    refusals: list[str]  # why the model does not suit the brick; empty if it does
+
+
+class BrickResult(NamedTuple):
+    number: int
+    tracks: int
+    geometry: Geometry
+    alignment: Alignment
+    showers: Showers | None  # None if the brick was refused
+
+
+def write_reco(
+    path: Path,
+    tracks: Columns,
+    bricks: Sequence[BrickResult],
+    remarks: Remarks,
+    provenance: store.Provenance,
+) -> None:
+    showers = [
+        {**brick.showers._asdict(), "brick": np.full(len(brick.showers.x), brick.number)}
+        for brick in bricks
+        if brick.showers is not None
+    ]
+    with store.create(path, KIND, provenance) as writer:
+        writer.put("tracks", tracks)
+        writer.put("showers", joined(showers))
+        writer.put("bricks", joined([_brick_row(brick) for brick in bricks]))
+        writer.put("films", joined([_film_rows(brick) for brick in bricks]))
+        writer.put("remarks", remarks)
+
+
+def _brick_row(brick: BrickResult) -> Columns:
+    geometry = brick.geometry
+    row = {
+        "brick": brick.number,
+        "tracks": brick.tracks,
+        "films": int(geometry.scanned.sum()),
+        "lost_films": int((~geometry.scanned).sum()),
+        "pitch": float(geometry.pitch),
+        "density": float(geometry.density),
+        "front": float(geometry.film_z[0]) + geometry.origin[2],
+        "aligned": bool(brick.alignment.applied),
+        "refused": brick.showers is None,
+        "showers": 0 if brick.showers is None else len(brick.showers.x),
+    }
+    return {name: np.array([value]) for name, value in row.items()}
+
+
+def _film_rows(brick: BrickResult) -> Columns:
+    geometry, films = brick.geometry, len(brick.geometry.film_z)
+    return {
+        "brick": np.full(films, brick.number),
+        "film": np.arange(films),
+        "z": geometry.film_z.astype(np.float64) + geometry.origin[2],
+        "tracks": geometry.film_tracks,
+        "scanned": geometry.scanned,
+        "efficiency": brick.alignment.efficiency,
+        **{name: getattr(brick.alignment, name) for name in ("dx", "dy", "rotation", "dtx", "dty", "matches")},
+    }
+
+
+def joined(tables: Sequence[Mapping[str, NDArray[Any]]]) -> Columns:
+    """Tables with the same columns, one below the other."""
+    return {name: np.concatenate([table[name] for table in tables]) for name in (tables[0] if tables else ())}
+
+
+def read_reco(path: Path, *groups: str) -> list[Columns]:
+    """The columns of some of `tracks`, `showers`, `bricks` and `films`."""
+    with store.Reader(path, KIND) as reader:
+        return [reader.get(group, Columns) for group in groups]
+
+
+def read_remarks(path: Path) -> Remarks:
+    with store.Reader(path, KIND) as reader:
+        return reader.get("remarks", Remarks)

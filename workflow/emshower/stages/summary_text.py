@@ -1,0 +1,133 @@
+"""A run's summary as a few short tables for the terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+MOST_ROWS = 10
+_FIGURES = {
+    "found": "found",
+    "recovered": "recovered",
+    "completeness": "completeness",
+    "genuine": "genuine",
+    "track_precision": "precision",
+    "track_recall": "recall",
+}
+_TITLES = {"origins": "Known against unknown origins", "metric": "Direction-aware against Euclidean metric"}
+
+
+def summary_text(summary: Mapping[str, Any], showers: Mapping[str, Any]) -> str:
+    parts = (
+        _showers(summary, showers),
+        _evaluation(summary),
+        _studies(summary),
+        _calorimeter(summary),
+        _notes(summary),
+    )
+    return "\n\n".join(paragraph for part in parts for paragraph in part) + "\n"
+
+
+def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[Any]], rest: str = "") -> str:
+    """Aligned columns. If `rest` names the file that holds them all, only the first rows are shown."""
+    shown = rows[:MOST_ROWS] if rest else rows
+    cells = [["".join(c if c.isprintable() else "?" for c in str(cell)) for cell in row] for row in (header, *shown)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(["", row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells]
+    more = [f"  ... and {len(rows) - len(shown)} more in {rest}"] if len(rows) > len(shown) else []
+    return "\n".join([title, *lines, *more])
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _showers(summary: Mapping[str, Any], showers: Mapping[str, Any]) -> Iterator[str]:
+    bricks = [brick for brick in summary["bricks"] if not brick["refused"]]
+    if not bricks:
+        return
+    tracks = sum(brick["tracks"] for brick in bricks)
+    title = f"Found {_counted(len(showers['x']), 'shower')} in {_counted(len(bricks), 'brick')}"
+    title += f" of {_counted(tracks, 'track')}."
+    formats = {"sample": "", "brick": "d", "x": ".0f", "y": ".0f", "z": ".0f", "tx": ".3f", "ty": ".3f", "tracks": "d"}
+    rows = [
+        [
+            *(format(showers[name][row], style) for name, style in formats.items()),
+            f"{showers['energy'][row]:.1f} +- {showers['energy_error'][row]:.1f}",
+            f"{showers['confidence'][row]:.2f}",
+        ]
+        for row in np.argsort(-showers["energy"], kind="stable")
+    ]
+    header = ["sample", "brick", "x/um", "y/um", "z/um", "tx", "ty", "tracks", "energy/GeV", "confidence"]
+    yield _table(title, header, rows, "showers.csv") if rows else title
+
+    if summary["pretrained"]:
+        model = f"The model is the one in {summary['pretrained']}."
+    elif summary["calibrated_on"]:
+        model = f"The model was calibrated on the background of {', '.join(summary['calibrated_on'])}."
+    else:
+        model = "The model was trained on the training samples."
+    lines = [model, f"Detector assumed: {summary['detector']}. The energy scale depends on it (--detector)."]
+    if summary["library_energies"] or summary["calibrated_on"]:
+        lines.append("Energies rest on the calibration of its shower library, not on energies in your data.")
+    yield "\n".join(lines)
+
+
+def _figure(figures: Mapping[str, float], name: str) -> str:
+    error = figures.get(f"{name}_error")
+    return "-" if name not in figures else f"{figures[name]:.3f}" + ("" if error is None else f" +- {error:.3f}")
+
+
+def _evaluation(summary: Mapping[str, Any]) -> Iterator[str]:
+    figures = summary["evaluation"]
+    if figures:
+        names = ("found", "recovered", "completeness", "genuine", "false_per_brick", "average_precision")
+        title = f"Against the truth ({_counted(figures['showers'], 'true shower')}; evaluation.csv):"
+        yield _table(title, ["figure", "value"], [[name, _figure(figures, name)] for name in names if name in figures])
+    for study, variants in summary["comparisons"].items():
+        known = {name: head for name, head in _FIGURES.items() if any(name in each["figures"] for each in variants)}
+        rows = [
+            [each["variant"], each["figures"]["reported"], *(_figure(each["figures"], name) for name in known)]
+            for each in variants
+        ]
+        title = f"{_TITLES.get(study, f'Comparison of {study}')} (comparison/{study}.csv):"
+        yield _table(title, ["variant", "showers", *known.values()], rows)
+
+
+def _interval(value: float, low: float, high: float) -> str:
+    return f"{value:.3f} ({low:.3f} to {high:.3f})"
+
+
+def _studies(summary: Mapping[str, Any]) -> Iterator[str]:
+    totals = [(name, row) for name, each in summary["injection"].items() for row in each["rows"][:1]]
+    if totals:
+        rows = [
+            [name, row["showers"], _interval(row["found"], row["found_low"], row["found_high"])] for name, row in totals
+        ]
+        yield _table("Efficiency for injected showers:", ["sample", "injected", "found"], rows, "injection/")
+    rates = summary["false_rate"]
+    if rates:
+        rows = [[name, r["copies"], _interval(r["per_brick"], r["low"], r["high"])] for name, r in rates.items()]
+        yield _table("Chance showers with the films shuffled:", ["sample", "copies", "per brick"], rows, "false_rate/")
+
+
+def _calorimeter(summary: Mapping[str, Any]) -> Iterator[str]:
+    if summary["calorimeter"]:
+        rows = [
+            [name, *(each.get(key, "-") for key in ("events", "hits", "clusters")), _figure(each, "f1")]
+            for name, each in summary["calorimeter"].items()
+        ]
+        yield _table("Calorimeter:", ["sample", "events", "hits", "clusters", "f1"], rows, "calorimeter/")
+
+
+def _notes(summary: Mapping[str, Any]) -> Iterator[str]:
+    notes = [f"  {sample}: {note}" for sample, own in summary["notes"].items() for note in own]
+    if notes:
+        more = [f"  ... and {len(notes) - MOST_ROWS} more in summary.json"] if len(notes) > MOST_ROWS else []
+        yield "\n".join(["Notes on the input:", *notes[:MOST_ROWS], *more])
+    if summary["refused"]:
+        lines = [
+            f"  {each['sample']}{'' if each['brick'] is None else ', brick ' + str(each['brick'])}: {each['reason']}"
+            for each in summary["refused"]
+        ]
+        yield "\n".join(["Not reconstructed:", *lines])
