@@ -23,7 +23,7 @@ def test_clean_brick(tmp_path):
     text = described(tmp_path, FRAME)
     for fact in ("format table (Parquet)", "films 12 with tracks", "pitch 1293 um", "columns x, y, z, tx, ty\n"):
         assert fact in text
-    assert float(re.search(r"density (\S+)", text)[1]) == pytest.approx(2, rel=0.2)  # 5000 tracks a film on 50 x 50 mm
+    assert float(re.search(r"density (\S+)", text)[1]) == pytest.approx(2, rel=0.03)  # 5000 tracks a film on 50 x 50 mm
     assert " odd " not in text
 
 

@@ -185,6 +185,10 @@ def test_two_versions_and_damaged_films(folder):
     assert "give the brick's folder" in refusal(film_path(folder, 4))
     film_path(folder, 2).write_bytes(film_path(folder, 2).read_bytes()[:3000])
     assert "7.2.0.0.cp.root: is truncated" in refusal(folder, chosen)
+    with film_path(folder, 2).open("w+b") as stream:
+        uproot.recreate(stream).close()
+    film_path(folder, 2).write_bytes(film_path(folder, 2).read_bytes() + bytes(50_000))
+    assert "never closed" in refusal(folder, chosen)
 
 
 def counted(body):

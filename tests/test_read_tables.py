@@ -151,7 +151,9 @@ def test_native_keeps_many_bricks_with_their_origins(tmp_path):
 def test_native_versions_and_damage(tmp_path):
     path = tmp_path / "brick.h5"
     write_native(path, [Brick(tracks_of(FRAME), Truth(SHOWER, origins(2)))], {})
-    assert "showers/ has 2 rows" in refusal(path)
+    sample = read(path)
+    assert sample.bricks[0].truth.origins is None
+    assert "it has 2 rows" in sample.notes[0]
     with h5py.File(path, "a") as file:
         assert file.attrs.pop("format_version") == 1
         del file["showers"]
@@ -302,6 +304,24 @@ def test_mapping_with_units_spares_a_runs_other_files(tmp_path):
         WRITERS[kind](tmp_path / kind, FRAME)
         assert_tracks(read(tmp_path / kind, mapping).bricks[0].tracks, FRAME)
     assert "input.columns.chi2" in refusal(tmp_path / "own", mapping | {"input.columns.chi2": "quality"})
+
+
+def test_native_file_in_millimetres_is_converted_with_its_origins(tmp_path):
+    write_native(tmp_path / "mm.h5", [Brick(tracks_of(scaled(1e-3)), Truth(SHOWER, origins(3)))], {})
+    assert "seem to be in mm" in refusal(tmp_path / "mm.h5")
+    (brick,) = read(tmp_path / "mm.h5", {"input.length_unit": "mm"}).bricks
+    assert_tracks(brick.tracks, FRAME, rtol=3e-7)
+    np.testing.assert_array_equal([brick.truth.origins.z, brick.truth.origins.tx], [[2e3, 3e3, 4e3], [3, 4, 5]])
+
+
+def test_units_apply_to_an_own_table_that_resembles_kaggles():
+    frame = FRAME.assign(tx=np.arctan(FRAME.tx), ty=np.arctan(FRAME.ty)).reset_index()
+    assert_tracks(sample_from(frame, *settings({"input.slope_unit": "rad"})).bricks[0].tracks, FRAME, atol=1e-6)
+
+
+def test_a_brick_for_every_row_is_refused():
+    with pytest.raises(InputError, match=r"input\.columns\.brick"):
+        sample_from(brick_frame(30_000).assign(brick=np.arange(30_000)), *settings())
 
 
 def test_codalab_with_and_without_its_solution(tmp_path):

@@ -20,10 +20,19 @@ from emshower.formats.tracks import read_sample
 _DETAILED_BRICKS = 3
 _UNEVEN = 0.02  # of the pitch
 _FEW_TRACKS = 50
+_SAMPLE = 100_000
 
 
 def _line(label: str, text: str) -> str:
     return f"  {label:<9}{text}"
+
+
+def _density(stack: Stack) -> float:
+    """The plain mean, which a user can check. The middle 98 % along each axis gives a span that strays cannot widen."""
+    step = max(len(stack.segments.x) // _SAMPLE, 1)
+    spans = [np.ptp(np.quantile(column[::step], [0.01, 0.99])) / 0.98 for column in stack.segments[:2]]
+    area = max(float(spans[0] * spans[1]), 1.0) / 1e6
+    return len(stack.segments.x) / int(np.count_nonzero(stack.geometry.film_tracks)) / area
 
 
 def _truth(truth: Truth | None) -> str:
@@ -65,7 +74,7 @@ def _details(brick: Brick, stack: Stack, scatter: float) -> Iterator[str]:
     yield _line("tracks", f"{stack.rows:,}")
     yield _line("films", f"{np.count_nonzero(geometry.film_tracks)} with tracks, in {len(geometry.film_z)} places")
     yield _line("pitch", f"{geometry.pitch:.0f} um" if geometry.pitch else "none")
-    yield _line("density", f"{geometry.density:.3g} tracks per mm^2 per film")
+    yield _line("density", f"{_density(stack):.3g} tracks per mm^2 per film, over the area that they span")
     yield _line("columns", ", ".join(columns))
     for name, column in columns.items():
         low, high = column.min(), column.max()
@@ -80,7 +89,7 @@ def _in_brief(brick: Brick, stack: Stack, scatter: float) -> Iterator[str]:
     geometry = stack.geometry
     yield (
         f"  {stack.rows:,} tracks, {np.count_nonzero(geometry.film_tracks)} films, pitch {geometry.pitch:.0f} um, "
-        f"density {geometry.density:.3g}"
+        f"density {_density(stack):.3g}"
     )
     yield from (_line("odd", text) for text in _oddities(brick, stack, scatter))
 

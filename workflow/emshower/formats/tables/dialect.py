@@ -37,19 +37,34 @@ def _separator(lines: list[str]) -> str:
     return max("\t;,|" + SPACES, key=lambda s: sum(len(_numbers(line, s)) for line in lines) / (1 + (s == SPACES) / 2))
 
 
-def _header(above: list[list[str]], least: int) -> tuple[list[str], int] | None:
-    """The names, and the number of lines down to them or to a row of units beneath them."""
-    units: list[str] = []
-    end = 0
-    for number in reversed(range(len(above))):
-        row = above[number]
-        if any(row) and all(_UNIT.fullmatch(cell) for cell in row):
-            units, end = [cell.strip("()[]-1") for cell in row], number + 1
-        elif sum(map(bool, row)) >= least:
-            units += [""] * len(row)
-            names = [f"{name} [{unit}]" if unit else name for name, unit in zip(row, units, strict=False)]
-            return names, end or number + 1
-    return None
+def _filled(row: list[str]) -> list[str]:
+    """The row without empty cells at its end."""
+    return row[: max((place + 1 for place, cell in enumerate(row) if cell), default=0)]
+
+
+def _is_units(row: list[str]) -> bool:
+    return any(map(_bare_unit, row)) and all(_UNIT.fullmatch(cell) for cell in row)
+
+
+def _bare_unit(cell: str) -> str:
+    return cell.strip("()[]-1")
+
+
+def _header(above: list[list[str]], width: int, least: int | None) -> tuple[list[str], int] | None:
+    """The names, and the number of lines down to them or to a row of units beneath them.
+
+    They are the last row as wide as the data, or failing that the last with `least` cells.
+    """
+    rows = [(number, _filled(row)) for number, row in enumerate(above) if not _is_units(row)]
+    fitting = [(number, row) for number, row in rows if len(row) == width and 2 * sum(map(bool, row)) > width]
+    fitting = fitting or [(number, row) for number, row in rows if least and sum(map(bool, row)) >= least]
+    if not fitting:
+        return None
+    number, names = fitting[-1]
+    if number + 1 == len(above) or not _is_units(above[number + 1]):
+        return names, number + 1
+    units = [*map(_bare_unit, above[number + 1]), *[""] * len(names)]
+    return [f"{name} [{unit}]" if unit else name for name, unit in zip(names, units, strict=False)], number + 2
 
 
 def find_dialect(source: str, lines: list[str]) -> Dialect:
@@ -64,19 +79,18 @@ def find_dialect(source: str, lines: list[str]) -> Dialect:
     first = next(number for number, row in enumerate(numbers) if 2 * len(row) > usual)
     marks = "".join(field for row in numbers[first:] for field in row)
     decimal = "," if marks.count(",") > marks.count(".") else "."
-    row = fields(lines[first], separator)
+    width = median_high(
+        len(_filled(fields(line, separator))) for line, row in zip(lines, numbers, strict=True) if 2 * len(row) > usual
+    )
     above = [fields(line.lstrip("# "), separator) for line in lines[:first]]
-    header = _header(above, max(usual // 2, 2))
-    # A title in a file separated by spaces can pass for names, but seldom for the right number of them.
-    if header is None or (separator == SPACES and len(header[0]) != len(row)):
-        width = len(row) - (not row[-1])
+    # Where spaces separate, any title would pass for too few names.
+    header = _header(above, width, None if separator == SPACES else max(usual // 2, 2))
+    if header is None:
         return Dialect(separator, decimal, [f"col{n + 1}" for n in range(width)], False, first)
     names, skip = header
-    while not names[-1]:
-        names.pop()
-    if any(row[len(names) :]):
+    if width > len(names):
         raise InputError(
-            f"{source}, line {first + 1}: {len(row)} values under {len(names)} column names; name every column, "
+            f"{source}, line {first + 1}: {width} values under {len(names)} column names; name every column, "
             "and separate with semicolons if numbers have decimal commas"
         )
     return Dialect(separator, decimal, names, True, skip)

@@ -1,12 +1,15 @@
 """From a whole file's columns to its bricks."""
 
 from collections.abc import Iterator
+from itertools import islice, pairwise
 
 import numpy as np
 
 from emshower.data.arrays import I32, I64, Ints
 from emshower.data.errors import InputError
 from emshower.data.tracks import Brick, Origins, Tracks, Truth
+
+MAX_BRICKS = 20_000
 
 
 def take_origins(origins: Origins, index: Ints) -> Origins:
@@ -16,9 +19,9 @@ def take_origins(origins: Origins, index: Ints) -> Origins:
 def groups(numbers: Ints) -> Iterator[tuple[int, I64]]:
     """Each distinct number, ascending, with the rows that hold it."""
     order = np.argsort(numbers, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
-        if len(rows):
-            yield int(numbers[rows[0]]), rows
+    ordered = numbers[order]
+    for start, stop in pairwise(np.r_[0, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, len(order)]):
+        yield int(ordered[start]), order[start:stop]
 
 
 def _renumbered(shower: Ints, ids: Ints | None) -> tuple[I32, Ints]:
@@ -50,7 +53,12 @@ def split_bricks(
     if numbers is None or numbers.min() == numbers.max():
         parts = [(0 if numbers is None else int(numbers[0]), None)]
     else:
-        parts = list(groups(numbers))
+        parts = list(islice(groups(numbers), MAX_BRICKS + 1))
+        if len(parts) > MAX_BRICKS:
+            raise InputError(
+                f"{source}: names over {MAX_BRICKS:,} bricks; split it, or set input.columns.brick=none if that "
+                "column does not number bricks"
+            )
     bricks = []
     for number, own in parts:
         index: slice | I64 = slice(None)

@@ -39,7 +39,7 @@ def _solution(path: Path, numbers: I64, max_rows: int) -> I64:
 def read_codalab(path: Path, table: Table, max_rows: int) -> Sample:
     notes: list[str] = []
     layout = Layout("Codalab", dict(zip(_ROLES, table.names, strict=True)), True)
-    tracks, columns = read_tracks(table, layout, None, notes)
+    tracks, columns, _ = read_tracks(table, layout, None, notes)
     numbers = table.whole("brick_id", columns["brick"])
     solution = solution_file(path)
     shower = _solution(solution, numbers, max_rows) if solution else None

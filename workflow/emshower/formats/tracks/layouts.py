@@ -12,7 +12,10 @@ _IGNORED = "none"
 
 
 class Layout(NamedTuple):
-    """`roles` maps a role to its column. Roles that begin with `origin_` describe the row's whole shower."""
+    """`roles` maps a role to its column. Roles that begin with `origin_` describe the row's whole shower.
+
+    A `published` layout has its own units, whatever the config says.
+    """
 
     name: str
     roles: dict[str, str]
@@ -83,7 +86,8 @@ def _published(table: Table) -> Layout | None:
             if "signal" in spellings and "signal" not in roles:
                 roles.pop("shower", None)  # without the flag, an `event_id` need not be a shower's
             usual = {role: column for role, column in usual_roles(table, roles).items() if column not in roles.values()}
-            return Layout(name, usual | roles, True)
+            # Kaggle's names are so common that the table may well be the user's own, in the config's units.
+            return Layout(name, usual | roles, name != "Kaggle")
     return None
 
 
@@ -123,4 +127,4 @@ def find_layout(table: Table, columns: ColumnSettings | None) -> Layout:
         )
     if len({roles[role] for role in REQUIRED}) < len(REQUIRED):
         raise InputError(f"{table.source}: input.columns gives one column two roles; map each to a column of its own")
-    return layout._replace(roles=roles)
+    return Layout(layout.name, roles, layout.published or bool(meant_for_another))

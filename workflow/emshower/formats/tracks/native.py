@@ -19,6 +19,7 @@ from emshower.formats.tables.table import Table, listing
 from emshower.formats.tracks.bricks import split_bricks
 from emshower.formats.tracks.layouts import REQUIRED, Layout, ignored_roles
 from emshower.formats.tracks.tabular import read_tracks
+from emshower.formats.tracks.units import scaled_origins
 
 FORMAT_VERSION = 1
 
@@ -63,7 +64,7 @@ def read_native(path: Path, file: h5py.File, settings: InputSettings, max_rows: 
     present = [name for name in ("chi2", "brick", "shower") if name in group and name not in ignored]
     roles = {name: name for name in (*REQUIRED, "chi2") if name in (*REQUIRED, *present)}
     notes: list[str] = []
-    tracks, _ = read_tracks(table, Layout("native", roles, True), settings, notes)
+    tracks, _, scale = read_tracks(table, Layout("native", roles, True), settings, notes)
     rows = len(tracks.x)
     numbers, shower = (_ids(table, group[name], rows) if name in present else None for name in ("brick", "shower"))
     origins = origin_bricks = None
@@ -71,12 +72,11 @@ def read_native(path: Path, file: h5py.File, settings: InputSettings, max_rows: 
         if shower.min() < UNNAMED:
             shower[shower < UNNAMED] = BACKGROUND
         origins, origin_bricks = _origins(path, file, numbers, max_rows)
-    if origins is not None and shower is not None:
-        if shower.max() >= len(origins.x):
-            complaint = f"tracks/shower is {shower.max()}, but showers/ has {len(origins.x)} rows; count them from 0"
-            raise table.error(int(shower.argmax()), complaint)
-        if notes and notes[-1].startswith("Converted"):
-            raise InputError(f"{path}: a native file with showers/ must be in micrometres; convert both groups")
+    if origins is not None and shower is not None and shower.max() >= len(origins.x):
+        notes.append(f"showers/ is not used: it has {len(origins.x)} rows, and tracks/shower reaches {shower.max()}.")
+        origins = origin_bricks = None
+    if origins is not None:
+        origins = scaled_origins(origins, scale)
     return Sample(
         split_bricks(str(path), tracks, numbers, shower, origins, origin_bricks), rows, "native (HDF5)", notes
     )

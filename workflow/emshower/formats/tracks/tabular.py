@@ -8,11 +8,18 @@ from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Sample, Tracks
 from emshower.formats.tables.table import Columns, Table, listing, split_unit
 from emshower.formats.tracks.bricks import split_bricks
 from emshower.formats.tracks.layouts import REQUIRED, Layout, find_layout
-from emshower.formats.tracks.units import MICROMETRES, check_units, converted, length_complaint, length_unit, slope_unit
+from emshower.formats.tracks.units import (
+    MICROMETRES,
+    check_units,
+    converted,
+    length_complaint,
+    length_unit,
+    scaled_origins,
+    slope_unit,
+)
 
 _LENGTHS = ("x", "y", "z")
 _ELECTRON = 11
-_UNIT_REMEDY = "set input.length_unit, or write each unit into the header, as in `x [mm]`"
 
 
 def column_unit(table: Table, role: str, name: str, settings: InputSettings | None) -> str:
@@ -23,8 +30,8 @@ def column_unit(table: Table, role: str, name: str, settings: InputSettings | No
 
 def read_tracks(
     table: Table, layout: Layout, settings: InputSettings | None, notes: list[str]
-) -> tuple[Tracks, Columns]:
-    """The checked tracks, and the layout's other columns by role."""
+) -> tuple[Tracks, Columns, float]:
+    """The checked tracks, the layout's other columns by role, and the factor by which lengths were converted."""
     stated = any(split_unit(layout.roles[role])[1] for role in REQUIRED)
     configured = None if layout.published and not stated else settings
     units = {role: column_unit(table, role, layout.roles[role], configured) for role in REQUIRED}
@@ -48,15 +55,15 @@ def read_tracks(
             table.finite(layout.roles["chi2"], chi2)
     x, y, z, tx, ty = (columns.pop(role) for role in REQUIRED)
     tracks = Tracks(x, y, z, tx, ty, chi2)
+    scale = MICROMETRES[units["x"]]
     # A run can mix a user's own table with published files, which take the config's unit only if they need it.
     if not configured and settings and settings.length_unit != "um" and length_complaint(tracks):
-        scale = np.float32(MICROMETRES[settings.length_unit])
-        tracks = tracks._replace(x=x * scale, y=y * scale, z=z * scale)
-        for role in columns.keys() & {f"origin_{axis}" for axis in _LENGTHS}:
-            columns[role] = columns[role] * scale
+        scale = MICROMETRES[settings.length_unit]
+        x, y, z = (column * np.float32(scale) for column in (x, y, z))
+        tracks = tracks._replace(x=x, y=y, z=z)
         notes.append(f"Converted from {settings.length_unit}.")
-    check_units(table.source, tracks, _UNIT_REMEDY)
-    return tracks, columns
+    check_units(table.source, tracks, layout.published)
+    return tracks, columns, scale
 
 
 def _shower_ids(table: Table, layout: Layout, columns: Columns, notes: list[str]) -> I64 | None:
@@ -97,13 +104,14 @@ def _row_origins(table: Table, layout: Layout, columns: Columns, shower: I64) ->
 def table_sample(table: Table, settings: InputSettings | None) -> Sample:
     layout = find_layout(table, settings.columns if settings else None)
     notes: list[str] = []
-    tracks, columns = read_tracks(table, layout, settings, notes)
+    tracks, columns, scale = read_tracks(table, layout, settings, notes)
     numbers, ids = (table.whole(layout.roles[r], columns.pop(r)) if r in columns else None for r in ("brick", "id"))
     shower: Ints | None = _shower_ids(table, layout, columns, notes)
     origins = None
     if shower is not None:
         shower, origins = _row_origins(table, layout, columns, shower.astype(np.int64, copy=False))
     if origins is not None:
+        origins = scaled_origins(origins, scale)
         notes.append(f"This is a library of {len(origins.x):,} showers, read as if they shared one brick.")
     unused = [name for name in table.names if name and name not in layout.roles.values()]
     if unused and not layout.published:

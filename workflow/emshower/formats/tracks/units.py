@@ -6,7 +6,7 @@ import numpy as np
 
 from emshower.data.arrays import Floats
 from emshower.data.errors import InputError
-from emshower.data.tracks import Tracks
+from emshower.data.tracks import Origins, Tracks
 from emshower.formats.tables.table import split_unit
 
 MICROMETRES = {"nm": 1e-3, "um": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
@@ -18,8 +18,10 @@ _TYPICAL_PITCH = 1300.0
 _LEAST_DEPTH = 2000.0
 _LEAST_WIDTH = 250.0
 _STEEPEST_TYPICAL_SLOPE = 3.0
-_FARTHEST = 2.0**27  # single precision steps by 16 um here
+_FARTHEST = 1e8  # single precision steps by 8 um here
 _SAMPLE = 20_000
+_LENGTH_REMEDY = "set input.length_unit, or write each unit into the header, as in `x [mm]`"
+_SLOPE_REMEDY = "for angles in mrad or degrees set input.slope_unit, and for positions correct input.columns"
 
 
 def length_unit(source: str, name: str, otherwise: str) -> str:
@@ -46,6 +48,10 @@ def converted(values: Floats, unit: str) -> Floats:
     if unit in ("um", "slope"):
         return values
     return values * MICROMETRES[unit] if unit in MICROMETRES else np.tan(values * RADIANS[unit])
+
+
+def scaled_origins(origins: Origins, scale: float) -> Origins:
+    return origins._replace(x=origins.x * scale, y=origins.y * scale, z=origins.z * scale)
 
 
 def _bulk(values: Floats) -> Floats:
@@ -85,14 +91,12 @@ def length_complaint(tracks: Tracks) -> str | None:
     return None
 
 
-def check_units(source: str, tracks: Tracks, remedy: str) -> None:
+def check_units(source: str, tracks: Tracks, published: bool) -> None:
     if (slope := _slope(tracks)) > _STEEPEST_TYPICAL_SLOPE:
-        raise InputError(
-            f"{source}: tx and ty are typically {slope:.4g}, too large for slopes; if they are angles in mrad or "
-            "degrees set input.slope_unit, and if they are positions correct input.columns"
-        )
+        remedy = "convert them, since this format holds slopes" if published else _SLOPE_REMEDY
+        raise InputError(f"{source}: tx and ty are typically {slope:.4g}, too large for slopes; {remedy}")
     if complaint := length_complaint(tracks):
-        raise InputError(f"{source}: lengths are not micrometres: {complaint}; {remedy}")
+        raise InputError(f"{source}: lengths are not micrometres: {complaint}; {_LENGTH_REMEDY}")
     for name in "xyz":
         if (centre := abs(float(np.median(_bulk(getattr(tracks, name)))))) > _FARTHEST:
             raise InputError(

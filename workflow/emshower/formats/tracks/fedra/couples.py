@@ -13,6 +13,7 @@ from emshower.formats.tables.root import branches, open_root
 from emshower.formats.tables.table import Columns, joined, listing
 
 _BASKETS_AT_ONCE = 256
+_EMPTY_FILE = 8192  # bytes; a ROOT file without keys is well below this
 
 
 class Stored(NamedTuple):
@@ -82,6 +83,8 @@ def count_couples(path: Path) -> int:
     if path.exists() and path.stat().st_size == 0:
         return 0
     with open_root(path) as file:
+        if not len(file) and path.stat().st_size > _EMPTY_FILE:
+            raise InputError(f"{path}: was never closed, so its couples cannot be found; link the film again")
         if len(file) and "couples" not in file:
             raise InputError(
                 f"{path}: has no tree `couples`, only {listing(file.keys(cycle=False))}; link the film again"
