@@ -8,7 +8,7 @@ from emshower.data.library import Library
 
 MUON = 13
 # Particles are dealt out in this order. Ten is coprime to the three kinds that a shower library fires in turn.
-DEAL = ("train", "test", "validation", "train", "test", "train", "validation", "train", "test", "train")
+DEAL = ("train", "test", "validation", "train", "test", "validation", "train", "test", "train", "train")
 
 
 def parent_of(library: Library) -> I64:
