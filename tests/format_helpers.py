@@ -10,6 +10,7 @@ from emshower.config import load, typed
 from emshower.data.errors import InputError
 from emshower.data.reading import InputSettings
 from emshower.data.settings import LimitSettings
+from emshower.data.tracks import Origins, Tracks
 from emshower.formats.tracks import read_sample
 
 NAMES = ["x", "y", "z", "tx", "ty"]
@@ -42,6 +43,20 @@ def brick_frame(rows=300, seed=0):
     tx, ty = rng.uniform(-0.5, 0.5, (2, rows))
     z = (np.arange(rows) % 12 - 11) * PITCH
     return pd.DataFrame(dict(zip(NAMES, (x, y, z, tx, ty), strict=True))).astype(np.float32)
+
+
+def tracks_of(frame):
+    return Tracks(*(frame[name].to_numpy() for name in NAMES))
+
+
+def contest(frame):
+    shower = np.arange(len(frame)) % 4 - 1
+    event = np.where(shower < 0, -999.0, 1000 + 7 * shower)
+    return frame.rename(columns=str.upper).assign(event_id=event, signal=(shower >= 0) * 1.0)
+
+
+def origins(count, start=0.0):
+    return Origins(*(start + np.arange(count) + column for column in range(6)), np.full(count, 22, np.int32))
 
 
 def assert_tracks(tracks, frame, **tolerance):

@@ -1,6 +1,5 @@
 """What `emshower inspect` says of a file."""
 
-import argparse
 import re
 
 import numpy as np
@@ -8,7 +7,8 @@ import pandas as pd
 import pytest
 from format_helpers import PITCH, brick_frame
 
-from emshower.cli.inspect import describe, main
+from emshower.cli.__main__ import run_command
+from emshower.cli.inspect import describe
 from emshower.config import load
 
 FRAME = brick_frame(60_000)
@@ -28,11 +28,19 @@ def test_clean_brick(tmp_path):
 
 
 def test_oddities_are_listed_and_a_lost_film_keeps_the_pitch(tmp_path):
-    kept = FRAME[FRAME.z != -8 * PITCH]
+    kept = FRAME[(FRAME.z != -8 * PITCH) & ((FRAME.z != -4 * PITCH) | (FRAME.index < 100))]
     text = described(
         tmp_path, pd.concat([kept, kept[:7], kept[:1].assign(z=-1000), kept[:1].assign(z=9e5)]).assign(chi2=0)
     )
-    for fact in ("pitch 1293", "film(s) 4,", "7 row(s) repeat", "1 row(s) lie over", "1 row(s) lie far", "chi2 is 0"):
+    for fact in (
+        "pitch 1293",
+        "film(s) 4,",
+        "Film(s) 8 hold",
+        "7 row(s) repeat",
+        "1 row(s) lie over",
+        "1 row(s) lie far",
+        "chi2 is 0",
+    ):
         assert fact in text
 
 
@@ -43,9 +51,10 @@ def test_every_brick_of_many_is_listed(tmp_path):
 
 def test_bad_files_give_a_line_each_and_the_rest_are_described(tmp_path, capsys):
     paths = [tmp_path / name for name in ("absent.csv", "identical.parquet", "ten.csv")]
-    FRAME.iloc[np.zeros(1_000_000, int)].to_parquet(paths[1], index=False)
-    FRAME[:10].to_csv(paths[2])
-    assert main(argparse.Namespace(files=paths, config=load())) == 1
+    frame = FRAME.rename(columns={"z": "depth"})
+    frame.iloc[np.zeros(1_000_000, int)].to_parquet(paths[1], index=False)
+    frame[:10].to_csv(paths[2])
+    assert run_command(["inspect", *map(str, paths), "--set", "input.columns.z=depth"]) == 1
     printed = capsys.readouterr()
     absent, identical = printed.err.splitlines()
     assert "absent.csv" in absent

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from emshower.cache import use_kernel_cache
-from emshower.config import typed
+from emshower.cli.settings import overrides
+from emshower.config import load, typed
 from emshower.data.errors import InputError
 from emshower.data.reading import InputSettings
 from emshower.data.settings import FilmSettings, LimitSettings
@@ -53,6 +54,8 @@ def _oddities(brick: Brick, stack: Stack, scatter: float) -> Iterator[str]:
         yield "Every track is on one film, so no shower can be found."
     if len(lost := np.flatnonzero(geometry.film_tracks == 0)):
         yield f"No tracks on film(s) {', '.join(map(str, lost + 1))}, counting from 1 at the lowest z."
+    if len(faint := np.flatnonzero(~geometry.scanned & (geometry.film_tracks > 0))):
+        yield f"Film(s) {', '.join(map(str, faint + 1))} hold far fewer tracks than their neighbours, and count as lost."
     steps = np.diff(geometry.film_z)
     if len(steps) and np.ptp(steps) > _UNEVEN * geometry.pitch:
         yield f"The pitch is uneven: {steps.min():.0f} to {steps.max():.0f} um."
@@ -120,10 +123,10 @@ def describe(path: Path, config: Mapping[str, Any]) -> str:
 
 def main(arguments: argparse.Namespace) -> int:
     """Describe every file, going on past those that cannot be read."""
-    status = 0
+    config, status = load(overrides(arguments)), 0
     for path in arguments.files:
         try:
-            print(describe(path, arguments.config), flush=True)
+            print(describe(path, config), flush=True)
         except InputError as error:
             print(f"emshower: {error}", file=sys.stderr)
             status = 1
