@@ -32,7 +32,7 @@ class Tracklets(NamedTuple):
     head: I32
     tail: I32
     length: I32
-    scatter: F32  # harmonic mean over its links
+    scatter: F32  # mean over its links
     evidence: F32  # log likelihood ratio against chance, summed over its links
     room_before: F32  # scanned films in which it could have been seen before it starts
     room_after: F32

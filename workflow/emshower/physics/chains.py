@@ -7,13 +7,15 @@ from emshower.data.links import Chains, Links, Muons, Tracklets
 from emshower.data.settings import ChainSettings
 from emshower.data.stack import Geometry, Segments
 from emshower.physics.kernels import inline, kernel, spread
-from emshower.physics.pairs import RESOLUTION, link_evidence, project, scatter
+from emshower.physics.pairs import link_evidence, project, scatter
 from emshower.physics.volume import phase_density
 
 CHAIN = 5
 UNLINKED = 1.0  # the scatter of a link that is not there
 EDGE_FILMS = 3  # a through-going track may be missed in this many films at either end
 MOST_ROOM = 12  # films; more room than this says nothing more
+BEAM_WIDTH = 0.01  # in slope
+BEAM_MUONS = 30  # through-going tracks within that width make a beam
 FEWEST_CROSSINGS = 20  # of a film, for its efficiency
 
 
@@ -23,8 +25,9 @@ def build_chains(links: Links, settings: ChainSettings) -> Chains:
     through = is_through_going(tracklets, links.geometry, settings)
     muon = through[tracklets.number]
     # A track that is linked to a good tracklet, though not chosen by it, is often the other half of a pair.
-    good = np.append(((tracklets.evidence >= settings.min_evidence) & ~through)[tracklets.number], False)
-    candidate = (good[:-1] | good[links.next] | good[links.previous]) & ~muon
+    aside = through | _in_beam(links.tracks, tracklets, through, settings)
+    good = np.append(((tracklets.evidence >= settings.min_evidence) & ~aside)[tracklets.number], False)
+    candidate = (good[:-1] | good[links.next] | good[links.previous]) & ~aside[tracklets.number]
     rows = np.flatnonzero(muon)
     muons = Muons(links.tracks.take(rows), links.index[rows], int(through.sum()))
     efficiency = film_efficiency(links, tracklets, settings)
@@ -43,10 +46,22 @@ def chain_up(links: Links, muons: Muons, efficiency: F64) -> Chains:
 
 
 def is_through_going(tracklets: Tracklets, geometry: Geometry, settings: ChainSettings) -> Mask:
-    """Stiff tracklets that cross the whole volume, or more films than an electron survives."""
-    crosses = np.maximum(tracklets.room_before, tracklets.room_after) <= EDGE_FILMS
-    crosses &= (tracklets.length >= CHAIN) & (len(geometry.film_z) >= settings.muon_films)
-    return (tracklets.scatter <= settings.muon_scatter) & (crosses | (tracklets.length >= settings.muon_films))
+    """Stiff tracklets that enter from outside, and either leave again or cross more films than an electron survives."""
+    leaves = (tracklets.room_after <= EDGE_FILMS) & (tracklets.length >= CHAIN)
+    leaves &= len(geometry.film_z) >= settings.muon_films
+    enters = (tracklets.room_before <= EDGE_FILMS) & (tracklets.scatter <= settings.muon_scatter)
+    return enters & (leaves | (tracklets.length >= settings.muon_films))
+
+
+def _in_beam(tracks: Segments, tracklets: Tracklets, through: Mask, settings: ChainSettings) -> Mask:
+    """Stiff tracklets parallel to many through-going ones: pieces of muons that were mistaken for their neighbours."""
+    if through.sum() < BEAM_MUONS:
+        return through
+    head, tail = tracklets.head, tracklets.tail
+    span = np.maximum(tracks.z[tail] - tracks.z[head], 1) * BEAM_WIDTH
+    column, row = (np.floor((along[tail] - along[head]) / span).astype(np.int64) % 512 for along in tracks[:2])
+    count = np.bincount((512 * column + row)[through], minlength=512**2)
+    return (count[512 * column + row] >= BEAM_MUONS) & (tracklets.scatter <= 2 * settings.muon_scatter)
 
 
 def film_efficiency(links: Links, tracklets: Tracklets, settings: ChainSettings) -> F64:
@@ -109,14 +124,14 @@ def _follow(following: I32, preceding: I32, link_scatter: F32, evidence: F32) ->
         if a >= 0 and following[a] == i:
             t = number[a]
             length[t] += 1
-            mean[t] += 1 / (link_scatter[i] + RESOLUTION)
+            mean[t] += link_scatter[i]
             total[t] += evidence[i]
         else:
             t, count = count, count + 1
             head[t], length[t], mean[t], total[t] = i, 1, 0, 0
         number[i], tail[t] = t, i
     for t in range(count):
-        mean[t] = (length[t] - 1) / mean[t] - RESOLUTION if length[t] > 1 else UNLINKED
+        mean[t] = mean[t] / (length[t] - 1) if length[t] > 1 else UNLINKED
     return number, head[:count], tail[:count], length[:count], mean[:count], total[:count]
 
 

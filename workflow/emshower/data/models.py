@@ -1,0 +1,71 @@
+"""Trained models, as plain arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emshower.data.arrays import F32, F64
+
+
+class Forest(NamedTuple):
+    """Full binary trees, one per row, with their nodes in heap order from 1. Their leaves sum to a log-odds."""
+
+    feature: NDArray[np.uint32]
+    threshold: F32  # a value below it goes left
+    leaf: F32
+    names: list[str]
+    importance: F64  # each feature's share of the gain
+    booster: NDArray[np.uint8]  # the same trees as XGBoost saves them (UBJSON); empty if there was one class to learn
+
+
+class Calibration(NamedTuple):
+    """The probability is the logistic function of `slope` x log-odds + `offset`."""
+
+    slope: float
+    offset: float
+
+
+class TrackModel(NamedTuple):
+    forest: Forest
+    calibration: Calibration
+    cut: float  # on the probability, chosen on validation bricks
+    pitch: float  # of the training bricks, um
+    density: float  # the highest among them, per mm^2 per film
+
+
+class Profile(NamedTuple):
+    """The library's mean shower, by acceptance, energy and films since the start."""
+
+    acceptance: F64
+    energy: F64  # GeV
+    tracks: F64  # per film
+    spread: F64  # by energy and films: the relative r.m.s. of the number of tracks up to there
+
+
+class EnergyModel(NamedTuple):
+    """A linear correction to the logarithm of the library's estimate, and the variance that remains."""
+
+    low: F64  # each term is clipped to the range seen in training
+    high: F64
+    weights: F64
+    offset: float
+    variance: F64  # factors of the library's variance, of 1 / tracks, and of 1
+
+
+class ShowerModel(NamedTuple):
+    seeds: Forest
+    pairs: Forest
+    calibration: Calibration  # of a track's summed pair probabilities
+    leftover: float  # the share of the track classifier's probability that holds far from every shower
+    confidence: Forest
+    electron: Forest
+    profile: Profile
+    energy: EnergyModel
+    core_energy: EnergyModel  # for bare clusters, with refinement off
+    energy_source: str  # "training" or, where the training data holds no energies, "library"
+
+
+class Model(NamedTuple):
+    tracks: TrackModel
+    showers: ShowerModel

@@ -1,0 +1,113 @@
+"""Relink the tracks around known starts, and describe every track against each shower that it may belong to."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emshower.data.arrays import F32, F64, I32, I64
+from emshower.data.links import Chains, Tracklets
+from emshower.data.settings import Settings
+from emshower.data.stack import Segments, Stack
+from emshower.physics.chains import chain_up
+from emshower.physics.features import track_features
+from emshower.physics.halo import Axes, Pairs, pair_up, place, relative
+from emshower.physics.kernels import kernel, spread
+from emshower.physics.links import link_tracks
+from emshower.physics.pairs import norm
+from emshower.physics.seeds import diffuse_background
+from emshower.physics.volume import phase_density
+
+NAMES = (
+    *("depth", "radius", "angle_to_axis", "outward_slope", "sideways_slope", "remoteness", "odds", "share", "size"),
+    *(f"{track}_{name}" for track in ("head", "previous", "next") for name in ("remoteness", "odds", "share")),
+    *("head_depth", "tracklet_odds", "tracklet_share"),
+)
+
+
+class Halos(NamedTuple):
+    """The tracks near some shower, linked anew, and their pairs with the showers."""
+
+    chains: Chains
+    pairs: Pairs  # `track` counts the tracks of `chains`
+    first: I64  # track i has the pairs first[i]:first[i + 1]
+    values: F32  # per pair
+    names: list[str]
+    odds: F32  # per track of the stack, summed over the showers
+
+
+def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -> Halos:
+    """Few tracks are near a shower, so they can be linked far more widely than the whole brick."""
+    geometry = stack.geometry._replace(background=diffuse_background(chains))
+    favoured, barred = np.zeros((2, len(stack.segments.x)), bool)
+    favoured[chains.links.index], barred[chains.muons.index] = True, True
+    background = phase_density(geometry, geometry.background)
+    wide = pair_up(stack.segments, geometry, axes, background, settings.refine.min_odds, favoured, barred)
+
+    fresh = np.diff(wide.track, prepend=-1) > 0
+    index, first = wide.track[fresh], np.append(np.flatnonzero(fresh), len(fresh))
+    pairs = Pairs(np.cumsum(fresh, dtype=np.int32) - 1, wide.shower, wide.odds, wide.total[index])
+    reach = settings.neighbours._replace(chance=settings.refine.chance)
+    links = link_tracks(stack.segments.take(index), index, geometry, reach, geometry.background, lone_gaps=True)
+    local = chain_up(links, chains.muons, chains.efficiency)
+    own = track_features(local)
+
+    values = np.empty((len(fresh), len(NAMES) + len(own.names)), np.float32)
+    arguments = (links.tracks, local.members, local.tracklets, geometry.pitch, axes, background, pairs, first)
+    spread(_describe_pairs, len(values), *arguments, own.values, values)
+    _pool_along_tracklets(local.members, local.tracklets, pairs, first, values)
+    return Halos(local, pairs, first, values, [*NAMES, *own.names], wide.total)
+
+
+@kernel
+def _describe_pairs(
+    start: int,
+    stop: int,
+    tracks: Segments,
+    members: I32,
+    tracklets: Tracklets,
+    pitch: float,
+    axes: Axes,
+    background: float,
+    pairs: Pairs,
+    first: I64,
+    own: F32,
+    out: F32,
+) -> None:
+    for k in range(start, stop):
+        i, shower = pairs.track[k], pairs.shower[k]
+        axis: F64 = axes.start[shower]
+        dx, dy, kx, ky, depth = relative(tracks.x[i], tracks.y[i], tracks.z[i], tracks.tx[i], tracks.ty[i], axis)
+        radius = norm(dx, dy) + 1e-3
+        out[k, 0], out[k, 1], out[k, 2] = depth / pitch, radius, norm(kx, ky)
+        out[k, 3], out[k, 4] = (dx * kx + dy * ky) / radius, abs(dx * ky - dy * kx) / radius
+        out[k, 5] = np.sqrt(place(tracks, i, axis, pitch)[1])
+        out[k, 6], out[k, 7], out[k, 8] = pairs.odds[k], pairs.odds[k] / pairs.total[i], axes.size[shower]
+        for number, j in enumerate((tracklets.head[tracklets.number[i]], members[i, 1], members[i, 3])):
+            at = 9 + 3 * number
+            out[k, at], out[k, at + 1], out[k, at + 2] = -1, -1, -1
+            if j >= 0:
+                films, square = place(tracks, j, axis, pitch)
+                odds = 0.0
+                for m in range(first[j], first[j + 1]):
+                    odds += pairs.odds[m] * (pairs.shower[m] == shower)
+                out[k, at], out[k, at + 1], out[k, at + 2] = np.sqrt(square), odds, odds / pairs.total[j]
+                if number == 0:
+                    out[k, 18] = films
+        for column in range(own.shape[1]):
+            out[k, len(NAMES) + column] = own[i, column]
+
+
+@kernel
+def _pool_along_tracklets(members: I32, tracklets: Tracklets, pairs: Pairs, first: I64, out: F32) -> None:
+    """The highest odds, and the mean share, that the pair's shower has along the track's tracklet."""
+    behind = np.full(len(out), -1, np.int32)
+    for k in range(len(out)):
+        i = pairs.track[k]
+        out[k, 19], out[k, 20], j = out[k, 6], out[k, 7] / tracklets.length[tracklets.number[i]], members[i, 1]
+        if j >= 0 and members[j, 3] == i:
+            for m in range(first[j], first[j + 1]):
+                if pairs.shower[m] == pairs.shower[k]:
+                    behind[k], out[k, 19], out[k, 20] = m, max(out[k, 19], out[m, 19]), out[k, 20] + out[m, 20]
+    for k in range(len(out) - 1, -1, -1):
+        if behind[k] >= 0:
+            out[behind[k], 19], out[behind[k], 20] = out[k, 19], out[k, 20]

@@ -1,0 +1,14 @@
+"""Cluster the stiff, high-scoring tracks. These cores are thin, so they separate where showers' halos overlap."""
+
+import numpy as np
+
+from emshower.data.links import Chains, Cores, Scores
+from emshower.data.settings import ClusterSettings
+from emshower.physics.clustering.tracks import cluster_tracks
+
+
+def find_cores(chains: Chains, scores: Scores, settings: ClusterSettings, seed: int) -> Cores:
+    label = np.full(len(scores.chosen), -1, np.int32)
+    x, y, z, tx, ty = (column[scores.chosen] for column in chains.links.tracks[:5])
+    label[scores.chosen] = cluster_tracks(x, y, z, tx, ty, settings, seed)
+    return Cores(label)

@@ -1,0 +1,80 @@
+"""Fit trees with XGBoost, and calibrate what they give."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from emshower.data.arrays import F32, Floats, Mask
+from emshower.data.models import Calibration, Forest
+from emshower.physics.forest import logistic
+from emshower.physics.kernels import threads
+
+MOST_ROWS = 200_000  # of each class; more make training slower, and no better
+
+
+def thin(label: Mask, rng: np.random.Generator, most: int = MOST_ROWS) -> tuple[Mask, F32]:
+    """Rows to keep so that each class has about `most` at most, and weights for them that undo the thinning."""
+    share = np.minimum(most / np.maximum(np.bincount(label, minlength=2), 1), 1)[label.astype(np.int8)]
+    keep = rng.random(len(label)) < share
+    return keep, (1 / share[keep]).astype(np.float32)
+
+
+def fit_forest(
+    values: F32, label: Mask, weight: F32 | None, names: Sequence[str], rounds: int, options: Mapping[str, Any]
+) -> Forest:
+    """Boost for `rounds` with XGBoost's `options`. With one class or none, the forest gives a constant."""
+    positive, negative = np.bincount(label, weight, minlength=2)[::-1]
+    prior = float(np.log((positive + 0.5) / (negative + 0.5)))
+    if not (positive and negative):
+        split, booster = np.zeros((1, 1), np.uint32), np.empty(0, np.uint8)
+        leaf = np.full((1, 1), prior if positive or negative else 0, np.float32)
+        return Forest(split, split.astype(np.float32), leaf, list(names), np.zeros(len(names)), booster)
+
+    import xgboost
+
+    fixed = {"objective": "binary:logistic", "base_score": 0.5, "max_bin": 128, "nthread": threads()}
+    margin = np.full(len(label), prior, np.float32) if rounds > 1 else np.zeros(len(label), np.float32)
+    data = xgboost.QuantileDMatrix(values, label, weight=weight, base_margin=margin, max_bin=128, nthread=threads())
+    trained = xgboost.train(fixed | dict(options), data, rounds)
+    trees = json.loads(trained.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
+    feature, threshold, leaf = _fill_out(trees, options["max_depth"])
+    leaf[0] += margin[0]
+    scores = trained.get_score(importance_type="total_gain")
+    gain = np.array([scores.get(f"f{column}", 0) for column in range(len(names))], np.float64)
+    saved = np.frombuffer(trained.save_raw("ubj"), np.uint8)
+    return Forest(feature, threshold, leaf, list(names), gain / (gain.sum() or 1), saved)
+
+
+def _fill_out(trees: list[dict[str, Any]], depth: int) -> tuple[Any, F32, F32]:
+    """XGBoost's trees as full ones: below a leaf, both sides lead to its value."""
+    feature = np.zeros((len(trees), 2**depth), np.uint32)
+    threshold, leaf = np.zeros((2, *feature.shape), np.float32)
+    for number, tree in enumerate(trees):
+        children = np.column_stack([tree["left_children"], tree["right_children"]])
+        children = np.where(children < 0, np.arange(len(children))[:, None], children)
+        # A leaf keeps its value where a split keeps its threshold.
+        column, value, nodes = np.array(tree["split_indices"]), np.array(tree["split_conditions"]), np.zeros(1, int)
+        for _ in range(depth):
+            level = slice(len(nodes), 2 * len(nodes))
+            feature[number, level], threshold[number, level] = column[nodes], value[nodes]
+            nodes = children[nodes].ravel()
+        leaf[number] = value[nodes]
+    return feature, threshold, leaf
+
+
+def fit_calibration(odds: Floats, label: Mask) -> Calibration:
+    """Platt's scaling, held near to no change where there are few rows of either class."""
+    design = np.column_stack([odds, np.ones(len(odds))]).astype(np.float64)
+    unchanged = np.array([1.0, 0.0])
+    best, pull = unchanged.copy(), np.diag([4.0, 1.0])
+    for _ in range(40):
+        probability = logistic((design * best).sum(axis=1)).astype(np.float64)
+        gradient = np.einsum("ij,i", design, probability - label) + pull @ (best - unchanged)
+        curvature = np.einsum("ij,ik", design, design * (probability * (1 - probability))[:, None]) + pull
+        step = np.linalg.solve(curvature, gradient)
+        best -= step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-4:
+            break
+    return Calibration(max(float(best[0]), 0.05), float(best[1]))
