@@ -65,5 +65,5 @@ showers:
 calibrate:
   sample: null
   showers: 400
-  max_tracks: 8000000
+  max_tracks: 12000000
   core_only: 0.15

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, Ints, Mask
+from emshower.data.arrays import F32, I32, Ints, Mask
 from emshower.data.stack import Geometry, Segments
 
 
@@ -53,7 +53,7 @@ class Chains(NamedTuple):
     members: I32  # shape (n, 5): the 5-track chain centred on each track, -1 where it ends early
     tracklets: Tracklets
     muons: Muons
-    efficiency: F64  # per film; NaN where too few stiff tracks cross it
+    efficiency: float  # of scanning; NaN if there are too few stiff tracks to tell
 
 
 class Features(NamedTuple):

@@ -41,6 +41,7 @@ class Profile(NamedTuple):
     energy: F64  # GeV
     tracks: F64  # per film
     spread: F64  # by energy and films: the relative r.m.s. of the number of tracks up to there
+    efficiency: float  # of the training bricks; assumed for a brick with too few tracks to measure its own
 
 
 class EnergyModel(NamedTuple):

@@ -45,14 +45,14 @@ def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
 
 
 def with_efficiency(stack: Stack, alignment: Alignment, settings: Settings) -> Alignment:
-    """Add each film's efficiency, from the stiff tracks in a strip of the aligned brick."""
+    """Add each film's efficiency, from the stiff tracks in a strip of the aligned brick. Reads neighbours and chains."""
     geometry = stack.geometry
     share = MOST_TRACKS / max(geometry.film_tracks.max(), MOST_TRACKS)
     rows = np.concatenate([_bands(stack, film, share, 1) for film in range(len(geometry.film_z))]).astype(np.int32)
     strip = aligned(stack._replace(segments=stack.segments.take(rows)), alignment).segments
     tight = settings.neighbours._replace(max_scatter=3 * settings.chains.muon_scatter)
     links = link_tracks(strip, rows, geometry, tight, geometry.density, lone_gaps=False)
-    efficiency = film_efficiency(links, find_tracklets(links, geometry.background), settings.chains)
+    efficiency, _ = film_efficiency(links, find_tracklets(links, geometry.background), settings.chains)
     return alignment._replace(efficiency=efficiency)
 
 

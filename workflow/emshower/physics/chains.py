@@ -30,11 +30,11 @@ def build_chains(links: Links, settings: ChainSettings) -> Chains:
     candidate = (good[:-1] | good[links.next] | good[links.previous]) & ~aside[tracklets.number]
     rows = np.flatnonzero(muon)
     muons = Muons(links.tracks.take(rows), links.index[rows], int(through.sum()))
-    efficiency = film_efficiency(links, tracklets, settings)
+    _, efficiency = film_efficiency(links, tracklets, settings)
     return chain_up(links.take(np.flatnonzero(candidate)), muons, efficiency)
 
 
-def chain_up(links: Links, muons: Muons, efficiency: F64) -> Chains:
+def chain_up(links: Links, muons: Muons, efficiency: float) -> Chains:
     """The chain and the tracklet of every track in `links`."""
     members = np.empty((len(links.index), CHAIN), np.int32)
     members[:, CHAIN // 2] = np.arange(len(links.index))
@@ -64,17 +64,13 @@ def _in_beam(tracks: Segments, tracklets: Tracklets, through: Mask, settings: Ch
     return (count[512 * column + row] >= BEAM_MUONS) & (tracklets.scatter <= 2 * settings.muon_scatter)
 
 
-def film_efficiency(links: Links, tracklets: Tracklets, settings: ChainSettings) -> F64:
-    """For each film, the share of the long stiff tracklets crossing it that have a track in it."""
+def film_efficiency(links: Links, tracklets: Tracklets, settings: ChainSettings) -> tuple[F64, float]:
+    """The share of long stiff tracklets that are seen in a film that they cross: per film, and over the scanned ones."""
     reliable = (tracklets.length > CHAIN) & (tracklets.scatter <= settings.muon_scatter)
     seen, crossed = _count_crossings(links.tracks.first, tracklets, reliable)
-    return np.where(crossed >= FEWEST_CROSSINGS, seen / np.maximum(crossed, 1), np.nan)
-
-
-def mean_efficiency(efficiency: F64, geometry: Geometry) -> float:
-    """Over the scanned films; 1 where it could not be measured."""
-    known = efficiency[geometry.scanned & np.isfinite(efficiency)]
-    return float(known.mean()) if len(known) else 1.0
+    crossings = crossed[links.geometry.scanned].sum()
+    overall = seen.sum() / crossings if crossings >= 5 * FEWEST_CROSSINGS else np.nan
+    return np.where(crossed >= FEWEST_CROSSINGS, seen / np.maximum(crossed, 1), np.nan), float(overall)
 
 
 def find_tracklets(links: Links, background: float) -> Tracklets:

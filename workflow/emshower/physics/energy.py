@@ -9,7 +9,6 @@ from emshower.data.library import Library
 from emshower.data.links import Chains
 from emshower.data.models import EnergyModel, Profile
 from emshower.data.stack import Geometry
-from emshower.physics.chains import mean_efficiency
 
 ACCEPTANCES = np.array([0.2, 0.3, 0.45, 0.6, 0.8, 1.0])
 ENERGY_STEPS = 12
@@ -28,7 +27,7 @@ class Estimate(NamedTuple):
     containment: F64  # the share of its tracks expected inside the volume
 
 
-def library_profile(library: Library) -> Profile:
+def library_profile(library: Library, efficiency: float) -> Profile:
     """Average the library's showers near each of a range of energies, from their first track on."""
     filled = np.flatnonzero(np.diff(library.offsets))
     shower = np.repeat(np.arange(len(filled)), np.diff(library.offsets)[filled])
@@ -44,7 +43,7 @@ def library_profile(library: Library) -> Profile:
     so_far = np.cumsum(per_gev[-1], axis=1)
     mean, square = (np.einsum("es,sd->ed", weight, so_far**power) for power in (1, 2))
     tracks = np.einsum("es,asd->aed", weight, per_gev) * grid[:, None]
-    return Profile(ACCEPTANCES, grid, tracks, np.sqrt(np.maximum(square / mean**2 - 1, 1e-4)))
+    return Profile(ACCEPTANCES, grid, tracks, np.sqrt(np.maximum(square / mean**2 - 1, 1e-4)), efficiency)
 
 
 def _inside(start: F64, depth: F64, geometry: Geometry) -> F64:
@@ -66,7 +65,7 @@ def estimate(chains: Chains, start: F64, track: I32, shower: I32, weight: F32, p
     first = np.minimum(np.searchsorted(geometry.film_z, start[:, 2]), films - 1)
     film = np.minimum(first[:, None] + np.arange(depths), films)
     inside = _inside(start, np.arange(depths) + 0.5 + np.zeros((count, 1)), geometry) * (film < films)
-    seen = inside * np.append(geometry.scanned, False)[film] * mean_efficiency(chains.efficiency, geometry)
+    seen = inside * np.append(geometry.scanned, False)[film] * np.nan_to_num(chains.efficiency, nan=profile.efficiency)
     at = np.interp(geometry.acceptance, profile.acceptance, np.arange(len(profile.acceptance)))
     low = min(int(at), len(profile.acceptance) - 2)
     table = profile.tracks[low] + (at - low) * (profile.tracks[low + 1] - profile.tracks[low])

@@ -87,7 +87,9 @@ def train_showers(
         share_out(halo, chance, lesson.seeds.axes, keep, settings, refit=True)[0]
         for lesson, halo, chance, keep in zip(lessons, halos, probability, leading, strict=True)
     ]
-    profile, truths = library_profile(library), [lesson.truth for lesson in lessons]
+    efficiencies = [lesson.chains.efficiency for lesson in lessons if np.isfinite(lesson.chains.efficiency)]
+    profile = library_profile(library, float(np.mean(efficiencies or 1)))
+    truths = [lesson.truth for lesson in lessons]
     measured = all(truth.origins is not None and np.isfinite(truth.origins.energy).any() for truth in truths)
     cores = [bare_cores(lesson.chains, lesson.scores, lesson.cores) for lesson in lessons]
     energy, core_energy = (_fit_energies(found, truths, profile, measured) for found in (showers, cores))
@@ -99,7 +101,7 @@ def train_showers(
 
 
 def _majority(label: I32, true: I32, count: int) -> tuple[I32, F64, F64]:
-    """For each label, the true shower that most of its tracks have (-1: background), and how many have it and its share."""
+    """For each label, its commonest true shower (-1: background), with that one's tracks and share."""
     base, rows = int(true.max(initial=0)) + 2, label >= 0
     key, votes = np.unique(label[rows].astype(np.int64) * base + true[rows] + 1, return_counts=True)
     order = np.argsort(votes, kind="stable")

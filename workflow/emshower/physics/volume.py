@@ -10,6 +10,7 @@ SAMPLE = 30_000
 SMALLEST_SIDE = 10_000.0  # um; a file that lists one shower says nothing of the area scanned around it
 SMALLEST_ACCEPTANCE = 0.3  # likewise for its slopes
 SMALLEST_DENSITY = 1e-3  # per mm^2 per film; keeps likelihood ratios finite where there is no background
+NARROW = 0.2  # a smaller spread of slopes is no scanned background
 TRACKS_PER_CELL = 60
 
 
@@ -17,13 +18,15 @@ def measure_volume(segments: Segments, film_z: F64, pitch: float) -> Geometry:
     """Describe sorted tracks that are still in the input's frame."""
     sample = slice(None, None, max(len(segments.x) // SAMPLE, 1))
     x, y = segments.x[sample], segments.y[sample]
-    (left, width), (bottom, height) = _extent(x), _extent(y)
-    slope = np.sort(np.sqrt(segments.tx[sample] ** 2 + segments.ty[sample] ** 2))
+    tx, ty = segments.tx[sample], segments.ty[sample]
+    one_shower = len(x) < SAMPLE and np.median(np.hypot(tx - np.median(tx), ty - np.median(ty))) < NARROW
+    (left, width), (bottom, height) = (_extent(values, SMALLEST_SIDE * one_shower) for values in (x, y))
+    slope = np.sort(np.sqrt(tx * tx + ty * ty))
     acceptance = max(float(slope[int(0.999 * (len(slope) - 1))]), SMALLEST_ACCEPTANCE)
     counts = np.diff(segments.first)
     scanned = _scanned(counts)
-    rank = np.repeat(np.cumsum(scanned) - 0.5, np.diff(-(-segments.first // sample.step))) / scanned.sum()
-    typical, quiet = _occupancy((x - left) / width, (y - bottom) / height, rank)
+    rank = np.repeat(np.cumsum(scanned) - 1, np.diff(-(-segments.first // sample.step)))
+    typical, quiet = _occupancy((x - left) / width, (y - bottom) / height, rank, int(scanned.sum()))
     mean = len(segments.x) / scanned.sum() / (width * height / 1e6)
     density, background = (max(float(mean * share), SMALLEST_DENSITY) for share in (typical, quiet))
     origin = np.array([left, bottom, np.float32(film_z[0])], np.float64)
@@ -36,15 +39,15 @@ def phase_density(geometry: Geometry, density: float) -> float:
     return density / 1e6 / (np.pi * geometry.acceptance**2)
 
 
-def _extent(values: F32) -> tuple[float, float]:
+def _extent(values: F32, smallest: float) -> tuple[float, float]:
     """The low edge and the span, without far strays."""
     ordered = np.sort(values)
     low, high = ordered[len(ordered) // 200], ordered[-1 - len(ordered) // 200]
     margin = 0.5 * (high - low)
     near = ordered[(ordered >= low - margin) & (ordered <= high + margin)]
     span = float(near[-1] - near[0])
-    padding = max(SMALLEST_SIDE - span, 0) / 2 if len(values) < SAMPLE else 0
-    return float(np.float32(near[0] - padding)), max(span + 2 * padding, 1.0)
+    padding = max(smallest - span, 0) / 2
+    return float(np.float32(near[0] - padding)), max(span + 2 * padding, 500.0)
 
 
 def _scanned(counts: I64) -> Mask:
@@ -53,11 +56,13 @@ def _scanned(counts: I64) -> Mask:
     return counts > 0.05 * np.minimum(nearby[:-4], nearby[4:])
 
 
-def _occupancy(*places: F32) -> tuple[float, float]:
-    """A typical and a quiet cell's count over the mean count, for points in the unit cube."""
-    side = max(int((len(places[0]) / TRACKS_PER_CELL) ** (1 / 3)), 3)
-    cell = np.ravel_multi_index([(place * side).astype(np.int64) for place in places], (side,) * 3, mode="clip")
-    counts = np.sort(np.bincount(cell, minlength=side**3))
-    typical, low = counts[len(counts) // 2], counts[len(counts) // 6]
+def _occupancy(x: F32, y: F32, film: I64, films: int) -> tuple[float, float]:
+    """A typical and a quiet cell's count over the mean count, for points in the unit square of each film."""
+    side = max(int((len(x) / TRACKS_PER_CELL) ** (1 / 3)), 3)
+    thick = max(films // side, 1)
+    shape, whole = (films // thick, side, side), film < films // thick * thick
+    cell = np.ravel_multi_index([film // thick, (x * side).astype(int), (y * side).astype(int)], shape, mode="clip")
+    counts = np.sort(np.bincount(cell[whole], minlength=np.prod(shape)))
+    typical, low, mean = counts[len(counts) // 2], counts[len(counts) // 6], len(x) * thick / films / side**2
     # Even background fluctuates down by about one standard deviation in a sixth of the cells.
-    return typical / counts.mean(), min(low + np.sqrt(low), typical) / counts.mean()
+    return typical / mean, min(low + np.sqrt(low), typical) / mean
