@@ -9,8 +9,9 @@ from emshower.data.arrays import F32, Mask
 from emshower.data.library import Library, Response, Volume
 from emshower.data.settings import CalibrateSettings, Settings
 from emshower.data.stack import Stack
-from emshower.data.tracks import BACKGROUND, Brick, Tracks, Truth
+from emshower.data.tracks import BACKGROUND, Brick, Truth
 from emshower.physics.simulate import draw_particles, join_tracks, measure, part_of, place_showers
+from emshower.physics.simulate.scanning import with_chi2
 from emshower.physics.simulate.tables import Labelled, take_tracks
 from emshower.physics.survey import Survey, survey, tracks_of
 from emshower.physics.volume import SMALLEST_SIDE
@@ -91,13 +92,4 @@ def _scanned(
     core &= np.hypot(tracks.tx - tx, tracks.ty - ty) < CORE_ANGLE
     truth = truth._replace(origins=truth.origins._replace(energy=np.where(cut, np.nan, truth.origins.energy)))
     tracks, truth = take_tracks(tracks, truth, core | ~cut[truth.shower])
-    return _with_chi2(tracks, found.chi2, rng), truth
-
-
-def _with_chi2(tracks: Tracks, pool: F32 | None, rng: np.random.Generator) -> Tracks:
-    """chi2 grows with slope in real scans, so each track draws from those of the pool that rank like it in slope."""
-    if pool is None:
-        return tracks
-    rank = np.argsort(np.argsort(np.hypot(tracks.tx, tracks.ty))) / max(len(tracks.x), 1)
-    rank = 1 - np.abs(1 - np.abs(rank + rng.uniform(-0.15, 0.15, len(rank))))
-    return tracks._replace(chi2=pool[np.minimum((rank * len(pool)).astype(np.int64), len(pool) - 1)])
+    return with_chi2(tracks, found.chi2, rng), truth

@@ -15,6 +15,7 @@ from emshower.physics.evaluation import binned_efficiency, efficiency_row, poole
 from emshower.physics.simulate import draw_particles, join_tracks, measure, part_of, place_showers
 from emshower.physics.simulate.brick import start_films
 from emshower.physics.simulate.placing import wrapped
+from emshower.physics.simulate.scanning import with_chi2
 from emshower.physics.statistics import poisson_interval
 
 
@@ -33,8 +34,8 @@ def inject_showers(
 ) -> Iterator[Brick]:
     """Copies of an aligned brick, one at a time, each with some test showers of the library after its own tracks.
 
-    Only the injected showers are in the truth. If the brick has chi2, theirs is drawn from `chi2_pool`, or failing
-    that from the brick's.
+    Only the injected showers are in the truth. Their chi2 is drawn from `chi2_pool`, that of the brick's true tracks
+    in order of slope; it is None if the brick has no chi2.
     """
     area = (volume.x_max - volume.x_min) * (volume.y_max - volume.y_min)
     per_copy = max(1, int(area / settings.spacing**2))
@@ -46,9 +47,7 @@ def inject_showers(
     for share in np.array_split(particles, copies):
         placed = place_showers(library, share, volume, rng, margin=settings.margin, start_films=films)
         tracks, truth = measure(*placed, response, rng)
-        if brick.tracks.chi2 is not None:
-            source = chi2_pool if chi2_pool is not None and len(chi2_pool) else brick.tracks.chi2
-            tracks = tracks._replace(chi2=rng.choice(source, len(tracks.x)))
+        tracks = with_chi2(tracks, chi2_pool, rng)
         yield Brick(*join_tracks([(brick.tracks, _unlabelled(brick)), (tracks, truth)]), brick.number)
 
 

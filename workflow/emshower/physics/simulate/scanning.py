@@ -71,3 +71,12 @@ def fake_chi2(count: int, rng: np.random.Generator) -> F32:
     """Shaped like that of their background: nearly flat, then rising towards the cut."""
     value, part = rng.random((2, count), np.float32)
     return MAX_CHI2 * value ** np.where(part < 0.65, np.float32(0.85), np.float32(0.22))
+
+
+def with_chi2(tracks: Tracks, pool: F32 | None, rng: np.random.Generator) -> Tracks:
+    """chi2 grows with slope in real scans, so each track draws from those of the pool that rank like it in slope."""
+    if pool is None:
+        return tracks
+    rank = np.argsort(np.argsort(np.hypot(tracks.tx, tracks.ty))) / max(len(tracks.x), 1)
+    rank = 1 - np.abs(1 - np.abs(rank + rng.uniform(-0.15, 0.15, len(rank))))
+    return tracks._replace(chi2=pool[np.minimum((rank * len(pool)).astype(np.int64), len(pool) - 1)])
