@@ -1,0 +1,162 @@
+"""Every stage and feature, through Python, `emshower` and `snakemake`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from harness import Bench, Timing, apart, megabytes, sheet_rows, timed, typical
+from targets import python_timing
+
+import emshower
+from emshower import config, scenarios
+
+SIZES = (10**4, 10**5, 10**6, 10**7, 3 * 10**7)
+
+
+def _sizes(bench: Bench) -> Iterator[Timing]:
+    """Bricks of `course`'s density up to a million tracks, and of `dense`'s beyond."""
+    for size in SIZES:
+        scenario = "course" if size <= 10**6 else "dense"
+        keys = scenarios.scenario_of(config.load({"simulate.scenario": scenario}))
+        area = size / (keys["fakes"] * keys["width"] * keys["height"] / 1e6 * keys["films"])
+        bricks, model = bench.bricks(scenario, area=area), bench.model(scenario)[0]
+        work = f"reconstruct one brick of `{scenario}` density"
+        yield python_timing(work, bricks, model)
+        yield bench.command(work, bricks.tracks, "run", *bricks.files, "--model", model).whole
+        yield bench.snakemake(work, bricks.tracks, sheet_rows(bricks), pretrained=model).whole
+
+
+def _stage_seconds(path: Path, folder: Path) -> dict[str, float]:
+    from emshower.data.settings import Settings
+    from emshower.physics import alignment, chains, cores, features, films, links, scoring, showers
+
+    model, (brick,), seconds = emshower.load_model(folder), emshower.load_tracks(path), {}
+    settings = config.typed(Settings, model.config)
+
+    def step(name: str, function: Any, *arguments: Any) -> Any:
+        seconds[name], result = timed(function, *arguments)
+        return result
+
+    emshower.reconstruct(brick, model)  # loads the kernels
+    stack = step("ingest", films.stack_films, brick.tracks, settings.films, settings.limits)
+    stack = step("align", lambda: alignment.aligned(stack, alignment.measure_alignment(stack, settings.align)))
+    linked = step("neighbours", links.find_links, stack, settings.neighbours)
+    chained = step("chains", chains.build_chains, linked, settings.chains)
+    described = step("features", features.track_features, chained)
+    scores = step("score", scoring.score_tracks, chained, described, model.tracks, settings.score)
+    found = step("cluster", cores.find_cores, chained, scores, settings.cluster, settings.seed)
+    result = step("showers", showers.find_showers, stack, chained, scores, found, model.showers, settings, None)
+    step("evaluate", emshower.evaluate, [brick], [result])
+    return seconds
+
+
+def _stages(bench: Bench) -> Iterator[Timing]:
+    for scenario in ("course", "overlap", "damaged", "dense", "snd"):
+        bricks, model, work = bench.bricks(scenario), bench.model(scenario)[0], f"reconstruct and evaluate `{scenario}`"
+        seconds, peak = apart(_stage_seconds, bricks.files[0], model)
+        yield Timing(work, "Python", bricks.tracks, sum(seconds.values()), peak)
+        yield from (Timing(f"- {name}", "Python", bricks.tracks, value) for name, value in seconds.items())
+        whole, jobs = bench.command(work, bricks.tracks, "run", *bricks.files, "--model", model)
+        yield from (whole, *jobs)
+
+
+def _simulation_seconds(changes: dict[str, Any]) -> tuple[int, float]:
+    seconds, brick = timed(next, scenarios.simulate(config.load(changes)))
+    return len(brick.tracks.x), seconds
+
+
+def _simulation(bench: Bench) -> Iterator[Timing]:
+    for scenario in ("tiny", "overlap", "course", "damaged", "snd", "full"):
+        (tracks, seconds), peak = apart(_simulation_seconds, bench.resized(scenario))
+        yield Timing(f"simulate `{scenario}`", "Python", tracks, seconds, peak)
+    for whole, jobs in (bench.command("the demo", 0, "run"), bench.snakemake("the demo", 0, [])):
+        yield from (whole, *jobs)
+
+
+def _calibration_seconds(path: Path) -> float:
+    return typical(emshower.calibrate, emshower.load_tracks(path)[0], repeats=1)
+
+
+def _training(bench: Bench) -> Iterator[Timing]:
+    training, test, timing = bench.training("course"), bench.bricks("course"), bench.model("course")[1]
+    work = f"{timing.work}, and reconstruct one"
+    whole, jobs = bench.command(work, training.tracks, "run", *test.files, "--train", *training.files)
+    yield from (timing, whole, *jobs)
+    yield bench.snakemake(work, training.tracks, sheet_rows(training, "train") + sheet_rows(test)).whole
+    for scenario in ("course", "dense"):
+        bricks, work = bench.bricks(scenario), f"self-calibrate on `{scenario}`"
+        yield Timing(work, "Python", bricks.tracks, *apart(_calibration_seconds, bricks.files[0]))
+        whole, jobs = bench.command(f"{work}, and reconstruct it", bricks.tracks, "run", *bricks.files)
+        yield from (whole, *jobs)
+        yield bench.snakemake(whole.work, bricks.tracks, sheet_rows(bricks)).whole
+
+
+def _injection_seconds(path: Path, folder: Path) -> float:
+    import numpy as np
+
+    from emshower.data.detector import Detector
+    from emshower.data.settings import Settings
+    from emshower.data.simulation import InjectSettings
+    from emshower.data.tracks import Brick
+    from emshower.formats.library import read_library
+    from emshower.physics.films import stack_films
+    from emshower.physics.injection import inject_showers
+    from emshower.physics.survey import survey, tracks_of
+
+    model, (brick,) = emshower.load_model(folder), emshower.load_tracks(path)
+    settings, detector = config.typed(Settings, model.config), config.typed(Detector, model.config["detector"])
+    library, inject = (
+        read_library(scenarios.library_path(detector.library)),
+        config.typed(InjectSettings, model.config["inject"]),
+    )
+
+    def measure() -> None:
+        stack = stack_films(brick.tracks, settings.films, settings.limits)
+        found, own = survey(stack, detector.response, settings), Brick(tracks_of(stack.segments))
+        for copy in inject_showers(
+            own, library, found.volume, found.response, found.chi2, inject, np.random.default_rng(0)
+        ):
+            emshower.evaluate([copy], [emshower.reconstruct(copy, model)])
+
+    return typical(measure, repeats=1)
+
+
+def _studies(bench: Bench) -> Iterator[Timing]:
+    from emshower.formats.export import SUFFIXES
+
+    bricks, model = bench.bricks("course"), bench.model("course")[0]
+    yield Timing("injection into `course`", "Python", bricks.tracks, *apart(_injection_seconds, bricks.files[0], model))
+    for work, options, settings in (
+        ("injection", ["--injection"], {"studies": ["injection"]}),
+        ("false rate", ["--false-rate"], {"studies": ["false_rate"]}),
+        ("every export", [f"--export={kind}" for kind in SUFFIXES], {"export": list(SUFFIXES)}),
+    ):
+        work = f"reconstruct `course`, with {work}"
+        whole, jobs = bench.command(work, bricks.tracks, "run", *bricks.files, "--model", model, *options)
+        yield from (whole, *jobs)
+        yield bench.snakemake(work, bricks.tracks, sheet_rows(bricks), pretrained=model, **settings).whole
+
+
+def _reading_seconds(path: Path) -> tuple[int, float]:
+    return sum(len(brick.tracks.x) for brick in emshower.load_tracks(path)), typical(emshower.load_tracks, path)
+
+
+def _readers(bench: Bench) -> Iterator[Timing]:
+    from inputs import write_inputs
+
+    paths, _ = apart(write_inputs, bench.bricks("course").files[0], bench.folder / "inputs")
+    for name, path in paths.items():
+        (tracks, seconds), peak = apart(_reading_seconds, path)
+        yield Timing(f"read {name}", "Python", tracks, seconds, peak, megabytes([path, *path.rglob("*")]))
+        _, jobs = bench.command(name, tracks, "run", path, "--model", bench.model("course")[0])
+        yield from (job._replace(items=tracks) for job in jobs if job.work == "- ingest")
+
+
+CASES = {
+    "sizes": _sizes,
+    "stages": _stages,
+    "simulation": _simulation,
+    "readers": _readers,
+    "training": _training,
+    "studies": _studies,
+}
