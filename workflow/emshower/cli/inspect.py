@@ -55,7 +55,7 @@ def _oddities(brick: Brick, stack: Stack, scatter: float) -> Iterator[str]:
     if len(lost := np.flatnonzero(geometry.film_tracks == 0)):
         yield f"No tracks on film(s) {', '.join(map(str, lost + 1))}, counting from 1 at the lowest z."
     if len(faint := np.flatnonzero(~geometry.scanned & (geometry.film_tracks > 0))):
-        yield f"Film(s) {', '.join(map(str, faint + 1))} hold far fewer tracks than their neighbours, and count as lost."
+        yield f"Film(s) {', '.join(map(str, faint + 1))} hold far fewer tracks than their neighbours, so count as lost."
     steps = np.diff(geometry.film_z)
     if len(steps) and np.ptp(steps) > _UNEVEN * geometry.pitch:
         yield f"The pitch is uneven: {steps.min():.0f} to {steps.max():.0f} um."
