@@ -58,7 +58,7 @@ refine:
 
 showers:
   min_confidence: 0.5
-  min_probability: 0.4
+  min_probability: auto
   min_tracks: 8
   containment: 0.9
 

@@ -233,10 +233,13 @@ properties:
         minimum: 0
         maximum: 1
       min_probability:
-        description: Smallest probability of a track that is given to a shower.
-        type: number
-        minimum: 0
-        maximum: 1
+        description: Smallest probability of a track that is given to a shower; `auto` sets it for each shower,
+          for the best expected F1 of its tracks.
+        anyOf:
+        - const: auto
+        - type: number
+          minimum: 0
+          maximum: 1
       min_tracks:
         description: Fewest tracks of a reported shower.
         type: integer

@@ -44,6 +44,7 @@ class Muons(NamedTuple):
     tracks: Segments
     index: I32  # place in the stack
     count: int
+    share: float  # of all the brick's tracks, with pieces of muons that are not listed here
 
 
 class Chains(NamedTuple):

@@ -9,11 +9,12 @@ from emshower.data.arrays import F32, F64
 
 
 class Forest(NamedTuple):
-    """Full binary trees, one per row, with their nodes in heap order from 1. Their leaves sum to a log-odds."""
+    """Full binary trees, one per row, with nodes in heap order from 1. Leaves plus a linear term give a log-odds."""
 
     feature: NDArray[np.uint32]
     threshold: F32  # a value below it goes left
     leaf: F32
+    linear: F32  # a weight per feature
     names: list[str]
     importance: F64  # each feature's share of the gain
     booster: NDArray[np.uint8]  # the same trees as XGBoost saves them (UBJSON); empty if there was one class to learn

@@ -69,7 +69,7 @@ class RefineSettings(NamedTuple):
 
 class ShowerSettings(NamedTuple):
     min_confidence: float
-    min_probability: float
+    min_probability: float | str
     min_tracks: int
     containment: float
 

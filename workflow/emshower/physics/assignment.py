@@ -18,10 +18,12 @@ from emshower.physics.seeds import diffuse_background
 from emshower.physics.volume import phase_density
 
 NAMES = (
-    *("depth", "radius", "angle_to_axis", "outward_slope", "sideways_slope", "remoteness", "odds", "share", "size"),
+    *("depth", "radius", "angle_to_axis", "outward_slope", "sideways_slope", "remoteness", "odds", "share", "log_odds"),
     *(f"{track}_{name}" for track in ("head", "previous", "next") for name in ("remoteness", "odds", "share")),
     *("head_depth", "tracklet_odds", "tracklet_share"),
 )
+
+SUREST = 4.0  # the closed form is too rough to give higher log-odds than this
 
 
 class Halos(NamedTuple):
@@ -81,7 +83,8 @@ def _describe_pairs(
         out[k, 0], out[k, 1], out[k, 2] = depth / pitch, radius, norm(kx, ky)
         out[k, 3], out[k, 4] = (dx * kx + dy * ky) / radius, abs(dx * ky - dy * kx) / radius
         out[k, 5] = np.sqrt(place(tracks, i, axis, pitch)[1])
-        out[k, 6], out[k, 7], out[k, 8] = pairs.odds[k], pairs.odds[k] / pairs.total[i], axes.size[shower]
+        out[k, 6], out[k, 7] = pairs.odds[k], pairs.odds[k] / pairs.total[i]
+        out[k, 8] = min(np.log(pairs.odds[k] / (1 + max(pairs.total[i] - pairs.odds[k], 0))), SUREST)
         for number, j in enumerate((tracklets.head[tracklets.number[i]], members[i, 1], members[i, 3])):
             at = 9 + 3 * number
             out[k, at], out[k, at + 1], out[k, at + 2] = -1, -1, -1

@@ -5,9 +5,9 @@ import numpy as np
 from emshower.data.arrays import F64, I32, I64, Mask
 from emshower.data.links import Links
 from emshower.data.stack import Geometry, Segments
-from emshower.physics.halo import band, groups, place
+from emshower.physics.halo import groups, place
 from emshower.physics.kernels import inline, kernel, spread
-from emshower.physics.pairs import norm, project, scatter
+from emshower.physics.pairs import band, norm, project, scatter
 
 CONTENDERS = 16  # the most upstream tracklets that may lead a group
 VOTERS = 150  # tracks that judge them

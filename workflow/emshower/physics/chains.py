@@ -7,7 +7,7 @@ from emshower.data.links import Chains, Links, Muons, Tracklets
 from emshower.data.settings import ChainSettings
 from emshower.data.stack import Geometry, Segments
 from emshower.physics.kernels import inline, kernel, spread
-from emshower.physics.pairs import link_evidence, project, scatter
+from emshower.physics.pairs import band, link_evidence, norm, project, scatter
 from emshower.physics.volume import phase_density
 
 CHAIN = 5
@@ -16,6 +16,8 @@ EDGE_FILMS = 3  # a through-going track may be missed in this many films at eith
 MOST_ROOM = 12  # films; more room than this says nothing more
 BEAM_WIDTH = 0.01  # in slope
 BEAM_MUONS = 30  # through-going tracks within that width make a beam
+MOST_CROSSINGS = 100_000  # in all; more only cost time
+ON_CHORD = 6.0  # um
 FEWEST_CROSSINGS = 20  # of a film, for its efficiency
 
 
@@ -23,13 +25,14 @@ def build_chains(links: Links, settings: ChainSettings) -> Chains:
     """Set through-going tracks aside, and drop the tracks whose tracklet and links could well be chance."""
     tracklets = find_tracklets(links, links.geometry.background)
     through = is_through_going(tracklets, links.geometry, settings)
-    muon = through[tracklets.number]
     # A track that is linked to a good tracklet, though not chosen by it, is often the other half of a pair.
     aside = through | _in_beam(links.tracks, tracklets, through, settings)
-    good = np.append(((tracklets.evidence >= settings.min_evidence) & ~aside)[tracklets.number], False)
+    share = tracklets.length[aside].sum() / links.geometry.film_tracks.sum()
+    evidence = tracklets.evidence - (tracklets.length - 1) * np.log(max(1 - share, 0.01))  # muons are no rivals
+    good = np.append(((evidence >= settings.min_evidence) & ~aside)[tracklets.number], False)
     candidate = (good[:-1] | good[links.next] | good[links.previous]) & ~aside[tracklets.number]
-    rows = np.flatnonzero(muon)
-    muons = Muons(links.tracks.take(rows), links.index[rows], int(through.sum()))
+    rows = np.flatnonzero(through[tracklets.number])
+    muons = Muons(links.tracks.take(rows), links.index[rows], int(through.sum()), float(share))
     _, efficiency = film_efficiency(links, tracklets, settings)
     return chain_up(links.take(np.flatnonzero(candidate)), muons, efficiency)
 
@@ -67,7 +70,8 @@ def _in_beam(tracks: Segments, tracklets: Tracklets, through: Mask, settings: Ch
 def film_efficiency(links: Links, tracklets: Tracklets, settings: ChainSettings) -> tuple[F64, float]:
     """The share of long stiff tracklets that are seen in a film that they cross: per film, and over the scanned ones."""
     reliable = (tracklets.length > CHAIN) & (tracklets.scatter <= settings.muon_scatter)
-    seen, crossed = _count_crossings(links.tracks.first, tracklets, reliable)
+    reliable &= np.cumsum(reliable) % (tracklets.length[reliable].sum() // MOST_CROSSINGS + 1) == 0
+    seen, crossed = _count_crossings(links.tracks, links.next, tracklets, np.flatnonzero(reliable))
     crossings = crossed[links.geometry.scanned].sum()
     overall = seen.sum() / crossings if crossings >= 5 * FEWEST_CROSSINGS else np.nan
     return np.where(crossed >= FEWEST_CROSSINGS, seen / np.maximum(crossed, 1), np.nan), float(overall)
@@ -152,17 +156,34 @@ def _measure_room(
 
 
 @kernel
-def _count_crossings(first: I64, tracklets: Tracklets, reliable: Mask) -> tuple[I64, I64]:
-    """Per film, the reliable tracklets seen in it and those that span it. Their own ends do not count."""
-    seen, crossed, under_way = np.zeros(len(first) - 1, np.int64), np.zeros(len(first) - 1, np.int64), 0
-    for film in range(len(first) - 1):
-        started = 0
-        for i in range(first[film], first[film + 1]):
-            t = tracklets.number[i]
-            if reliable[t]:
-                started += i == tracklets.head[t]
-                under_way -= i == tracklets.tail[t]
-                seen[film] += tracklets.head[t] < i < tracklets.tail[t]
-        crossed[film] = under_way
-        under_way += started
+def _count_crossings(tracks: Segments, following: I32, tracklets: Tracklets, chosen: I64) -> tuple[I64, I64]:
+    """Per film, the chosen tracklets that are seen in it and those that span it. Their own ends do not count."""
+    seen, crossed = np.zeros(len(tracks.first) - 1, np.int64), np.zeros(len(tracks.first) - 1, np.int64)
+    for t in chosen:
+        a, film = tracklets.head[t], 0
+        while tracks.first[film + 1] <= a:
+            film += 1
+        while a != tracklets.tail[t]:
+            b, film = following[a], film + 1
+            if b >= tracks.first[film + 1]:
+                seen[film] += _on_chord(tracks, a, b, film)
+                crossed[film] += 1
+            else:
+                a = b
+                seen[film] += b != tracklets.tail[t]
+                crossed[film] += b != tracklets.tail[t]
     return seen, crossed
+
+
+@inline
+def _on_chord(tracks: Segments, a: int, b: int, film: int) -> bool:
+    """Whether a film that a link skips has a track on its line after all: in a core, a neighbour may have taken it."""
+    if tracks.first[film] == tracks.first[film + 1]:
+        return False
+    share = (tracks.z[tracks.first[film]] - tracks.z[a]) / (tracks.z[b] - tracks.z[a])
+    x, y = tracks.x[a] + share * (tracks.x[b] - tracks.x[a]), tracks.y[a] + share * (tracks.y[b] - tracks.y[a])
+    low, high = band(tracks, film, y, ON_CHORD)
+    closest = np.inf
+    for j in range(low, high):
+        closest = min(closest, norm(tracks.x[j] - x, tracks.y[j] - y))
+    return closest < ON_CHORD

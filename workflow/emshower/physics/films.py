@@ -84,7 +84,7 @@ def _nearest(centres: F64, places: F64) -> I64:
 
 
 def _clumps(place: F64, weight: I64, reach: float) -> tuple[F64, I64]:
-    """Heaviest first, each place not yet claimed claims those within `reach`. Returns the claimants and their weight."""
+    """Heaviest first, each place not yet claimed claims those within `reach`. Returns their places and weights."""
     claimed, leaders = np.zeros(len(place), bool), []
     low, high = np.searchsorted(place, place - reach), np.searchsorted(place, place + reach, side="right")
     for i in np.argsort(-weight, kind="stable"):

@@ -13,10 +13,15 @@ SURE = 1e-6  # no probability is nearer to 0 or 1
 
 def log_odds(forest: Forest, values: F32) -> F32:
     """One per row of `values`, whose first columns are the forest's features."""
-    result = np.zeros(len(values), np.float32)
     values = np.ascontiguousarray(values, np.float32)
+    result = linear_term(forest.linear, values)
     spread(_descend, len(values), forest.feature, forest.threshold, forest.leaf, values, result, grain=512)
     return result
+
+
+def linear_term(weights: F32, values: F32) -> F32:
+    # Not a matrix product, whose rounding would depend on the number of threads.
+    return sum((weights[k] * values[:, k] for k in np.flatnonzero(weights)), np.zeros(len(values), np.float32))
 
 
 def logistic(odds: Floats) -> F32:

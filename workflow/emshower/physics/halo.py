@@ -11,6 +11,7 @@ import numpy as np
 from emshower.data.arrays import F32, F64, I32, I64, Mask
 from emshower.data.stack import Geometry, Segments
 from emshower.physics.kernels import each, inline, kernel
+from emshower.physics.pairs import band
 
 OUTWARD = 0.7  # a track's slope away from the axis, per unit of its distance over the halo's width
 CORE, EDGE = 0.012, 0.35  # the density falls as remoteness^-3 between these, and as ^-7 beyond
@@ -79,21 +80,6 @@ def place(tracks: Segments, i: int, axis: F64, pitch: float) -> tuple[float, flo
     """Track `i`'s depth in pitches and squared remoteness."""
     dx, dy, kx, ky, depth = relative(tracks.x[i], tracks.y[i], tracks.z[i], tracks.tx[i], tracks.ty[i], axis)
     return depth / pitch, remoteness2(dx, dy, kx, ky, 1 / (width(depth / pitch) * pitch))
-
-
-@inline
-def band(tracks: Segments, film: int, y: float, reach: float) -> tuple[int, int]:
-    """The rows of a film that lie within `reach` of `y`."""
-    return _first_above(tracks, film, y - reach), _first_above(tracks, film, y + reach)
-
-
-@inline
-def _first_above(tracks: Segments, film: int, y: float) -> int:
-    low, count = tracks.first[film], tracks.first[film + 1] - tracks.first[film]
-    while count > 0:
-        half = (count + 1) // 2
-        low, count = low + half * (tracks.y[low + half - 1] < y), count - half
-    return low
 
 
 def pair_up(

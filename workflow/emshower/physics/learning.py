@@ -6,13 +6,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from emshower.data.arrays import F32, Floats, Mask
+from emshower.data.arrays import F32, F64, Floats, Mask
 from emshower.data.models import Calibration, Forest
-from emshower.physics.forest import logistic
+from emshower.physics.forest import linear_term, logistic
 from emshower.physics.kernels import threads
 
 Item = TypeVar("Item")
 
+BINS = 128
 MOST_ROWS = 200_000  # of each class; more make training slower, and no better
 
 
@@ -30,29 +31,75 @@ def thin(label: Mask, rng: np.random.Generator, most: int = MOST_ROWS) -> tuple[
 
 
 def fit_forest(
-    values: F32, label: Mask, weight: F32 | None, names: Sequence[str], rounds: int, options: Mapping[str, Any]
+    values: F32,
+    label: Mask,
+    weight: F32 | None,
+    names: Sequence[str],
+    rounds: int,
+    options: Mapping[str, Any],
+    linear: F32 | None = None,
 ) -> Forest:
-    """Boost for `rounds` with XGBoost's `options`. With one class or none, the forest gives a constant."""
+    """Boost for `rounds` with XGBoost's `options`, starting from the `linear` weights.
+
+    With one class or none, the forest gives a constant.
+    """
+    none = np.zeros(len(names), np.float32)
     positive, negative = np.bincount(label, weight, minlength=2)[::-1]
-    prior = float(np.log((positive + 0.5) / (negative + 0.5)))
     if not (positive and negative):
-        split, booster = np.zeros((1, 1), np.uint32), np.empty(0, np.uint8)
-        leaf = np.full((1, 1), prior if positive or negative else 0, np.float32)
-        return Forest(split, split.astype(np.float32), leaf, list(names), np.zeros(len(names)), booster)
+        split, leaf = (
+            np.zeros((1, 1), np.uint32),
+            np.full((1, 1), np.log((positive + 0.5) / (negative + 0.5)), np.float32),
+        )
+        return Forest(
+            split, split.astype(np.float32), leaf, none, list(names), np.zeros(len(names)), np.empty(0, np.uint8)
+        )
 
     import xgboost
+    from scipy.optimize import brentq
 
-    fixed = {"objective": "binary:logistic", "base_score": 0.5, "max_bin": 128, "nthread": threads()}
-    margin = np.full(len(label), prior, np.float32) if rounds > 1 else np.zeros(len(label), np.float32)
-    data = xgboost.QuantileDMatrix(values, label, weight=weight, base_margin=margin, max_bin=128, nthread=threads())
+    linear = none if linear is None else linear
+    margin = linear_term(linear, values)
+    # A random forest takes a single step, which is its trees' vote only if it starts from even odds.
+    offset = 0.0
+    if rounds > 1:
+        share = positive / (positive + negative)
+        offset = brentq(
+            lambda shift: np.average(logistic(margin + shift), weights=weight) - share, -200, 200, xtol=1e-3
+        )
+    fixed = {"objective": "binary:logistic", "base_score": 0.5, "max_bin": BINS, "nthread": threads()}
+    data = xgboost.QuantileDMatrix(
+        values, label, weight=weight, base_margin=margin + offset, max_bin=BINS, nthread=threads()
+    )
     trained = xgboost.train(fixed | dict(options), data, rounds)
     trees = json.loads(trained.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
     feature, threshold, leaf = _fill_out(trees, options["max_depth"])
-    leaf[0] += margin[0]
+    leaf[0] += offset
     scores = trained.get_score(importance_type="total_gain")
     gain = np.array([scores.get(f"f{column}", 0) for column in range(len(names))], np.float64)
     saved = np.frombuffer(trained.save_raw("ubj"), np.uint8)
-    return Forest(feature, threshold, leaf, list(names), gain / (gain.sum() or 1), saved)
+    return Forest(feature, threshold, leaf, linear, list(names), gain / (gain.sum() or 1), saved)
+
+
+def fit_linear(values: F32, label: Mask, signs: Sequence[int]) -> F32:
+    """Logistic regression whose weights have the given signs (0: unused).
+
+    Trees cut hard against the last example they saw; with few examples, a line through the gap does better.
+    """
+    from scipy.optimize import minimize
+
+    if label.all() or not label.any():
+        return np.zeros(len(signs), np.float32)
+    scale = np.array(signs) / (values.std(axis=0, dtype=np.float64) + 1e-3)
+    design = np.column_stack([(values - values.mean(axis=0)) * scale, np.ones(len(label))])
+    penalty = np.r_[np.ones(len(signs)), 0.01]
+
+    def loss(weights: F64) -> tuple[float, F64]:
+        odds = np.einsum("ij,j", design, weights)
+        value = np.logaddexp(0, np.where(label, -odds, odds)).sum() + (penalty * weights**2).sum() / 2
+        return value, np.einsum("ij,i", design, logistic(odds) - label) + penalty * weights
+
+    best = minimize(loss, np.zeros(len(penalty)), jac=True, bounds=[(0, None)] * len(signs) + [(None, None)])
+    return (best.x[:-1] * scale).astype(np.float32)
 
 
 def _fill_out(trees: list[dict[str, Any]], depth: int) -> tuple[Any, F32, F32]:

@@ -17,6 +17,7 @@ SETTLED = 0.04  # a link with less scatter than this is stiff; if mutual, it is 
 SPURNED = 8.0  # how much worse a link ranks once its other end has chosen another track
 STIFF_GAP = 8  # films that a stiff track may skip, so that muons stay in one piece
 STIFF_SCATTER = 0.025
+WORTH_WIDENING = 1.3
 # What a track's end may still do.
 OPEN, ANCHORED, STIFF = 1, 2, 3
 
@@ -58,7 +59,7 @@ def link_tracks(
     widest = widest_scatter(geometry, settings, density)
     tails, heads = np.full((2, count), OPEN, np.uint8)
 
-    def join(film: int, gap: int) -> None:
+    def join(film: int, gap: int, widest: float) -> None:
         missed = int(geometry.scanned[film + 1 : film + gap].sum())
         if gap > settings.max_gap:
             limit, levels = min(STIFF_SCATTER, widest / 2), [(STIFF, STIFF)]
@@ -76,10 +77,17 @@ def link_tracks(
             if len(sides[0]):
                 _match(tracks, *sides, z, lever, gap, limit, weight, geometry.width)
 
+    def sweep(gap: int, widest: float) -> None:
+        each(lambda film: join(film, gap, widest), range(films - gap))
+
     for gap in range(1, max(settings.max_gap, 0 if lone_gaps else STIFF_GAP) + 1):
         if 1 < gap <= settings.max_gap + 1:
             spread(_grade_ends, count, after, before, tails, heads, grain=2**15)
-        each(lambda film, gap=gap: join(film, gap), range(films - gap))  # type: ignore[misc]
+        sweep(gap, widest)
+    # Where muons made most of the density, the tracks that they leave can be linked more widely.
+    wider = widest_scatter(geometry, settings, density * max(np.count_nonzero(tails) / max(count, 1), 0.01))
+    if wider > WORTH_WIDENING * widest and not lone_gaps:
+        sweep(1, wider)
     return Links(tracks, index, after.partner, before.partner, geometry)
 
 

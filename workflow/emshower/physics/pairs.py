@@ -71,6 +71,21 @@ def link_evidence(link_scatter: float, gap: int, missed: int, pitch: float, back
 
 
 @inline
+def band(tracks: Segments, film: int, y: float, reach: float) -> tuple[int, int]:
+    """The rows of a film that lie within `reach` of `y`."""
+    return _first_above(tracks, film, y - reach), _first_above(tracks, film, y + reach)
+
+
+@inline
+def _first_above(tracks: Segments, film: int, y: float) -> int:
+    low, count = tracks.first[film], tracks.first[film + 1] - tracks.first[film]
+    while count > 0:
+        half = (count + 1) // 2
+        low, count = low + half * (tracks.y[low + half - 1] < y), count - half
+    return low
+
+
+@inline
 def _cell(x: float, y: float, per_cell: float, columns: int) -> tuple[int, int]:
     """Row and column. Strays share the outermost columns; the shift makes truncation round down."""
     return int(y * per_cell + 2.0**30), int(min(max(x * per_cell, 0.0), columns - 2.0))

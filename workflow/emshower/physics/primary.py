@@ -5,9 +5,9 @@ import numpy as np
 from emshower.data.arrays import F32, F64, I32, I64, Mask
 from emshower.data.links import Chains, Links
 from emshower.data.stack import Geometry, Segments
-from emshower.physics.halo import band, groups, relative
+from emshower.physics.halo import groups, relative
 from emshower.physics.kernels import kernel
-from emshower.physics.pairs import norm, project
+from emshower.physics.pairs import band, norm, project
 
 FAR = 250.0  # um; a muon farther from a start than this counts as this far
 ON_MUON = 15.0  # um

@@ -17,7 +17,7 @@ from emshower.physics.volume import phase_density
 SAME_LINE = 0.03  # remoteness within which one start lies on another's axis
 KNOCK_ON = 40  # tracks; a larger group is judged without regard to muons, since they do start real showers
 LEAST_ODDS = 1.0  # for a linked track to support a seed
-# Each feature, and whether it speaks for (1) or against (-1) a shower of its own.
+# Whether each feature speaks for (1) or against (-1) a shower of its own. Counts enter as logarithms.
 FEATURES = {
     "core": 1,
     "support": 1,
@@ -50,8 +50,7 @@ class Seeds(NamedTuple):
 
 def diffuse_background(chains: Chains) -> float:
     """Tracks per mm^2 per film that are not the muons' own."""
-    geometry = chains.links.geometry
-    return geometry.background * max(1 - len(chains.muons.index) / geometry.film_tracks.sum(), 0.01)
+    return chains.links.geometry.background * max(1 - chains.muons.share, 0.01)
 
 
 def find_seeds(chains: Chains, scores: Scores, cores: Cores) -> tuple[Seeds, I32]:
@@ -90,11 +89,18 @@ def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> tuple[F32, P
     context = np.empty((count, 5))
     spread(_describe_starts, count, tracks, film, geometry, seeds, chains.muons.tracks, context, grain=16)
     room_before, *parent, muon = context.T
+    remoteness, density, depth = parent
     columns = (
-        *(seeds.core, support, near, support / (claimed + 1e-3), gain, gain / (support + 1), support / (weight + 1e-3)),
-        *(multiplicity, chains.tracklets.length[tracklet], chains.tracklets.scatter[tracklet], room_before),
-        *(len(geometry.film_z) - film[seeds.leader], np.hypot(*seeds.axes.start[:, 3:].T), *parent),
-        np.where(multiplicity > KNOCK_ON, FAR, muon),
+        *(np.log(seeds.core), np.log1p(support), np.log1p(near), support / (claimed + 1e-3)),
+        *(np.log1p(np.maximum(gain, 0)), gain / (support + 1), support / (weight + 1e-3), np.log1p(multiplicity)),
+        *(
+            chains.tracklets.length[tracklet],
+            np.log(chains.tracklets.scatter[tracklet] + 0.01),
+            np.minimum(room_before, 4),
+        ),
+        *(len(geometry.film_z) - film[seeds.leader], np.hypot(*seeds.axes.start[:, 3:].T)),
+        *(np.log(np.minimum(remoteness, 1) + 0.01), np.log1p(density), depth),
+        np.log1p(np.where(multiplicity > KNOCK_ON, FAR, muon) / 10),
     )
     return np.column_stack(columns).astype(np.float32), pairs
 

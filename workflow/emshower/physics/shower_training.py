@@ -18,7 +18,7 @@ from emshower.physics.assignment import Halos, gather_halos
 from emshower.physics.energy import Estimate, estimate, fit_energy, library_profile
 from emshower.physics.forest import log_odds, logistic, logit
 from emshower.physics.halo import Pairs
-from emshower.physics.learning import MOST_ROWS, fit_calibration, fit_forest, thin
+from emshower.physics.learning import MOST_ROWS, fit_calibration, fit_forest, fit_linear, thin
 from emshower.physics.seeds import FEATURES, Seeds, describe_seeds, find_seeds
 from emshower.physics.showers import (
     PLAUSIBLE,
@@ -62,7 +62,7 @@ def train_showers(
     if not any((lesson.shower >= 0).any() for lesson in lessons):
         raise InputError("no shower was clustered in the training bricks; check their truth, or loosen `cluster`")
     seed_forest, odds = _fit_seeds(lessons, settings.seed)
-    lessons, odds = map(list, zip(*map(_plausible, lessons, odds), strict=True))
+    lessons = list(map(_plausible, lessons, odds))
 
     halos = [gather_halos(lesson.stack, lesson.chains, lesson.seeds.axes, settings) for lesson in lessons]
     pair_forest = _fit_pairs(lessons[: len(train)], halos, settings)
@@ -78,7 +78,7 @@ def train_showers(
     leading = [_leading(lesson) for lesson in lessons]
     yields = [
         describe_yield(lesson.chains, lesson.scores, lesson.seeds, *rest)
-        for lesson, *rest in zip(lessons, odds, halos, probability, strict=True)
+        for lesson, *rest in zip(lessons, halos, probability, strict=True)
     ]
     signs = FEATURES | dict.fromkeys(YIELD, 1)
     confidence = _fit_small(np.concatenate(yields), np.concatenate(leading), signs, settings.seed)
@@ -142,9 +142,10 @@ def _leading(lesson: _Lesson) -> Mask:
 
 
 def _fit_small(values: F32, label: Mask, signs: dict[str, int], seed: int) -> Forest:
-    """Shallow trees held to the physics' signs, since they may have only a dozen showers to learn from."""
-    options = {"max_depth": 3, "eta": 0.12, "min_child_weight": 0.2, "lambda": 2, "colsample_bytree": 0.5, "seed": seed}
-    return fit_forest(values, label, None, list(signs), 100, options | {"monotone_constraints": tuple(signs.values())})
+    """A line and shallow trees, both held to the physics' signs, since they may have only a dozen showers to go by."""
+    options = {"max_depth": 3, "eta": 0.1, "min_child_weight": 0.5, "lambda": 3, "colsample_bytree": 0.5, "seed": seed}
+    options["monotone_constraints"] = tuple(signs.values())
+    return fit_forest(values, label, None, list(signs), 50, options, fit_linear(values, label, list(signs.values())))
 
 
 def _fit_seeds(lessons: list[_Lesson], seed: int) -> tuple[Forest, list[F32]]:
@@ -157,13 +158,12 @@ def _fit_seeds(lessons: list[_Lesson], seed: int) -> tuple[Forest, list[F32]]:
     return _fit_small(values, label, FEATURES, seed), np.split(odds, edges)
 
 
-def _plausible(lesson: _Lesson, odds: F32) -> tuple[_Lesson, F32]:
+def _plausible(lesson: _Lesson, odds: F32) -> _Lesson:
     keep = logistic(odds) >= PLAUSIBLE
     seeds = supported(lesson.chains, lesson.scores, lesson.seeds.take(keep))
-    kept = lesson._replace(
+    return lesson._replace(
         seeds=seeds, values=lesson.values[keep], shower=lesson.shower[keep], merit=lesson.merit[keep]
     )
-    return kept, odds[keep]
 
 
 def _fit_pairs(lessons: list[_Lesson], halos: list[Halos], settings: Settings) -> Forest:
@@ -176,7 +176,8 @@ def _fit_pairs(lessons: list[_Lesson], halos: list[Halos], settings: Settings) -
     values, label, weight = map(np.concatenate, zip(*parts, strict=True))
     options = {"max_depth": settings.refine.depth, "eta": 12 / (settings.refine.trees + 12), "seed": settings.seed}
     options |= {"min_child_weight": 10, "lambda": 10, "colsample_bynode": 0.5}
-    return fit_forest(values, label, weight, names, settings.refine.trees, options)
+    prior = np.array([name == "log_odds" for name in names], np.float32)
+    return fit_forest(values, label, weight, names, settings.refine.trees, options, prior)
 
 
 def _leftover(lessons: list[_Lesson], halos: list[Halos]) -> float:

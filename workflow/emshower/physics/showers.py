@@ -22,7 +22,8 @@ from emshower.physics.seeds import Seeds, describe_seeds, find_seeds, with_suppo
 
 PLAUSIBLE = 0.08  # seeds this likely get their tracks, and are judged again with them
 UNLINKED_ODDS = 0.3  # a track too remote for the trees is unlinked, which lowers its odds by about this
-YIELD = ("tracks", "sure_tracks", "mean_track_probability", "seed_odds")
+LEAST_PROBABILITY = 0.2
+YIELD = ("tracks", "sure_tracks", "mean_track_probability")
 
 
 class Members(NamedTuple):
@@ -69,7 +70,7 @@ def find_showers(
     probability = pair_probability(halos, model.pairs, settings)
     confidence, keep = np.ones(len(axes.size)), np.ones(len(axes.size), bool)
     if origins is None:
-        values = describe_yield(chains, scores, seeds, odds[plausible], halos, probability)
+        values = describe_yield(chains, scores, seeds, halos, probability)
         confidence = logistic(log_odds(model.confidence, values)).astype(np.float64)
         keep = confidence >= settings.showers.min_confidence
     members, keep = share_out(halos, probability, axes, keep, settings, refit=origins is None)
@@ -106,12 +107,15 @@ def in_any(halos: Halos, probability: F32) -> F64:
     return np.bincount(halos.pairs.track, probability, len(halos.first) - 1)
 
 
-def describe_yield(chains: Chains, scores: Scores, seeds: Seeds, odds: F32, halos: Halos, probability: F32) -> F32:
+def describe_yield(chains: Chains, scores: Scores, seeds: Seeds, halos: Halos, probability: F32) -> F32:
     """The seeds' features among the plausible ones, followed by the YIELD of each."""
     count, shower = len(seeds.core), halos.pairs.shower
     weight = probability / np.maximum(in_any(halos, probability), 1)[halos.pairs.track]
     tracks, sure, squares = (np.bincount(shower, term, count) for term in (weight, weight > 0.9, weight**2))
-    return np.column_stack([describe_seeds(chains, scores, seeds)[0], tracks, sure, squares / (tracks + 1), odds])
+    counts = np.log1p([tracks, sure])
+    return np.column_stack([describe_seeds(chains, scores, seeds)[0], *counts, squares / (tracks + 1)]).astype(
+        np.float32
+    )
 
 
 def share_out(
@@ -126,7 +130,8 @@ def share_out(
         kept = probability * keep[pairs.shower]
         total = in_any(halos, kept)
         best = (kept == np.maximum.reduceat(kept, firsts)[pairs.track]) & (kept > 0)
-        best &= total[pairs.track] >= settings.showers.min_probability
+        weight = (kept / np.maximum(total, 1)[pairs.track]).astype(np.float32)
+        best &= total[pairs.track] >= _cuts(pairs.shower, weight, len(keep), settings.showers.min_probability)
         label = np.full(len(firsts), -1, np.int32)
         label[pairs.track[best]] = pairs.shower[best]
         enough = np.bincount(label + 1, minlength=len(keep) + 1)[1:] >= settings.showers.min_tracks
@@ -135,9 +140,20 @@ def share_out(
         keep = keep & enough
     number = np.append(np.cumsum(keep, dtype=np.int32) - 1, np.int32(-1))
     label, used = number[label], keep[pairs.shower]
-    weight = (kept / np.maximum(total, 1)[pairs.track]).astype(np.float32)
     start = fit_axes(halos.chains.links, label, int(keep.sum()), label >= 0)[1] if refit else axes.start
     return Members(halos.chains, start, label, pairs.track[used], number[pairs.shower[used]], weight[used]), keep
+
+
+def _cuts(shower: I32, weight: F32, count: int, setting: float | str) -> F64 | float:
+    """Per pair, the probability that a track needs. "auto" maximises each shower's expected F1, of which it is half."""
+    if not isinstance(setting, str):
+        return setting
+    expected, cut = np.bincount(shower, weight, count), np.full(count, 0.3)
+    for _ in range(3):
+        taken = weight >= cut[shower]
+        cut = np.bincount(shower, weight * taken, count) / (np.bincount(shower, taken, count) + expected + 1e-9)
+        cut = np.maximum(cut, LEAST_PROBABILITY)
+    return cut[shower]
 
 
 def _report(

@@ -21,12 +21,9 @@ SURE = 10.0  # evidence of a tracklet that is no chance
 FEWEST_TRACKS = 200  # to measure a distribution from
 # Fixed, so that the user's choice of clustering changes neither the training bricks nor the track classifier.
 SEARCH = ClusterSettings("dbscan", "direction", 300.0, 5, 4000.0, 0.04, "auto")
-SEARCH_SCATTER = 0.08
-MANY_MUONS = 10
-SHOWER_TRACKS = (
-    3,
-    14,
-)  # beyond a lone particle's, that make a group a shower: without muons, and among their knock-ons
+SEARCH_SCATTER = 0.12
+MANY = 10  # lone particles or muons that make them a background of this brick, not rare showers
+LONE_TRACKS, KNOCK_ON_TRACKS = 3, 14  # a lone particle has fewer companions than these; a muon may have knock-ons
 HALO_ODDS = 0.02
 TYPICAL_SLOPE = 0.2
 
@@ -64,14 +61,16 @@ def _outside_showers(stack: Stack, chains: Chains, sure: Mask) -> tuple[int, Mas
     seeds = find_seeds(chains, scores, find_cores(chains, scores, SEARCH, 0))[0]
     seeds = seeds._replace(axes=with_support(chains, scores, seeds.axes))
     values = dict(zip(FEATURES, describe_seeds(chains, scores, seeds)[0].T, strict=True))
-    real = values["multiplicity"] >= SHOWER_TRACKS[chains.muons.count >= MANY_MUONS]
+    companions, apart = np.expm1(values["multiplicity"]), values["own_share"] > 0.5
+    least = LONE_TRACKS * ((apart & (companions < LONE_TRACKS)).sum() >= MANY)
+    real = companions >= (KNOCK_ON_TRACKS if chains.muons.count >= MANY else least)
     axes = with_support(chains, scores, seeds.take(real).axes)
     favoured, barred = np.zeros((2, len(stack.segments.x)), bool)
     favoured[chains.links.index], barred[chains.muons.index] = True, True
     background = phase_density(stack.geometry, diffuse_background(chains))
     quiet = np.ones(len(favoured), bool)
     quiet[pair_up(stack.segments, stack.geometry, axes, background, HALO_ODDS, favoured, barred).track] = False
-    return int((real & (values["own_share"] > 0.5)).sum()), quiet
+    return int((real & apart).sum()), quiet
 
 
 def _response(chains: Chains, expected: Response) -> Response:
@@ -87,18 +86,18 @@ def _response(chains: Chains, expected: Response) -> Response:
         return response
     # Scattering adds to the errors, so only the straightest tracklets are used.
     scatter = tracklets.scatter[tracklets.number]
-    rows = np.flatnonzero(whole & (scatter <= np.quantile(scatter[whole], 0.15)))
+    rows = np.flatnonzero(whole & (scatter <= np.quantile(scatter[whole], 0.2)))
     a, i, b = before[rows], middle[rows], after[rows]
     at, slope = tracks.x + 1j * tracks.y, tracks.tx[i] + 1j * tracks.ty[i]
     chord = (at[b] - at[a]) / (tracks.z[b] - tracks.z[a])
     across = np.exp(-1j * np.angle(chord))
-    sagitta, tilt = (
-        ((at[i] - at[a] - chord * (tracks.z[i] - tracks.z[a])) * across).imag,
-        ((slope - chord) * across).imag,
-    )
-    position, angle = (float(np.median(np.abs(miss))) / 0.6745 for miss in (sagitta / np.sqrt(1.5), tilt))
-    angle = np.sqrt(max(angle**2 - (position / chains.links.geometry.pitch) ** 2 / 2, angle**2 / 4))
-    return response._replace(position_error=position, slope_error=float(angle))
+    step, bend = tracks.z[i] - tracks.z[a], tracks.tx[b] - tracks.tx[a] + 1j * (tracks.ty[b] - tracks.ty[a])
+    misses = ((at[i] - at[a]) / step - chord, slope - chord, bend)
+    variances = [(np.quantile(np.abs((miss * across).imag), 0.683)) ** 2 for miss in misses]
+    # Each is a known sum of the variances of position (over the pitch), of slope, and of scattering in one plate.
+    position, angle, _ = np.linalg.solve([[1.5, 0, 0.15], [0.5, 1, 0.15], [0, 2, 2]], variances)
+    position, angle = np.sqrt(np.maximum([position, angle], 0.1 * np.array(variances[:2])))
+    return response._replace(position_error=float(position * np.mean(step)), slope_error=float(angle))
 
 
 def _true_chi2(stack: Stack, chains: Chains, sure: Mask) -> F32 | None:
