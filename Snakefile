@@ -1,4 +1,4 @@
-"""emshower: from base tracks to evaluated showers. config/README.md explains every setting."""
+# emshower: from base tracks to evaluated showers. config/README.md explains every setting.
 
 import sys
 from pathlib import Path
@@ -16,10 +16,10 @@ workdir: PLAN.folder
 
 
 rule all:
+    default_target: True
     """The showers of every test sample, their summary and the report, and the studies that the config asks for."""
     input:
         results(),
-    default_target: True
 
 
 include: "workflow/rules/simulate.smk"

@@ -140,7 +140,7 @@ def validate(content: Config, against: Config, place: str = "config") -> None:
 
     import jsonschema
 
-    unknown = [key for key in content if key not in {**against["properties"], **defaults()}]
+    unknown = [key for key in content if key not in against["properties"]]
     path: list[Any] = []
     known = against["properties"]
     error = jsonschema.exceptions.best_match(jsonschema.Draft202012Validator(against).iter_errors(content))

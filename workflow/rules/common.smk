@@ -1,10 +1,10 @@
-"""The plan of the run, and the helpers that rules use to name their files."""
+# The plan of the run, and the helpers that rules use to name their files.
 
 import re
 
 from snakemake.settings.types import DeploymentMethod
 
-from emshower.config import RESOURCES
+from emshower.config import RESOURCES, defaults
 from emshower.data.errors import InputError
 from emshower.formats.export import SUFFIXES
 from emshower.plan import folder

@@ -1,4 +1,4 @@
-"""The two models: trained on labelled or self-calibration bricks, or taken from an earlier run."""
+# The two models: trained on labelled or self-calibration bricks, or taken from an earlier run.
 
 
 rule convert_library:
@@ -18,7 +18,9 @@ rule convert_library:
         mem_mb=memory(base=4000, per_input=0),
         runtime=minutes(base=30, per_gb=0),
     params:
-        **stage("convert_library", source=library_source(CONFIG), stamps=lambda wildcards: stamps([library_source(CONFIG)])),
+        **stage(
+            "convert_library", source=library_source(CONFIG), stamps=lambda wildcards: stamps([library_source(CONFIG)])
+        ),
     shell:
         STAGE
 
@@ -43,7 +45,7 @@ rule calibrate:
         mem_mb=memory(base=2000, per_input=2),
         runtime=minutes(base=15, per_gb=5),
     params:
-        **stage("calibrate", "calibrate", "detector", "seed"),
+        **stage("calibrate", "calibrate", "neighbours", "chains", "detector", "seed"),
     shell:
         STAGE
 
@@ -74,7 +76,9 @@ if PLAN.pretrained is None:
     rule train_showers:
         """The models that refine cores into showers and measure them."""
         input:
-            **training(stack="ingest", alignment="align", chains="chains", scores="score", cores="cluster", truth="truth"),
+            **training(
+                stack="ingest", alignment="align", chains="chains", scores="score", cores="cluster", truth="truth"
+            ),
             tracks=model_of("train_tracks"),
             library=library_file(CONFIG),
         output:

@@ -1,10 +1,9 @@
-"""From features to showers, their evaluation and the run's summary."""
+# From features to showers, their evaluation and the run's summary.
 
 
 rule score:
     """Each chained track's probability of belonging to a shower."""
     input:
-        stack=made_by("ingest"),
         chains=made_by("chains"),
         features=made_by("features"),
         model=model_of("train_tracks"),
@@ -23,7 +22,7 @@ rule score:
         mem_mb=memory(base=700, per_input=3),
         runtime=minutes(base=6, per_gb=5),
     params:
-        **stage("score", "score", check=lambda wildcards: SAMPLES[wildcards.sample].role == "test"),
+        **stage("score", "score"),
     shell:
         STAGE
 
@@ -48,7 +47,7 @@ rule cluster:
         mem_mb=memory(base=700, per_input=2),
         runtime=minutes(base=6, per_gb=5),
     params:
-        **stage("cluster", "cluster"),
+        **stage("cluster", "cluster", "seed"),
     shell:
         STAGE
 
@@ -81,7 +80,15 @@ rule showers:
         mem_mb=memory(base=700, per_input=3),
         runtime=minutes(base=6, per_gb=5),
     params:
-        **stage("showers", "refine", "showers", "detector.name", stamps=lambda wildcards: stamps(origins_files(wildcards))),
+        **stage(
+            "showers",
+            "neighbours",
+            "score",
+            "refine",
+            "showers",
+            "detector.name",
+            stamps=lambda wildcards: stamps(origins_files(wildcards)),
+        ),
     shell:
         STAGE
 
@@ -131,7 +138,13 @@ rule export:
         mem_mb=memory(base=1000, per_input=8),
         runtime=minutes(base=15, per_gb=30),
     params:
-        **stage("export", "input", "limits", source=lambda wildcards: PLAN.source(wildcards.sample), stamps=lambda wildcards: stamps(source_files(wildcards))),
+        **stage(
+            "export",
+            "input",
+            "limits",
+            source=lambda wildcards: PLAN.source(wildcards.sample),
+            stamps=lambda wildcards: stamps(source_files(wildcards)),
+        ),
     shell:
         STAGE
 
@@ -162,6 +175,14 @@ rule summary:
         mem_mb=memory(base=1000, per_input=0),
         runtime=minutes(base=15, per_gb=0),
     params:
-        **stage("summary", "detector.name", "skip", samples=PLAN.bricks, calorimeter=PLAN.calorimeter, calibrated_on=PLAN.calibration_sample, pretrained=PLAN.pretrained),
+        **stage(
+            "summary",
+            "detector.name",
+            "skip",
+            samples=PLAN.bricks,
+            calorimeter=PLAN.calorimeter,
+            calibrated_on=PLAN.calibration_sample,
+            pretrained=PLAN.pretrained,
+        ),
     shell:
         STAGE

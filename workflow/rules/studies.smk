@@ -1,10 +1,12 @@
-"""Studies: variants side by side, and the efficiency and false rate on the user's own bricks."""
+# Studies: variants side by side, and the efficiency and false rate on the user's own bricks.
 
 
 rule comparison:
     """One table of the variants' figures, with their uncertainties."""
     input:
-        evaluations=lambda wildcards: [PLAN.evaluation(variant) for variant in PLAN.comparisons[wildcards.study].values()],
+        evaluations=lambda wildcards: [
+            PLAN.evaluation(variant) for variant in PLAN.comparisons[wildcards.study].values()
+        ],
     output:
         json="comparison/{study}.json",
         csv="comparison/{study}.csv",
@@ -32,3 +34,62 @@ rule compare:
     """The comparison of classifiers and clustering methods."""
     input:
         "comparison/methods.csv",
+
+
+rule injection:
+    """The efficiency and energy response for library showers added to the sample's own bricks."""
+    input:
+        stack=made_by("ingest"),
+        alignment=made_by("align"),
+        tracks=model_of("train_tracks"),
+        showers=model_of("train_showers"),
+        library=library_file(CONFIG),
+    output:
+        json="injection/{sample}.json",
+        csv="injection/{sample}.csv",
+    log:
+        "logs/injection/{sample}.log",
+    benchmark:
+        "benchmarks/injection/{sample}.tsv"
+    conda:
+        "../../envs/reconstruct.yaml"
+    threads: threads_for
+    resources:
+        mem_mb=memory(base=1000, per_input=8),
+        runtime=minutes(base=15, per_gb=60),
+    params:
+        **stage("injection", *RECORDED, "films", "limits", "inject", "seed"),
+    shell:
+        STAGE
+
+
+rule false_rate:
+    """The showers found by chance in the sample's bricks once their films are shuffled."""
+    input:
+        stack=made_by("ingest"),
+        alignment=made_by("align"),
+        tracks=model_of("train_tracks"),
+        showers=model_of("train_showers"),
+    output:
+        json="false_rate/{sample}.json",
+    log:
+        "logs/false_rate/{sample}.log",
+    benchmark:
+        "benchmarks/false_rate/{sample}.tsv"
+    conda:
+        "../../envs/reconstruct.yaml"
+    threads: threads_for
+    resources:
+        mem_mb=memory(base=1000, per_input=8),
+        runtime=minutes(base=15, per_gb=60),
+    params:
+        **stage("false_rate", *RECORDED, "films", "limits", "inject", "seed"),
+    shell:
+        STAGE
+
+
+rule measure:
+    """Both of these for every sample."""
+    input:
+        study_files("injection"),
+        study_files("false_rate"),

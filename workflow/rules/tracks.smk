@@ -1,4 +1,4 @@
-"""From a sample's file to the features of its tracks. None of this needs a model."""
+# From a sample's file to the features of its tracks. None of this needs a model.
 
 
 rule ingest:
@@ -21,7 +21,14 @@ rule ingest:
         mem_mb=memory(base=700, per_input=5),
         runtime=minutes(base=6, per_gb=10),
     params:
-        **stage("ingest", "input", "limits", "films", source=lambda wildcards: PLAN.source(wildcards.sample), stamps=lambda wildcards: stamps(source_files(wildcards))),
+        **stage(
+            "ingest",
+            "input",
+            "limits",
+            "films",
+            source=lambda wildcards: PLAN.source(wildcards.sample),
+            stamps=lambda wildcards: stamps(source_files(wildcards)),
+        ),
     shell:
         STAGE
 
@@ -45,7 +52,8 @@ rule align:
         mem_mb=memory(base=700, per_input=3),
         runtime=minutes(base=6, per_gb=5),
     params:
-        **stage("align", "align"),
+        # Efficiency is measured with the default links and chains, so that tuning those does not change it.
+        **stage("align", "align", probe={name: defaults()[name] for name in ("neighbours", "chains")}),
     shell:
         STAGE
 

@@ -41,6 +41,11 @@ class Provenance(NamedTuple):
         """The same with the format's and the package's version, for files that are not HDF5."""
         return {"format_version": FORMAT_VERSION, "package_version": __version__, **self._asdict()}
 
+    def attributes(self) -> dict[str, Any]:
+        """`record` as the attributes of an HDF5 file."""
+        known = ((key, value) for key, value in self.record().items() if value is not None)
+        return {key: json.dumps(value, sort_keys=True) if isinstance(value, Mapping) else value for key, value in known}
+
 
 @contextlib.contextmanager
 def atomic(path: Path | str) -> Iterator[Path]:
@@ -94,9 +99,7 @@ def create(path: Path | str, kind: str, provenance: Provenance | None = None) ->
     with atomic(path) as partial, h5py.File(partial, "w", alignment_interval=64, **options) as file:
         writer = Writer(file)
         yield writer
-        for key, value in (provenance or Provenance({}, None, {})).record().items():
-            if value is not None:
-                file.attrs[key] = json.dumps(value, sort_keys=True) if isinstance(value, Mapping) else value
+        file.attrs.update((provenance or Provenance({}, None, {})).attributes())
         file.attrs["kind"] = kind
         file.attrs["checksum"] = writer.digest.hexdigest()
 

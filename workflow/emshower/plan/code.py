@@ -35,7 +35,7 @@ def stage_hashes(package: Path = PACKAGE) -> dict[str, str]:
     with contextlib.suppress(OSError, ValueError):
         return dict(json.loads(kept.read_text()))
     code = _Code({_module_name(path, package): source for path, source in sources.items()})
-    hashes = {path.stem: code.hash(_module_name(path, package)) for path in package.glob("stages/[!_]*.py")}
+    hashes = {path.stem: code.hash(_module_name(path, package)) for path in package.glob("stages/*.py")}
     with contextlib.suppress(OSError):
         kept.parent.mkdir(parents=True, exist_ok=True)
         partial = kept.with_suffix(f".{os.getpid()}")
@@ -56,7 +56,7 @@ class _Code:
 
     def hash(self, stage: str) -> str:
         texts: dict[Name, str] = {}
-        waiting = [(stage, _WHOLE)]
+        waiting = [(stage, "run")]
         while waiting:
             name = waiting.pop()
             if name not in texts and name[0] in self.sources:

@@ -2,18 +2,20 @@
 
 from emshower.data.stack import Alignment, Stack
 from emshower.formats.store import Reader
-from emshower.physics.alignment import aligned, measure_alignment
+from emshower.physics.alignment import aligned, measure_alignment, with_efficiency
 from emshower.stages.bricks import opened, write_each
-from emshower.stages.job import Job, note
+from emshower.stages.job import Job, note, settings_of
 
 
 def run(job: Job) -> None:
+    probe = settings_of(job.params["probe"])
     with opened(job, "stack") as (stacks,):
 
         def alignment(index: int) -> Alignment:
-            found = measure_alignment(stacks.brick(index, "stack", Stack), job.settings.align)
+            stack = stacks.brick(index, "stack", Stack)
+            found = measure_alignment(stack, job.settings.align)
             note(found.verdict)
-            return found
+            return with_efficiency(stack, found, probe)
 
         write_each(job, "alignment", alignment, len(stacks))
 

@@ -1,7 +1,7 @@
 """Scored tracks -> the cores of showers."""
 
 from emshower.data.links import Chains, Cores, Scores
-from emshower.physics.steps import find_cores
+from emshower.physics.cores import find_cores
 from emshower.stages.bricks import opened, write_each
 from emshower.stages.job import Job
 
@@ -11,6 +11,8 @@ def run(job: Job) -> None:
 
         def cores(index: int) -> Cores | None:
             own = scores.brick(index, "scores", Scores)
-            return own and find_cores(chains.brick(index, "chains", Chains), own, job.settings.cluster)
+            return own and find_cores(
+                chains.brick(index, "chains", Chains), own, job.settings.cluster, job.config["seed"]
+            )
 
         write_each(job, "cores", cores, len(chains))

@@ -39,8 +39,7 @@ class Job:
 
     @property
     def settings(self) -> Settings:
-        """The rule's sections. The others are None, so that physics cannot use a setting that would rerun nothing."""
-        return typed(Settings, {name: self.config.get(name) for name in Settings._fields})
+        return settings_of(self.config)
 
     @functools.cached_property
     def provenance(self) -> store.Provenance:
@@ -51,6 +50,11 @@ class Job:
             for path in dict.fromkeys(paths)
         }
         return store.Provenance(self.config, self.params["seed"], checksums)
+
+
+def settings_of(config: dict[str, Any]) -> Settings:
+    """The sections that a rule names. The others are None, so physics cannot use a setting that would rerun nothing."""
+    return typed(Settings, dict.fromkeys(Settings._fields) | config)
 
 
 def note(text: str) -> None:

@@ -12,7 +12,7 @@ from emshower.data.tracks import BACKGROUND, Origins
 from emshower.formats.model import load_shower_model
 from emshower.formats.reco import BrickResult, Remarks, write_reco
 from emshower.formats.store import Reader
-from emshower.physics.steps import find_showers
+from emshower.physics.showers import find_showers
 from emshower.stages.align import aligned_stack
 from emshower.stages.bricks import in_turn, opened
 from emshower.stages.job import Job
@@ -58,7 +58,7 @@ def run(job: Job) -> None:
 
     verdicts = [brick.alignment.verdict for brick in bricks]
     remarks = Remarks(
-        about.format, about.notes, job.config["detector"]["name"], model.library_energies, verdicts, refusals
+        about.format, about.notes, job.config["detector"]["name"], model.energy_source == "library", verdicts, refusals
     )
     write_reco(job.output("reco"), {"score": score, "shower": shower}, bricks, remarks, job.provenance)
 
