@@ -27,6 +27,7 @@ include: "workflow/rules/tracks.smk"
 include: "workflow/rules/model.smk"
 include: "workflow/rules/showers.smk"
 include: "workflow/rules/studies.smk"
+include: "workflow/rules/calorimeter.smk"
 
 
 adapt_to_executor()

@@ -79,14 +79,23 @@ class Quality(NamedTuple):
     f1_error: float
 
 
-class BoundScan(NamedTuple):
-    """The plain cut at each of several bounds. The figures are None where there is no truth."""
+class Clustering(NamedTuple):
+    """The result. Each hit's numbers are in the input's order, and count from 0 within its event."""
 
-    bound: F64
-    clusters_per_event: F64
-    efficiency: F64 | None
-    purity: F64 | None
-    f1: F64 | None
+    event: I64
+    cluster: I32
+    precluster: I32  # the plain cut of the tree
+    clusters: Clusters
+    bound: float
+    flight: F64  # the direction that particles were taken to fly in; zero for outwards from the origin
+
+
+class Joiner(NamedTuple):
+    """A small neural network that gives the log-odds that two groups of hits come from one particle."""
+
+    features: str  # the names of its inputs, in order
+    weights: list[F32]
+    biases: list[F32]
 
 
 class ShowerLibrary(NamedTuple):
@@ -103,6 +112,45 @@ class ShowerLibrary(NamedTuple):
     energy: F32
 
 
+class TreeSettings(NamedTuple):
+    metric: str
+    reach: float | str
+    auto_reach: float
+    density_power: float
+    least_rate: float
+    max_unindexed: int
+
+
+class CutSettings(NamedTuple):
+    bound: float | str
+    auto_bound: float
+    flight: str | list[float]
+
+
+class JoinSettings(NamedTuple):
+    enabled: bool
+    thresholds: list[float]
+    fragment_hits: int
+    fragment_threshold: float
+    max_gap: float
+
+
+class OverlaySettings(NamedTuple):
+    events: int
+    min_particles: int
+    max_particles: int
+    spread: float
+    pdg: list[int] | None
+    min_energy: float
+    max_energy: float
+
+
+class JoinTraining(NamedTuple):
+    events: int
+    draws: float
+    units: list[int]
+
+
 class Section(NamedTuple):
     layers: int
     absorber: str
@@ -116,6 +164,7 @@ class Section(NamedTuple):
 
 
 class CalorimeterGeant4(NamedTuple):
+    events: int
     sections: list[Section]
     half_width: float
     particles: list[str]

@@ -44,7 +44,7 @@ def simulate_showers(settings: CalorimeterGeant4, indices: Iterable[int], seed: 
     primaries, hits, offsets = [], [], [0]
     for index in indices:
         rng = particle_rng(seed, index)
-        energy = rng.uniform(settings.min_energy, settings.max_energy)
+        energy = settings.min_energy * (settings.max_energy / settings.min_energy) ** rng.random()
         tx, ty = rng.normal(0, settings.slope_spread, 2)
         x, y = rng.random(2) * layers[0].cell
         deposits.clear()

@@ -25,8 +25,8 @@ def spanning_tree(points: F64, metric: Metric, reach: float) -> Tree:
 
 def cut(tree: Tree, count: int, bound: float) -> I32:
     """The piece of each of `count` points once branches longer than `bound` are gone, numbered by first row."""
-    kept = int(np.searchsorted(tree.length, bound, side="right"))
-    return renumber(_pieces(tree.a[:kept], tree.b[:kept], np.arange(count, dtype=np.int32)))
+    kept = tree.length <= bound
+    return renumber(_pieces(tree.a[kept], tree.b[kept], np.arange(count, dtype=np.int32)))
 
 
 def prim(points: F64, metric: Metric, reach: float) -> Tree:

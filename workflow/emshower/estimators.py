@@ -1,0 +1,162 @@
+"""The spanning tree and DBSCAN as scikit-learn estimators.
+
+`metric` says what the columns of X are:
+
+- "euclidean": any coordinates;
+- "cells": x, y, z and the cell's size;
+- "density": x, y, z, the cell's size and energy, with `density_power` in `metric_params`;
+- "direction": x, y, z, tx and ty of tracks, with `angle_scale` and `depth_scale`;
+- a function of two rows that numba can compile, with `least_rate` if it can promise one.
+
+Parameters that are left out take the config's defaults.
+"""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from emshower import config
+from emshower.cache import use_kernel_cache
+from emshower.data.arrays import F64, I32
+from emshower.data.errors import InputError
+
+use_kernel_cache()
+
+from emshower.physics.calorimeter.density import density_units  # noqa: E402
+from emshower.physics.clustering.custom import Distance, custom_metric  # noqa: E402
+from emshower.physics.clustering.dbscan import dbscan, single_linkage  # noqa: E402
+from emshower.physics.clustering.groups import renumber  # noqa: E402
+from emshower.physics.clustering.metrics import Direction, Metric, Scaled, euclidean  # noqa: E402
+from emshower.physics.clustering.spanning import cut, spanning_tree  # noqa: E402
+
+_COLUMNS = {"cells": "x, y, z, size", "density": "x, y, z, size, energy", "direction": "x, y, z, tx, ty"}
+_PARAMETERS = {"euclidean": [], "cells": [], "density": ["density_power"], "direction": ["angle_scale", "depth_scale"]}
+
+
+@functools.cache
+def _defaults() -> dict[str, Any]:
+    settings = config.load()
+    return {**settings["cluster"], **settings["calorimeter"]["tree"]}
+
+
+def _check(name: str, value: Any, kind: type, least: float) -> None:
+    if not (isinstance(value, kind) and value >= least):  # type: ignore[operator]
+        raise InputError(f"{name} is {value!r}; give a {'whole ' * (kind is Integral)}number of {least} or more")
+
+
+class _Clusterer(ClusterMixin, BaseEstimator):
+    metric: str | Distance
+    metric_params: dict[str, float] | None
+
+    @contextlib.contextmanager
+    def _space(self, X: Any) -> Iterator[tuple[F64, Metric]]:
+        """The checked points, and the metric between them."""
+        # Kernels are compiled for writeable arrays, though they write to none.
+        points = np.require(validate_data(self, X, dtype=np.float64, order="C"), requirements="W")
+        if callable(self.metric):
+            with custom_metric(self.metric, *self._parameters(["least_rate"])) as metric:
+                yield points, metric
+            return
+        if self.metric not in _PARAMETERS:
+            raise InputError(f"metric is {self.metric!r}; give a function, or one of {', '.join(_PARAMETERS)}")
+        parameters = self._parameters(_PARAMETERS[self.metric])
+        if self.metric == "euclidean":
+            yield points, euclidean(points.shape[1])
+        elif points.shape[1] != len(_COLUMNS[self.metric].split()):
+            raise InputError(f"X has {points.shape[1]} columns; the {self.metric} metric needs {_COLUMNS[self.metric]}")
+        elif self.metric == "direction":
+            yield points, Direction(*parameters)
+        elif points[:, 3:].min() <= 0:
+            raise InputError(f"the {self.metric} metric takes {_COLUMNS[self.metric]}; all after z must be above 0")
+        else:
+            yield density_units(points[:, :3], *points[:, 3:].T, *parameters) if parameters else points, Scaled()
+
+    def _parameters(self, names: list[str]) -> list[float]:
+        given = self.metric_params or {}
+        if unknown := set(given) - set(names):
+            raise InputError(f"metric_params has {', '.join(unknown)}; this metric takes {', '.join(names) or 'none'}")
+        return [float(given[name] if name in given else _defaults()[name]) for name in names]
+
+
+class SpanningTree(_Clusterer):
+    """Clusters are what stays connected when branches longer than `bound` are cut from the minimal spanning tree.
+
+    Clusters of fewer than `min_cluster_size` points are labelled -1. Given a `reach`, which may be infinite, the
+    branches up to that length are kept as `tree_`, and `cut` gives the labels at any other bound within it.
+    """
+
+    def __init__(
+        self,
+        bound: float = 0.5,
+        *,
+        min_cluster_size: int = 1,
+        reach: float | None = None,
+        metric: str | Distance = "euclidean",
+        metric_params: dict[str, float] | None = None,
+    ) -> None:
+        self.bound = bound
+        self.min_cluster_size = min_cluster_size
+        self.reach = reach
+        self.metric = metric
+        self.metric_params = metric_params
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        _check("bound", self.bound, Real, 0)
+        _check("min_cluster_size", self.min_cluster_size, Integral, 1)
+        with self._space(X) as (points, metric):
+            if self.reach is None:
+                tree, labels = None, single_linkage(points, metric, self.bound)
+            else:
+                _check("reach", self.reach, Real, self.bound)
+                tree = spanning_tree(points, metric, self.reach)
+                labels = cut(tree, len(points), self.bound)
+        self.tree_, self._fitted_reach = tree, self.reach
+        self.labels_ = renumber(labels, self.min_cluster_size) if self.min_cluster_size > 1 else labels
+        return self
+
+    def cut(self, bound: float) -> I32:
+        """The labels at another bound, from the stored tree."""
+        check_is_fitted(self)
+        _check("bound", bound, Real, 0)
+        if self.tree_ is None or self._fitted_reach is None or bound > self._fitted_reach:
+            raise InputError(f"the stored tree does not reach {bound}; fit again with a reach of at least that")
+        return renumber(cut(self.tree_, len(self.labels_), bound), self.min_cluster_size)
+
+
+class DBSCAN(_Clusterer):
+    """DBSCAN, with scikit-learn's `eps`, `min_samples`, `labels_` and `core_sample_indices_`.
+
+    A point on the `border` of several clusters goes to the "first", as in scikit-learn, or to that of its
+    "nearest" core, which does not depend on the order of the rows.
+    """
+
+    def __init__(
+        self,
+        eps: float = 0.5,
+        *,
+        min_samples: int = 5,
+        border: str = "first",
+        metric: str | Distance = "euclidean",
+        metric_params: dict[str, float] | None = None,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.border = border
+        self.metric = metric
+        self.metric_params = metric_params
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        _check("eps", self.eps, Real, 0)
+        _check("min_samples", self.min_samples, Integral, 1)
+        if self.border not in ("first", "nearest"):
+            raise InputError(f"border is {self.border!r}; give first or nearest")
+        with self._space(X) as (points, metric):
+            labels, core = dbscan(points, metric, self.eps, int(self.min_samples), self.border == "nearest")
+        self.labels_, self.core_sample_indices_ = labels, np.flatnonzero(core)
+        return self

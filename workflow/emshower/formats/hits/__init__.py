@@ -1,0 +1,1 @@
+"""Files of calorimeter hits, of their clusters, and of simulated showers."""
