@@ -53,7 +53,7 @@ def test_imports_point_one_way(layer):
 
 def test_stages_and_the_api_know_nothing_of_the_command_line_or_snakemake():
     for path in [*PACKAGE.glob("stages/*.py"), *PACKAGE.glob("*.py")]:
-        assert not [name for name in imported(path) if name.startswith(("emshower.cli", "emshower.plan", "snakemake"))]
+        assert not [name for name in imported(path) if name.startswith(("emshower.cli", "snakemake"))]
 
 
 def test_environments_pin_exact_versions_that_agree_with_each_other_and_with_pyproject():

@@ -115,6 +115,9 @@ def results():
 
 
 def adapt_to_executor():
+    if workflow.resource_settings.nodes is None and not workflow.remote_exec:
+        for each in workflow.rules:
+            each.group = None  # or a dry run would list submissions that a local run does not make
     if "classad_JobFlavour" in (workflow.resource_settings.default_resources or ()):
         translate_resources(list(workflow.rules))
 
@@ -134,8 +137,8 @@ def begin():
 
 def sum_up():
     finished = any(job.rule.name == "summary" for job in workflow.dag.jobs)
-    if finished and not UNDER_COMMAND and folder.show_summary(Path.cwd()):
-        sys.exit(1)
+    if finished and not UNDER_COMMAND and (refusals := folder.show_summary(Path.cwd())):
+        sys.exit("\n".join(f"emshower: {refusal}" for refusal in refusals))
 
 
 def set_aside_outdated():

@@ -1,6 +1,7 @@
 """`emshower run` and `emshower calo`: turn the arguments into a config and a sample sheet, run the workflow, sum up."""
 
 import argparse
+import itertools
 import json
 import os
 import shutil
@@ -54,10 +55,11 @@ def main(arguments: argparse.Namespace) -> int:
 
     # A summary that a failed job left out of date has been set aside by now.
     started = outcome.executed and not outcome.interrupted and all(f.rule != "snakemake" for f in outcome.failures)
-    refused = started and (plan.folder / "summary.json").exists() and folder.show_summary(plan.folder)
+    if started and (plan.folder / "summary.json").exists():
+        problems += folder.show_summary(plan.folder)
     for problem in dict.fromkeys(problems):
         print(f"emshower: {problem}", file=sys.stderr)
-    return 1 if problems or refused or not outcome.success else 0
+    return 1 if problems or not outcome.success else 0
 
 
 def _config(arguments: argparse.Namespace) -> Config:
@@ -89,7 +91,7 @@ def _sheet(arguments: argparse.Namespace) -> str:
     names = sample_names(files)
     rows = [
         {"sample": name, "path": path, "kind": kind, "role": "test", "origins": table}
-        for name, path, table in zip(names, files, origins or [None] * len(files), strict=True)
+        for name, path, table in itertools.zip_longest(names, files, origins)
     ]
     for name, path in zip(sample_names(train, "train-", names), train, strict=True):
         rows.append({"sample": name, "path": path, "kind": kind, "role": "train"})

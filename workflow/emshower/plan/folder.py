@@ -77,8 +77,11 @@ def set_aside(folder: Path, names: Iterable[str]) -> None:
     replace_text(record, json.dumps(sorted(ours), indent=0))
 
 
-def show_summary(folder: Path) -> bool:
-    """Print the run's summary and where its results are. True if some brick or sample was left out."""
+def show_summary(folder: Path) -> list[str]:
+    """Print the run's summary and where its results are. Returns a line for each brick that its model refused."""
     print((folder / "summary.txt").read_text(), end="")
     print(f"\nResults are in {folder}: open report.html, or read showers.csv and reco/.", flush=True)
-    return bool(json.loads((folder / "summary.json").read_text())["refused"])
+    refused = json.loads((folder / "summary.json").read_text())["refused"]
+    return [
+        f"{each['sample']}, brick {each['brick']}: {each['reason']}" for each in refused if each["brick"] is not None
+    ]
