@@ -15,9 +15,9 @@ include: "workflow/rules/common.smk"
 workdir: PLAN.folder
 
 
+# The showers of every test sample, their summary and the report, and the studies that the config asks for.
 rule all:
     default_target: True
-    """The showers of every test sample, their summary and the report, and the studies that the config asks for."""
     input:
         results(),
 

@@ -72,6 +72,8 @@ def _config(arguments: argparse.Namespace) -> Config:
     config["relative_to"] = str(Path.cwd() / (config.get("relative_to") or ""))
     if getattr(arguments, "export", None):
         config["export"] = list(dict.fromkeys(arguments.export))
+    if getattr(arguments, "figures", False):
+        config["report.figures"] = True
     if getattr(arguments, "scan", None):
         config["scan"] = settings.scan(arguments.scan)
     return config

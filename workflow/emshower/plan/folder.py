@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -66,13 +67,15 @@ def set_aside(folder: Path, names: Iterable[str]) -> None:
     record = folder / STATE / "files.json"
     ours = set(json.loads(record.read_text()))
     for name in names:
-        if Path(name).parts[0] in (*_INTERMEDIATE, PREVIOUS.name) or not (folder / name).is_file():
+        if Path(name).parts[0] in (*_INTERMEDIATE, PREVIOUS.name) or not (folder / name).exists():
             continue
         target = PREVIOUS / name
         while str(target) not in ours and os.path.lexists(folder / target):
             target = target.with_stem(f"{target.stem}_")
         ours.add(str(target))
         (folder / target).parent.mkdir(parents=True, exist_ok=True)
+        if (folder / target).is_dir():
+            shutil.rmtree(folder / target)
         (folder / name).replace(folder / target)
     replace_text(record, json.dumps(sorted(ours), indent=0))
 

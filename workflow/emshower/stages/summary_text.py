@@ -60,7 +60,11 @@ def _showers(summary: Mapping[str, Any], showers: Mapping[str, Any]) -> Iterator
     ]
     header = ["sample", "brick", "x/um", "y/um", "z/um", "tx", "ty", "tracks", "energy/GeV", "confidence"]
     yield _table(title, header, rows, "showers.csv") if rows else title
+    yield "\n".join(assumptions(summary))
 
+
+def assumptions(summary: Mapping[str, Any]) -> list[str]:
+    """Where the model and the energy scale come from."""
     if summary["pretrained"]:
         model = f"The model is the one in {summary['pretrained']}."
     elif summary["calibrated_on"]:
@@ -70,7 +74,7 @@ def _showers(summary: Mapping[str, Any], showers: Mapping[str, Any]) -> Iterator
     lines = [model, f"Detector assumed: {summary['detector']}. The energy scale depends on it (--detector)."]
     if summary["library_energies"] or summary["calibrated_on"]:
         lines.append("Energies rest on the calibration of its shower library, not on energies in your data.")
-    yield "\n".join(lines)
+    return lines
 
 
 def _figure(figures: Mapping[str, float], name: str) -> str:
@@ -126,8 +130,12 @@ def _notes(summary: Mapping[str, Any]) -> Iterator[str]:
         more = [f"  ... and {len(notes) - MOST_ROWS} more in summary.json"] if len(notes) > MOST_ROWS else []
         yield "\n".join(["Notes on the input:", *notes[:MOST_ROWS], *more])
     if summary["refused"]:
-        lines = [
-            f"  {each['sample']}{'' if each['brick'] is None else ', brick ' + str(each['brick'])}: {each['reason']}"
-            for each in summary["refused"]
-        ]
-        yield "\n".join(["Not reconstructed:", *lines])
+        yield "\n  ".join(["Not reconstructed:", *left_out(summary)])
+
+
+def left_out(summary: Mapping[str, Any]) -> list[str]:
+    """A line for each sample or brick that has no result, with the reason."""
+    return [
+        f"{each['sample']}{'' if each['brick'] is None else ', brick ' + str(each['brick'])}: {each['reason']}"
+        for each in summary["refused"]
+    ]

@@ -1,0 +1,11 @@
+# The report and its figures.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11.17
+  - h5py=3.16.0
+  - numpy=2.4.6
+  - python-xxhash=3.7.0
+  - jinja2=3.1.6
+  - matplotlib-base=3.11.2
+  - plotly=7.1.0
