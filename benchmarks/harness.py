@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emshower import config, scenarios
+from emshower.cache import kernel_cache, use_kernel_cache
 
 EMSHOWER = (sys.executable, "-m", "emshower.cli")
 SNAKEMAKE = (sys.executable, "-m", "snakemake", "--snakefile", config.ROOT / "Snakefile")
@@ -69,8 +70,6 @@ def megabytes(paths: Sequence[Path] | Iterator[Path]) -> float:
 
 
 def _with_peak(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    from emshower.cache import use_kernel_cache
-
     use_kernel_cache()
     result = function(*arguments)
     return result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
@@ -183,12 +182,13 @@ class Bench:
 
     def _workflow(self, work: str, through: str, items: int, words: Sequence[object]) -> Run:
         out = self.folder / "out"
-        # Compiling happens once for each installation, and is no part of any figure.
-        self.once(
-            "warm", lambda: call([*EMSHOWER, "run", "--out", "warm", "--set=simulate.scenario=tiny"], self.folder)
-        )
-        shutil.rmtree(out, ignore_errors=True)
-        seconds, _ = timed(call, [*words, "--cores", self.cores], self.folder)
+        # Compiling happens once for each installation, so a run that had to compile anything is repeated.
+        for _ in range(2):
+            shutil.rmtree(out, ignore_errors=True)
+            compiled = set(kernel_cache().rglob("*.nbc"))
+            seconds, _ = timed(call, [*words, "--cores", self.cores], self.folder)
+            if compiled == set(kernel_cache().rglob("*.nbc")):
+                break
         jobs = list(_jobs(out, through))
         peak, disk = max(job.peak_mb or 0 for job in jobs), megabytes(out.glob("work/**/*"))
         return Run(Timing(work, through, items, seconds, peak, disk), jobs)

@@ -1,5 +1,6 @@
 """One brick in each format that holds base tracks, for timing the readers."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,8 @@ def write_inputs(native: Path, folder: Path) -> dict[str, Path]:
 
     folder.mkdir()
     contest.to_csv(folder / "kaggle.csv", index_label="index")
-    contest.assign(data_ind=0).to_hdf(folder / "coursera.h5", key="tracks")
+    with warnings.catch_warnings(action="ignore"):  # PyTables warns that pandas pickles its attributes
+        contest.assign(data_ind=0).to_hdf(folder / "coursera.h5", key="tracks")
     opera.assign(trType=12).to_csv(folder / "1_ShowerTracks.csv", index=False)
     frame.set_axis(np.zeros(len(frame), int)).to_csv(folder / "codalab.data", sep=" ", header=False)
     frame.to_parquet(folder / "tracks.parquet")

@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import features
+import outputs
 import targets
 from harness import Bench, Timing
 from tabulation import number, table
@@ -20,7 +21,7 @@ from targets import Target
 
 from emshower import __version__
 
-CASES = targets.CASES | features.CASES
+CASES = targets.CASES | features.CASES | outputs.CASES
 
 
 def _machine(cores: int) -> str:

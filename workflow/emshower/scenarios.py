@@ -27,6 +27,13 @@ def scenario_of(config: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
+def megabytes_needed(scenario: Mapping[str, Any]) -> int:
+    """To simulate a sample: 36 bytes for each finished track, and 70 more for a muon's while its brick is made."""
+    area = scenario["width"] * scenario["height"] * scenario["films"] / 1e6
+    per_area = 36 * scenario["bricks"] * (scenario["fakes"] + scenario["muons"]) + 70 * scenario["muons"]
+    return int(1000 + area * per_area / 1e6)
+
+
 def library_path(name: str) -> Path:
     """A bundled library by its file name, or else the user's own by its path."""
     return RESOURCES / name if (RESOURCES / name).is_file() else Path(name)

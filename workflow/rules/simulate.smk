@@ -1,39 +1,26 @@
-"""Simulated bricks, and the Geant4 libraries that they are made from."""
+# Simulated bricks, and the Geant4 libraries that they are made from.
 
-from emshower.scenarios import library_path, scenario_of
+from emshower.scenarios import library_path, megabytes_needed, scenario_of
 
 try:
     SCENARIOS = {
-        name: scenario_of(row.config)
-        for name, row in PLAN.sheet.items()
-        if row.kind == "bricks" and row.path is None
+        name: scenario_of(row.config) for name, row in PLAN.sheet.items() if row.kind == "bricks" and row.path is None
     }
 except InputError as error:
     sys.exit(f"emshower: {error}")
 
-EXPOSURE = [
-    f"detector.{key}" for key in ("cell", "films", "min_track_energy", "max_track_slope", "showers", "muons")
-]
-
-
-def muon_library(wildcards):
-    name = SAMPLES[wildcards.sample].config["detector"]["muon_library"]
-    return [library_path(name)] if SCENARIOS[wildcards.sample]["muons"] else []
-
-
-def simulation_memory(wildcards, attempt):
-    """MB: a finished track takes 28 bytes, and a muon's about 70 more while its brick is being made."""
-    scenario = SCENARIOS[wildcards.sample]
-    area = scenario["width"] * scenario["height"] * scenario["films"] / 1e6
-    per_area = 36 * scenario["bricks"] * (scenario["fakes"] + scenario["muons"]) + 70 * scenario["muons"]
-    return int(1000 + area * per_area / 1e6) * 2 ** (attempt - 1)
+EXPOSURE = [f"detector.{key}" for key in ("cell", "films", "min_track_energy", "max_track_slope", "showers", "muons")]
+MUONS = {
+    name: [library_path(PLAN.sheet[name].config["detector"]["muon_library"])] if scenario["muons"] else []
+    for name, scenario in SCENARIOS.items()
+}
 
 
 rule simulate:
     """Bricks of library particles in a scenario's backgrounds and damage, with full truth."""
     input:
         showers=lambda wildcards: library_file(SAMPLES[wildcards.sample].config),
-        muons=muon_library,
+        muons=lambda wildcards: MUONS[wildcards.sample],
     output:
         bricks="simulated/{sample}.h5",
         films="simulated/films/{sample}.h5",
@@ -47,7 +34,7 @@ rule simulate:
         "../../envs/reconstruct.yaml"
     threads: 1
     resources:
-        mem_mb=simulation_memory,
+        mem_mb=lambda wildcards, attempt: megabytes_needed(SCENARIOS[wildcards.sample]) * 2 ** (attempt - 1),
         runtime=minutes(base=15, per_gb=0),
     params:
         **stage(

@@ -1,7 +1,5 @@
 """The bricks of one simulated sample, and the truth about their films."""
 
-import json
-
 from emshower.config import typed
 from emshower.data.detector import Cell
 from emshower.formats import store
@@ -24,7 +22,4 @@ def run(job: Job) -> None:
             writer.put(f"bricks/{brick.number}/films", films)
             bricks.append(brick)
             note(f"brick {len(bricks)} of {scenario['bricks']}: {len(brick.tracks.x)} tracks")
-        record = {
-            key: json.dumps(value) if isinstance(value, dict) else value for key, value in provenance.record().items()
-        }
-        write_native(job.output("bricks"), bricks, record)
+        write_native(job.output("bricks"), bricks, provenance.attributes())
