@@ -28,6 +28,7 @@ include: "workflow/rules/model.smk"
 include: "workflow/rules/showers.smk"
 include: "workflow/rules/studies.smk"
 include: "workflow/rules/calorimeter.smk"
+include: "workflow/rules/report.smk"
 
 
 adapt_to_executor()

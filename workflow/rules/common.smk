@@ -111,7 +111,9 @@ def results():
     exports = [f"export/{kind}/{sample}{SUFFIXES[kind]}" for kind in CONFIG["export"] for sample in PLAN.bricks]
     models = [PLAN.model_file(step, group) for step in ("train_tracks", "train_showers") for group in PLAN.groups]
     recos = [f"reco/{sample}.h5" for sample in (*PLAN.bricks, *PLAN.calorimeter)]
-    return [*recos, *models, *exports, "summary.txt"]
+    figures = CONFIG["report"]["figures"]
+    files = ["figures"] if figures is True or (figures == "auto" and CONFIG["samples"] is None) else []
+    return [*recos, *models, *exports, "summary.txt", "report.html", *files]
 
 
 def adapt_to_executor():

@@ -22,6 +22,7 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
 
 def _add_workflow(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", help="the output folder (default: results)")
+    parser.add_argument("--figures", action="store_true", help="also write the report's figures as PDF and PNG")
     _add_settings(parser)
     group = parser.add_argument_group("where it runs", "Anything after -- goes to Snakemake, e.g. -- --dry-run.")
     group.add_argument("--cores", type=_positive, metavar="N", help="cores to use (default: all)")
@@ -75,6 +76,14 @@ def parser() -> argparse.ArgumentParser:
     inspect = command("inspect", "inspect", "describe a file: format, films, pitch, density and anything odd")
     inspect.add_argument("files", type=Path, nargs="+", metavar="FILE")
     _add_settings(inspect)
+
+    show = command("show", "show", "open the event display of one brick of a finished run")
+    show.add_argument("folder", type=Path, nargs="?", default=Path("results"), metavar="DIR", help="its output folder")
+    show.add_argument("--sample", metavar="NAME", help="the sample (default: the first)")
+    show.add_argument("--brick", type=int, metavar="N", help="the brick's number (default: the sample's first)")
+    show.add_argument("--shower", type=int, metavar="N", help="a number in showers.csv: show only its surroundings")
+    show.add_argument("--write", type=Path, metavar="HTML", help="write the page to this file, and open no browser")
+    _add_settings(show)
     return top
 
 

@@ -1,0 +1,166 @@
+"""Plots against the truth, from the content of evaluation.json, and what the classifier relies on."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emshower.data.models import Forest
+from emshower.plots.description import (
+    BLUE,
+    GREEN,
+    ORANGE,
+    Axis,
+    Chart,
+    Layer,
+    Panel,
+    Table,
+    from_rows,
+    numbers,
+    reference_line,
+)
+
+MOST_POINTS = 3000
+MOST_FEATURES = 15
+UNIT_RANGE = (-0.02, 1.03)
+BINNED = {
+    "energy": Axis("true energy [GeV]", log=True),
+    "showers_in_brick": Axis("showers in the brick", log=True),
+    "depth": Axis("depth of the start [mm]"),
+}
+_RESIDUALS = (("dx", "x", "µm", 1), ("dy", "y", "µm", 1), ("dz", "z", "mm", 1e-3))
+_ANGLES = (("dtx", "slope in x", "mrad", 1e3), ("dty", "slope in y", "mrad", 1e3))
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+def classifier_chart(curves: Mapping[str, Any]) -> Chart:
+    cuts, calibration = numbers(**curves["cuts"]), numbers(**curves["calibration"])
+    cuts["percent"] = 100 * cuts["signal_kept"]
+    left = cuts.take(cuts["background_kept"] > 0)
+    panels = [
+        Panel(
+            (Axis("false positive rate", log=True), Axis("true positive rate", limits=UNIT_RANGE)),
+            [Layer("line", left, ("background_kept", "signal_kept"), size=2)],
+            "ROC curve",
+        ),
+        Panel(
+            (Axis("recall", limits=UNIT_RANGE), Axis("precision", limits=UNIT_RANGE)),
+            [Layer("line", cuts, ("signal_kept", "precision"), size=2)],
+            "Precision against recall",
+        ),
+        Panel(
+            (Axis("signal kept [%]", limits=(100, 5)), Axis("share of the background left", log=True)),
+            [Layer("line", left, ("percent", "background_kept"), size=2)],
+            "Background left against signal kept",
+        ),
+        Panel(
+            (Axis("mean score", limits=UNIT_RANGE), Axis("share of shower tracks", limits=UNIT_RANGE)),
+            [reference_line([0, 1], [0, 1]), Layer("points", calibration, ("score", "signal_share"), size=6)],
+            "Is the score a probability?",
+        ),
+    ]
+    caption = (
+        "Each track's final score as a test for shower tracks. A logarithmic curve ends where no background is left."
+    )
+    return Chart("classifier", "Telling shower tracks from background", caption, panels)
+
+
+def binned_layer(rows: Rows, against: str, key: str, label: str = "", colour: str = BLUE, nudge: float = 0) -> Layer:
+    """`key` with its interval, in the bins of `against`. `nudge` moves the points by that share of a bin."""
+    table = from_rows(
+        [row for row in rows if row["against"] == against], "from", "to", key, f"{key}_low", f"{key}_high"
+    )
+    low, high = table.pop("from"), table.pop("to")
+    if BINNED[against].log:
+        low = np.where(low > 0, low, high / 2)
+        table["x"] = low * (high / low) ** (0.5 + nudge)
+    else:
+        table["x"] = (low + (high - low) * (0.5 + nudge)) / 1000
+    return Layer("points", table, ("x", key), label, colour, 6, errors=(f"{key}_low", f"{key}_high"))
+
+
+def efficiency_panel(rows: Rows, against: str) -> Panel:
+    layers = [
+        binned_layer(rows, against, "found", "found", BLUE, -0.05),
+        binned_layer(rows, against, "recovered", "recovered", ORANGE, 0.05),
+    ]
+    return Panel((BINNED[against], Axis("share of the showers", limits=UNIT_RANGE)), layers)
+
+
+def response_panel(rows: Rows, against: str) -> Panel:
+    points = binned_layer(rows, against, "response")
+    span = [points.table["x"].min(), points.table["x"].max()]
+    return Panel((BINNED[against], Axis("reconstructed / true energy")), [reference_line(span, [1, 1]), points])
+
+
+def efficiency_chart(rows: Rows) -> Chart:
+    caption = (
+        "Found: the best cluster is at least half complete and half pure. Recovered: it is 90 % pure, and the shower "
+        "is not split. Bars are 68 % intervals."
+    )
+    bins = Counter(row["against"] for row in rows)
+    present = [name for name, count in bins.items() if count > 1] or list(bins)[:1]
+    return Chart("efficiency", "Efficiency", caption, [efficiency_panel(rows, name) for name in present])
+
+
+def _histogram(values: NDArray[np.float64], label: str, unit: str, colour: str) -> Iterator[Panel]:
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return
+    low, median, high = np.percentile(values, [15.865, 50, 84.135])
+    width = (high - low) / 2
+    # A start is often exactly on the right film, so the central range alone can be empty.
+    reach = max(4 * width, float(np.percentile(np.abs(values - median), 90))) or 1.0
+    edges = median + np.linspace(-reach, reach, 26)
+    counts, _ = np.histogram(np.clip(values, edges[0], edges[-1]), edges)
+    bars = Layer("bars", numbers(x=(edges[1:] + edges[:-1]) / 2, y=counts), colour=colour, size=0.9 * reach / 12.5)
+    title = f"median {median:.2f}, width {width:.2f} {unit}".strip()
+    yield Panel((Axis(f"{label} [{unit}]" if unit else label), Axis("showers")), [bars], title)
+
+
+def resolution_charts(showers: Mapping[str, Any], efficiencies: Rows) -> Iterator[Chart]:
+    """From the table of true showers. Only recovered ones enter, as in the figures of merit."""
+    keys = ("energy", "fitted_energy", *(row[0] for row in _RESIDUALS + _ANGLES))
+    good = numbers(**{key: showers[key] for key in keys}).take(np.array(showers["verdict"]) == "recovered")
+    widths = "The width is half the central 68 % range, and the outermost bins hold everything beyond them."
+
+    known = good.take((good["energy"] > 0) & (good["fitted_energy"] > 0))
+    if known.size:
+        stride = -(-known.size // MOST_POINTS)
+        points = Table({key: known[key][::stride] for key in keys[:2]})
+        span = [known["energy"].min(), known["energy"].max()]
+        panels = [
+            Panel(
+                (BINNED["energy"], Axis("reconstructed energy [GeV]", log=True)),
+                [reference_line(span, span), Layer("points", points, keys[:2], size=4)],
+                "Each shower" if stride == 1 else f"Sampled: one shower in {stride}",
+            ),
+            *_histogram(known["fitted_energy"] / known["energy"], "reconstructed / true energy", "", BLUE),
+            response_panel(efficiencies, "energy")._replace(title="Median and 68 % range, found showers"),
+        ]
+        yield Chart("energy_resolution", "Energy resolution", f"Recovered showers. {widths}", panels, 3)
+
+    for name, residuals, colour in (("position", _RESIDUALS, GREEN), ("angle", _ANGLES, ORANGE)):
+        panels = [
+            panel
+            for key, label, unit, scale in residuals
+            for panel in _histogram(good[key] * scale, f"error of {label}", unit, colour)
+        ]
+        if panels:
+            caption = f"Reconstructed minus true, at the start of recovered showers. {widths}"
+            yield Chart(f"{name}_resolution", f"{name.title()} resolution", caption, panels, len(panels))
+
+
+def importance_chart(models: Mapping[str, Forest]) -> Chart:
+    """A panel for each classifier, by its title."""
+    panels = []
+    for title, forest in models.items():
+        names, importance = forest.names, forest.importance
+        order = np.argsort(-importance, kind="stable")[:MOST_FEATURES]
+        bars = Layer("bars", numbers(x=100 * importance[order], y=np.arange(len(order))), size=0.75)
+        panels.append(Panel((Axis("share of the gain [%]"), Axis("", names=[names[k] for k in order])), [bars], title))
+    caption = f"The features that the trees gain most from, up to {MOST_FEATURES} for each classifier."
+    return Chart("importance", "Feature importance", caption, panels)

@@ -1,0 +1,63 @@
+"""Choose the calorimeter events that the report draws."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from emshower.data.hits import Events, Trees
+from emshower.formats.hits.results import read_clustering
+from emshower.formats.reco import joined
+from emshower.plots.calorimeter import EventView
+from emshower.plots.description import Table
+from emshower.report.folder import RunFolder
+
+MOST_EVENTS = 12
+
+
+def event_view(run: RunFolder, most_hits: int) -> EventView:
+    """The first events of the first samples, as many as `most_hits` allows."""
+    figures = run.summary["calorimeter"]
+    samples = list(figures)[:MOST_EVENTS]
+    titles: list[str] = []
+    hits, branches, held = [], [], 0
+    for sample in samples:
+        for title, own, tree in _events(run, sample, MOST_EVENTS // len(samples), most_hits // len(samples)):
+            hits.append({**own, "event": np.full(own.size, len(titles))})
+            tree |= {"a": tree["a"] + held, "b": tree["b"] + held, "event": np.full(tree.size, len(titles))}
+            branches.append(tree)
+            titles.append(title)
+            held += own.size
+    total = sum(each["events"] for each in figures.values())
+    sampling = f"Sampled: {len(titles)} of {total:,} events, the first of their samples." if len(titles) < total else ""
+    table = Table(joined(hits))
+    if (table["truth"] < 0).all():
+        del table["truth"]
+    return EventView(titles, table, Table(joined(branches)), sampling)
+
+
+def _events(run: RunFolder, sample: str, count: int, most_hits: int) -> Iterator[tuple[str, Table, Table]]:
+    """Each event's title, hits and branches. Of a first event that is too large, a slice in x is given."""
+    with run.work(sample, "events.h5") as first, run.work(sample, "trees.h5") as second:
+        events, trees = first.get("events", Events), second.get("trees", Trees)
+    with run.work(sample, "particles.h5") as truths:
+        particle = truths.get("particle", np.ndarray)
+    result = read_clustering(run.reco(sample))
+    for event in range(min(count, len(events.number))):
+        span, tree = events.span(event), trees.of(event)
+        if event and span.stop > most_hits:
+            return
+        row, (x, _, z) = events.row[span], events.position[span].T
+        hits = Table(x=x, z=z, precluster=result.precluster[row], cluster=result.cluster[row])
+        hits["truth"] = np.full(len(x), -1)
+        if particle is not None:
+            hits["truth"] = np.where(particle[span] < 0, -1, np.unique(particle[span], return_inverse=True)[1])
+        branches = Table(a=tree.a, b=tree.b, kept=hits["precluster"][tree.a] == hits["precluster"][tree.b])
+        title = f"{sample}, event {events.number[event]}"
+        if hits.size > most_hits:
+            title += f" (sampled: the {most_hits:,} of {hits.size:,} hits nearest the median x)"
+            kept = np.argsort(np.abs(x - np.median(x)), kind="stable")[:most_hits]
+            place = np.full(hits.size, -1)
+            place[kept] = np.arange(most_hits)
+            branches |= {"a": place[tree.a], "b": place[tree.b]}
+            hits, branches = hits.take(kept), branches.take((branches["a"] >= 0) & (branches["b"] >= 0))
+        yield title, hits, branches

@@ -1,0 +1,96 @@
+"""The report's charts as matplotlib figures, for a finished run or for a brick in memory."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from emshower import config as configuration
+from emshower.data.errors import InputError
+from emshower.data.results import Reconstruction
+from emshower.data.tracks import Brick
+from emshower.plots.bricks import BrickView, display_chart, shower_chart
+from emshower.plots.description import Chart
+from emshower.plots.paper import draw, save
+from emshower.report.content import films_of, sections
+from emshower.report.folder import ReportSettings, RunFolder
+from emshower.report.sampling import brick_view
+
+ENDINGS = ("pdf", "png")
+
+Changes = Mapping[str, Any] | None
+Folder = str | os.PathLike[str]
+
+
+def run_figures(folder: Folder, config: Changes = None) -> dict[str, Figure]:
+    """The figures of a whole run, by name: truth, feature importance, studies and calorimeter."""
+    return _drawn(run_charts(RunFolder(Path(folder)), _settings(config)))
+
+
+def brick_figures(
+    folder: Folder,
+    sample: str | None = None,
+    brick: int | None = None,
+    shower: int | None = None,
+    config: Changes = None,
+) -> dict[str, Figure]:
+    """One brick of a run: its display, its films, and `shower`, or else its largest."""
+    run = RunFolder(Path(folder))
+    return _drawn(brick_charts(run, run.find(sample, brick, shower), _settings(config)), shower)
+
+
+def result_figures(
+    brick: Brick, result: Reconstruction, shower: int | None = None, config: Changes = None
+) -> dict[str, Figure]:
+    """The display of a brick that `reconstruct` was given, and `shower`, or else its largest."""
+    from emshower.cache import use_kernel_cache
+
+    use_kernel_cache()
+    from emshower.data.settings import Settings
+    from emshower.physics.alignment import measure_alignment
+    from emshower.physics.films import stack_films
+
+    count = len(result.showers.x)
+    if len(result.score) != len(brick.tracks.x):
+        raise InputError("the result has another number of tracks than the brick; pass the brick it was made from")
+    if shower is not None and not 0 <= shower < count:
+        raise InputError(f"the result has {count} showers, numbered from 0; choose one of them")
+    settings = configuration.typed(Settings, configuration.load(config))
+    stack = stack_films(brick.tracks, settings.films, settings.limits)
+    parts = stack, measure_alignment(stack, settings.align), result, brick.truth and brick.truth.shower
+    view = brick_view(f"Brick {brick.number}", *parts, np.arange(count), _settings(config).brick_tracks)
+    return _drawn(_view_charts(view), shower)
+
+
+def save_figures(figures: Mapping[str, Figure], folder: Folder) -> None:
+    """Write each figure as <name>.pdf and <name>.png."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for name, figure in figures.items():
+        for ending in ENDINGS:
+            save(figure, Path(folder, f"{name}.{ending}"))
+
+
+def run_charts(run: RunFolder, settings: ReportSettings) -> list[Chart]:
+    return [item for section in sections(run, settings) for item in section.items if isinstance(item, Chart)]
+
+
+def brick_charts(run: RunFolder, place: int, settings: ReportSettings) -> list[Chart]:
+    view = run.view(place, settings.brick_tracks, run.bricks[place]["showers"])
+    return [*_view_charts(view), films_of(run, [place], settings.rows)]
+
+
+def _view_charts(view: BrickView) -> Iterator[Chart]:
+    yield from (display_chart(view, by) for by in ("shower", "truth") if by in view.tracks)
+    if view.showers.size:
+        yield shower_chart(view)
+
+
+def _drawn(charts: Iterable[Chart], shower: int | None = None) -> dict[str, Figure]:
+    return {chart.name: draw(chart, shower if chart.name == "shower" else None) for chart in charts}
+
+
+def _settings(config: Changes) -> ReportSettings:
+    return configuration.typed(ReportSettings, configuration.load(config)["report"])

@@ -1,0 +1,135 @@
+"""Reading a finished run's output folder for its report."""
+
+import functools
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from emshower.data.errors import InputError
+from emshower.data.models import TrackModel
+from emshower.data.results import Reconstruction, Showers
+from emshower.data.stack import Alignment, Stack
+from emshower.formats import store
+from emshower.formats.reco import joined, read_reco
+from emshower.plots.bricks import BrickView
+from emshower.plots.description import Table
+from emshower.report.sampling import brick_view
+from emshower.stages.placement import Placement
+
+
+class ReportSettings(NamedTuple):
+    figures: bool | str
+    bricks: int
+    tracks: int
+    brick_tracks: int
+    showers: int
+    rows: int
+    hits: int
+
+
+class RunFolder:
+    """A brick's `place` is its row in `bricks`, counted over all samples."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not (path / "summary.json").is_file():
+            raise InputError(f"{path}: holds no finished run; give the folder that `emshower run --out` wrote")
+        self.summary = self.json("summary.json")
+        if self.summary.get("format_version") != store.FORMAT_VERSION:
+            raise InputError(f"{path}: was written in another format version; repeat the run")
+        self.bricks: list[dict[str, Any]] = self.summary["bricks"]
+        self.first_place: dict[str, int] = {}
+        for place, brick in enumerate(self.bricks):
+            self.first_place.setdefault(brick["sample"], place)
+
+    def json(self, name: str) -> dict[str, Any]:
+        return dict(json.loads((self.path / name).read_bytes()))
+
+    def reco(self, sample: str) -> Path:
+        return self.path / "reco" / f"{sample}.h5"
+
+    def work(self, sample: str, name: str) -> store.Reader:
+        path = self.path / "work" / sample / name
+        if not path.is_file():
+            raise InputError(f"{path} has been cleared, and the display needs it; repeat the run with `-- --forceall`")
+        return store.Reader(path)
+
+    def title(self, place: int) -> str:
+        brick = self.bricks[place]
+        return f"{brick['sample']}, brick {brick['brick']}"
+
+    @functools.cached_property
+    def tables(self) -> tuple[Table, Table]:
+        """Every shower and every film, with its brick's `place`."""
+        all_showers, all_films = [], []
+        for number, (sample, first) in enumerate(self.first_place.items()):
+            showers, films, bricks = read_reco(self.reco(sample), "showers", "films", "bricks")
+            places, count = first + np.arange(len(bricks["brick"])), len(showers["x"])
+            own = {"place": places.repeat(bricks["showers"]), "sample": np.full(count, number)}
+            all_showers.append({**showers, **own, "shower": np.arange(count)})
+            index = np.cumsum(films["film"] == 0) - 1
+            all_films.append({**films, "place": places[index], "density": _film_density(films, bricks, index)})
+        return Table(joined(all_showers)), Table(joined(all_films))
+
+    def find(self, sample: str | None, brick: int | None, shower: int | None) -> int:
+        """The place of the brick that a user means: by default the first that was reconstructed."""
+        if not self.bricks:
+            raise InputError(f"{self.path}: this run has no bricks; its calorimeter events are in report.html")
+        if sample is None and len(self.first_place) > 1 and (brick, shower) != (None, None):
+            raise InputError(f"{self.path}: name the sample too, one of {_some(list(self.first_place))}")
+        sample = next(iter(self.first_place)) if sample is None else sample
+        if sample not in self.first_place:
+            raise InputError(
+                f"{self.path}: no sample {sample!r} was reconstructed; choose from {_some([*self.first_place])}"
+            )
+        places = [place for place, each in enumerate(self.bricks) if each["sample"] == sample]
+        if shower is not None:
+            ends = np.cumsum([self.bricks[place]["showers"] for place in places])
+            if not 0 <= shower < ends[-1]:
+                raise InputError(f"{sample} has {ends[-1]} showers, numbered from 0; see showers.csv")
+            places = [places[np.searchsorted(ends, shower, "right")]]
+        numbers = [self.bricks[place]["brick"] for place in places]
+        if brick is not None and brick not in numbers:
+            holding = "" if shower is None else f" with shower {shower}"
+            raise InputError(f"{sample} has no brick {brick}{holding}; choose from {_some(numbers)}")
+        for place, number in zip(places, numbers, strict=True):
+            if brick in (None, number) and not self.bricks[place]["refused"]:
+                return place
+        raise InputError(f"{sample}, brick {brick} was not reconstructed; summary.txt says why")
+
+    def view(self, place: int, most_tracks: int, most_showers: int, focus: int | None = None) -> BrickView:
+        sample = self.bricks[place]["sample"]
+        index = place - self.first_place[sample]
+        tracks, showers, films, bricks = read_reco(self.reco(sample), "tracks", "showers", "films", "bricks")
+        with self.work(sample, "stack.h5") as stacks, self.work(sample, "truth.h5") as truths:
+            stack, rows = stacks.brick(index, "stack", Stack), stacks.brick(index, "placement", Placement).rows
+            truth = truths.get(f"bricks/{index}/truth/shower", np.ndarray)
+        own = Table(films).take(np.cumsum(films["film"] == 0) - 1 == index)
+        measured = {name: own[name] for name in Alignment._fields if name in own}
+        alignment = Alignment(**measured, applied=bool(bricks["aligned"][index]), verdict="")
+        fitted = Showers(*(showers[name] for name in Showers._fields))
+        result = Reconstruction(tracks["score"][rows], tracks["shower"][rows], fitted)
+        numbers = bricks["showers"][:index].sum() + np.arange(bricks["showers"][index])
+        numbers = np.sort(numbers[np.lexsort((-fitted.energy[numbers], numbers != focus))[:most_showers]])
+        return brick_view(self.title(place), stack, alignment, result, truth, numbers, most_tracks, focus)
+
+    def classifiers(self, most: int) -> dict[str, TrackModel]:
+        """The track classifiers that the first `most` models of the run use, by their folders."""
+        folders: dict[Path, None] = {}
+        for sample in self.first_place:
+            with store.Reader(self.reco(sample)) as reader:
+                folders |= {Path(name).parent: None for name in reader.provenance.inputs if name.startswith("model/")}
+        paths = {f"{folder}/": self.path / folder / "tracks.h5" for folder in list(folders)[:most]}
+        return {name: store.load(path, "track_model", TrackModel) for name, path in paths.items()}
+
+
+def _film_density(films: dict[str, Any], bricks: dict[str, Any], index: np.ndarray) -> np.ndarray:
+    """Tracks per mm^2 in each film: the brick's density, shared among its scanned films by their tracks."""
+    mean = np.bincount(index, films["tracks"] * films["scanned"]) / np.maximum(bricks["films"], 1)
+    return films["tracks"] * (bricks["density"] / np.maximum(mean, 1))[index]
+
+
+def _some(names: list[Any]) -> str:
+    return ", ".join(map(str, names[:8])) + (f" and {len(names) - 8} more" if len(names) > 8 else "")

@@ -1,0 +1,54 @@
+"""What a run was made with: versions, and each step's time and memory."""
+
+import csv
+import importlib.metadata
+import platform
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from emshower import __version__
+
+PACKAGES = ("snakemake", "numpy", "numba", "h5py", "xgboost", "xgboost-cpu", "pandas", "uproot", "plotly", "matplotlib")
+
+
+def versions() -> dict[str, str]:
+    found = {name: each.version for name in PACKAGES for each in importlib.metadata.distributions(name=name)}
+    return {"emshower": __version__, "Python": platform.python_version(), **found}
+
+
+def run_times(folder: Path, samples: Collection[str], variants: Collection[str]) -> list[dict[str, Any]]:
+    """A row for each step that ran for these samples, in the order in which they first ended."""
+    jobs = []
+    for variant in {"", *variants}:
+        home = folder / variant / "benchmarks"
+        for path in home.rglob("*.tsv"):
+            step, own = _step(path.relative_to(home), samples)
+            if own and step not in ("report", "figures"):
+                log = folder / variant / "logs" / path.relative_to(home).with_suffix(".log")
+                # Snakemake samples a job's memory too rarely for short jobs, but each reports its own peak.
+                peak = re.findall(rb"peak memory (\d+) MB", log.read_bytes()) if log.exists() else []
+                for row in csv.DictReader(path.read_text().splitlines(), delimiter="\t"):
+                    name = f"{step} (variants)" if variant else step
+                    jobs.append((path.stat().st_mtime, name, float(row["s"]), list(map(int, peak))))
+    steps: dict[str, list[tuple[float, list[int]]]] = {}
+    for _, name, seconds, peaks in sorted(jobs):
+        steps.setdefault(name, []).append((seconds, peaks))
+    return [
+        {
+            "step": name,
+            "jobs": len(own),
+            "seconds": sum(seconds for seconds, _ in own),
+            "longest": max(seconds for seconds, _ in own),
+            "memory": max((peak for _, peaks in own for peak in peaks), default=None),
+        }
+        for name, own in steps.items()
+    ]
+
+
+def _step(path: Path, samples: Collection[str]) -> tuple[str, bool]:
+    """The rule that wrote a benchmark, and whether it is not for a sample that has since left the run."""
+    if len(path.parts) == 1 or path.stem in ("train_tracks", "train_showers", "calibrate"):
+        return path.stem, True
+    return path.parts[0], path.stem in samples or path.parts[0] in ("export", "comparison")
