@@ -43,8 +43,8 @@ score:
 cluster:
   method: dbscan
   metric: direction
-  radius: 300
-  min_tracks: 5
+  radius: 200
+  min_tracks: 4
   angle_scale: 4000
   depth_scale: 0.04
   k: auto
@@ -53,12 +53,14 @@ refine:
   enabled: true
   chance: 0.5
   min_odds: 0.01
+  reach: 0.6
   trees: 80
   depth: 6
 
 showers:
   min_confidence: 0.5
   min_probability: auto
+  min_share: 0.5
   min_tracks: 8
   containment: 0.9
 

@@ -212,6 +212,12 @@ properties:
         type: number
         exclusiveMinimum: 0
         maximum: 1
+      reach:
+        description: A track is also weighed if its remoteness from the axis, which is about its angle to it, is
+          below this.
+        type: number
+        minimum: 0
+        maximum: 1.6
       trees:
         description: Trees of the model that assigns tracks to showers.
         type: integer
@@ -234,12 +240,18 @@ properties:
         maximum: 1
       min_probability:
         description: Smallest probability of a track that is given to a shower; `auto` sets it for each shower,
-          for the best expected F1 of its tracks.
+          from the expected purity and completeness.
         anyOf:
         - const: auto
         - type: number
           minimum: 0
           maximum: 1
+      min_share:
+        description: A track in several halos goes to its likeliest shower only if that has this share of its probability;
+          0 assigns every one.
+        type: number
+        minimum: 0
+        maximum: 1
       min_tracks:
         description: Fewest tracks of a reported shower.
         type: integer

@@ -63,6 +63,7 @@ class RefineSettings(NamedTuple):
     enabled: bool
     chance: float
     min_odds: float
+    reach: float
     trees: int
     depth: int
 
@@ -70,6 +71,7 @@ class RefineSettings(NamedTuple):
 class ShowerSettings(NamedTuple):
     min_confidence: float
     min_probability: float | str
+    min_share: float
     min_tracks: int
     containment: float
 

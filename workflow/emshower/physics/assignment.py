@@ -43,7 +43,9 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     favoured, barred = np.zeros((2, len(stack.segments.x)), bool)
     favoured[chains.links.index], barred[chains.muons.index] = True, True
     background = phase_density(geometry, geometry.background)
-    wide = pair_up(stack.segments, geometry, axes, background, settings.refine.min_odds, favoured, barred)
+    wide = pair_up(
+        stack.segments, geometry, axes, background, settings.refine.min_odds, settings.refine.reach, favoured, barred
+    )
 
     fresh = np.diff(wide.track, prepend=-1) > 0
     index, first = wide.track[fresh], np.append(np.flatnonzero(fresh), len(fresh))

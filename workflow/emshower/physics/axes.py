@@ -12,17 +12,18 @@ from emshower.physics.pairs import band, norm, project, scatter
 CONTENDERS = 16  # the most upstream tracklets that may lead a group
 VOTERS = 150  # tracks that judge them
 ON_AXIS = 0.035  # remoteness within which a track continues another's line
+DOUBT = 4.0  # how much better an unlikely track must fit
 TRACE_FILMS = 20  # a photon crosses this many films unseen in 1 case of 16, in lead
 POSITION_ERROR = 2.0  # um, of the difference of two positions
 DIRECTION_FILMS = 25
 
 
-def fit_axes(links: Links, label: I32, count: int, allowed: Mask) -> tuple[I32, F64]:
-    """For each label, the first track, traced upstream through `allowed` tracks, and the start point with slopes."""
+def fit_axes(links: Links, label: I32, count: int, likely: Mask) -> tuple[I32, F64]:
+    """For each label, the first track, traced upstream, and the start point with slopes."""
     rows, first = groups(label, count)
     leader, start = np.empty(count, np.int32), np.empty((count, 5))
     tracks, film = links.tracks, links.tracks.film()
-    arguments = (tracks, film, links.next, links.previous, links.geometry, rows, first, allowed, leader, start)
+    arguments = (tracks, film, links.next, links.previous, links.geometry, rows, first, likely, leader, start)
     spread(_fit, count, *arguments, grain=8)
     return leader, start
 
@@ -60,7 +61,7 @@ def _leader(tracks: Segments, rows: I32, following: I32, preceding: I32, pitch: 
 
 
 @kernel
-def _trace(tracks: Segments, i: int, film: I32, following: I32, geometry: Geometry, allowed: Mask, line: F64) -> int:
+def _trace(tracks: Segments, i: int, film: I32, following: I32, geometry: Geometry, likely: Mask, line: F64) -> int:
     """Step upstream for as long as some track points at the current one."""
     upstream = film[i] - 1
     while upstream >= max(film[i] - TRACE_FILMS, 0):
@@ -70,11 +71,12 @@ def _trace(tracks: Segments, i: int, film: I32, following: I32, geometry: Geomet
         low, high = band(tracks, upstream, y, reach)
         best, best_square = -1, ON_AXIS**2
         for j in range(low, high):
-            if abs(tracks.x[j] - x) < reach and allowed[j]:
+            if abs(tracks.x[j] - x) < reach:
                 _line(tracks, j, following, line)
                 square = place(tracks, i, line, geometry.pitch)[1]
                 if gap <= 3:
                     square = min(square, (scatter(tracks, j, i, gap, geometry.pitch) * gap / 3) ** 2)
+                square *= 1 if likely[j] else DOUBT**2
                 if square < best_square:
                     best, best_square = j, square
         i, upstream = best if best >= 0 else i, upstream - 1
@@ -116,14 +118,14 @@ def _fit(
     geometry: Geometry,
     members: I32,
     first: I64,
-    allowed: Mask,
+    likely: Mask,
     leader: I32,
     start: F64,
 ) -> None:
     for group in range(begin, stop):
         rows, line = members[first[group] : first[group + 1]], start[group]
         i = _leader(tracks, rows, following, preceding, geometry.pitch, line)
-        i = leader[group] = _trace(tracks, i, film, following, geometry, allowed, line)
+        i = leader[group] = _trace(tracks, i, film, following, geometry, likely, line)
         _line(tracks, i, following, line)
         _aim(tracks, i, rows, geometry.pitch, line)
         # It started somewhere between this film and the last scanned one.

@@ -83,15 +83,27 @@ def place(tracks: Segments, i: int, axis: F64, pitch: float) -> tuple[float, flo
 
 
 def pair_up(
-    tracks: Segments, geometry: Geometry, axes: Axes, background: float, min_odds: float, favoured: Mask, barred: Mask
+    tracks: Segments,
+    geometry: Geometry,
+    axes: Axes,
+    background: float,
+    min_odds: float,
+    inner: float,
+    favoured: Mask,
+    barred: Mask,
 ) -> Pairs:
-    """Every track and shower with odds of `min_odds` or more against `background` (per um^2 and slope squared)."""
+    """Every track and shower with odds of `min_odds` or more against `background` (per um^2 and slope squared).
+
+    Tracks within the remoteness `inner` are paired whatever their odds.
+    """
     total = np.zeros(len(tracks.x), np.float32)
     strength = axes.size / background
 
     def scan(film: int) -> tuple[I32, I32, F32]:
         z = geometry.film_z[film]
-        return _scan_film(tracks, film, z, geometry.pitch, axes.start, strength, min_odds, favoured, barred, total)
+        return _scan_film(
+            tracks, film, z, geometry.pitch, axes.start, strength, min_odds, inner, favoured, barred, total
+        )
 
     track, shower, odds = map(np.concatenate, zip(*each(scan, range(len(geometry.film_z))), strict=True))
     return Pairs(track, shower, odds, total)
@@ -106,6 +118,7 @@ def _scan_film(
     starts: F64,
     strength: F64,
     min_odds: float,
+    inner: float,
     favoured: Mask,
     barred: Mask,
     total: F32,
@@ -119,14 +132,15 @@ def _scan_film(
         if depth < -UPSTREAM:
             continue
         scale, top = width(depth) * pitch, strength[shower] * peak(depth, pitch)
-        reach = scale * min((top * EDGE**4 / (TAIL * min_odds)) ** (1 / 7), FARTHEST)
+        least = min(min_odds, top * falloff(inner**2)) if depth > 0 else min_odds
+        reach = scale * min((top * EDGE**4 / (TAIL * least)) ** (1 / 7), FARTHEST)
         low, high = band(tracks, film, axis[1] + axis[4] * depth * pitch, reach)
         _add_odds(tracks, low, high, axis, scale, top, reach, odds, total)
         if count + high - low > len(found):
             found, found_odds = np.concatenate((found, found)), np.concatenate((found_odds, found_odds))
         for i in range(low, high):
             value = odds[i - low]
-            if value * (FAVOUR if favoured[i] else 1) >= min_odds and value >= RIVAL * total[i] and not barred[i]:
+            if value * (FAVOUR if favoured[i] else 1) >= least and value >= RIVAL * total[i] and not barred[i]:
                 found[count, 0], found[count, 1], found_odds[count] = i, shower, value
                 count += 1
     return _by_track(found[:count], found_odds, total, first, len(odds))

@@ -62,9 +62,9 @@ def fit_forest(
     # A random forest takes a single step, which is its trees' vote only if it starts from even odds.
     offset = 0.0
     if rounds > 1:
-        share = positive / (positive + negative)
+        share, widest = positive / (positive + negative), np.abs(margin).max() + 30
         offset = brentq(
-            lambda shift: np.average(logistic(margin + shift), weights=weight) - share, -200, 200, xtol=1e-3
+            lambda shift: np.average(logistic(margin + shift), weights=weight) - share, -widest, widest, xtol=1e-3
         )
     fixed = {"objective": "binary:logistic", "base_score": 0.5, "max_bin": BINS, "nthread": threads()}
     data = xgboost.QuantileDMatrix(
@@ -89,7 +89,7 @@ def fit_linear(values: F32, label: Mask, signs: Sequence[int]) -> F32:
 
     if label.all() or not label.any():
         return np.zeros(len(signs), np.float32)
-    scale = np.array(signs) / (values.std(axis=0, dtype=np.float64) + 1e-3)
+    scale = np.array(signs) / (values.std(axis=0, dtype=np.float64) + 0.1)
     design = np.column_stack([(values - values.mean(axis=0)) * scale, np.ones(len(label))])
     penalty = np.r_[np.ones(len(signs)), 0.01]
 

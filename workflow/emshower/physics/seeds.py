@@ -16,6 +16,8 @@ from emshower.physics.volume import phase_density
 
 SAME_LINE = 0.03  # remoteness within which one start lies on another's axis
 KNOCK_ON = 40  # tracks; a larger group is judged without regard to muons, since they do start real showers
+TYPICAL_SIZE = 200.0  # candidates
+UNSEEN = (5.0, 2.0, 100.0)  # tracks added to each size: at least, per unit of the background that hides them, at most
 LEAST_ODDS = 1.0  # for a linked track to support a seed
 # Whether each feature speaks for (1) or against (-1) a shower of its own. Counts enter as logarithms.
 FEATURES = {
@@ -27,6 +29,7 @@ FEATURES = {
     "gain_per_track": 1,
     "mean_probability": 1,
     "multiplicity": 1,
+    "crowd": 1,
     "leader_length": 0,
     "leader_scatter": -1,
     "room_before": 1,
@@ -56,27 +59,37 @@ def diffuse_background(chains: Chains) -> float:
 def find_seeds(chains: Chains, scores: Scores, cores: Cores) -> tuple[Seeds, I32]:
     """One seed for all the clusters that lie along one line, and each candidate's seed (-1 if not clustered)."""
     links, label = chains.links, cores.label
-    allowed = scores.probability >= scores.cut
-    leader, start = fit_axes(links, label, int(label.max(initial=-1)) + 1, allowed)
+    leader, start = fit_axes(links, label, int(label.max(initial=-1)) + 1, scores.probability >= scores.cut)
     root = _join_collinear(start, links.geometry.pitch)
     kept, number = np.unique(root, return_inverse=True)
     label = np.append(number, -1).astype(np.int32)[label]
     core = np.bincount(label[label >= 0], minlength=len(kept)).astype(np.float64)
-    return Seeds(Axes(start[kept], core), leader[kept], core), label
+    return Seeds(with_support(chains, scores, start[kept]), leader[kept], core), label
 
 
 def claims(chains: Chains, axes: Axes) -> Pairs:
     """The candidates that lie in each axis's halo."""
     tracks, geometry = chains.links.tracks, chains.links.geometry
     background, none = phase_density(geometry, diffuse_background(chains)), np.zeros(len(tracks.x), bool)
-    return pair_up(tracks, geometry, axes, background, LEAST_ODDS / 100, none, none)
+    return pair_up(tracks, geometry, axes, background, LEAST_ODDS / 100, 0.0, none, none)
 
 
-def with_support(chains: Chains, scores: Scores, axes: Axes) -> Axes:
-    """Sizes from the candidates that each axis claims."""
-    pairs = claims(chains, axes)
-    share = scores.probability[pairs.track] * pairs.odds / (pairs.total[pairs.track] + LEAST_ODDS / 100)
-    return Axes(axes.start, np.bincount(pairs.shower, share, len(axes.size)) + 1)
+def with_support(chains: Chains, scores: Scores, start: F64) -> Axes:
+    """Axes whose sizes come from the candidates that each claims."""
+    size = np.full(len(start), TYPICAL_SIZE)
+    pairs = claims(chains, Axes(start, size))
+    # The classifier did not know that a shower is near, so its probabilities are too low here.
+    weight = np.sqrt(scores.probability[pairs.track])
+    unseen = min(UNSEEN[0] + UNSEEN[1] * diffuse_background(chains), UNSEEN[2])
+    for _ in range(3):
+        odds = pairs.odds * (size / TYPICAL_SIZE)[pairs.shower]
+        share = odds / (np.bincount(pairs.track, odds)[pairs.track] + LEAST_ODDS / 10)
+        size = np.bincount(pairs.shower, weight * share, len(size)) + unseen
+    return Axes(start, size)
+
+
+def supported(chains: Chains, scores: Scores, seeds: Seeds) -> Seeds:
+    return seeds._replace(axes=with_support(chains, scores, seeds.axes.start))
 
 
 def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> tuple[F32, Pairs]:
@@ -84,7 +97,7 @@ def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> tuple[F32, P
     tracks, geometry, count = chains.links.tracks, chains.links.geometry, len(seeds.core)
     pairs, film = claims(chains, seeds.axes), tracks.film()
     sums = _sum_claims(tracks, film, len(geometry.film_z), geometry.pitch, seeds.axes.start, pairs, scores.probability)
-    support, near, claimed, gain, weight, multiplicity = sums.T
+    support, near, claimed, gain, weight, multiplicity, crowd = sums.T
     tracklet = chains.tracklets.number[seeds.leader]
     context = np.empty((count, 5))
     spread(_describe_starts, count, tracks, film, geometry, seeds, chains.muons.tracks, context, grain=16)
@@ -93,6 +106,7 @@ def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> tuple[F32, P
     columns = (
         *(np.log(seeds.core), np.log1p(support), np.log1p(near), support / (claimed + 1e-3)),
         *(np.log1p(np.maximum(gain, 0)), gain / (support + 1), support / (weight + 1e-3), np.log1p(multiplicity)),
+        np.log1p(crowd),
         *(
             chains.tracklets.length[tracklet],
             np.log(chains.tracklets.scatter[tracklet] + 0.01),
@@ -128,7 +142,7 @@ def _join_collinear(start: F64, pitch: float) -> I32:
 def _sum_claims(
     tracks: Segments, film: I32, films: int, pitch: float, start: F64, pairs: Pairs, probability: F32
 ) -> F64:
-    sums, per_film = np.zeros((len(start), 6)), np.zeros((len(start), films))
+    sums, per_film = np.zeros((len(start), 7)), np.zeros((len(start), films))
     for k in range(len(pairs.track)):
         i, seed, odds = pairs.track[k], pairs.shower[k], pairs.odds[k]
         total = pairs.total[i] + LEAST_ODDS
@@ -138,6 +152,7 @@ def _sum_claims(
         sums[seed, 2] += probability[i] * odds / (odds + LEAST_ODDS)
         sums[seed, 3] += probability[i] * np.log(total / (max(total - odds, 0) + 1e-3 * odds))
         sums[seed, 4] += share
+        sums[seed, 6] += near**2 * odds / pairs.total[i]
         per_film[seed, film[i]] += share * (near > 0.1)
     for seed in range(len(start)):
         for count in per_film[seed]:

@@ -19,7 +19,7 @@ from emshower.physics.energy import Estimate, estimate, fit_energy, library_prof
 from emshower.physics.forest import log_odds, logistic, logit
 from emshower.physics.halo import Pairs
 from emshower.physics.learning import MOST_ROWS, fit_calibration, fit_forest, fit_linear, thin
-from emshower.physics.seeds import FEATURES, Seeds, describe_seeds, find_seeds
+from emshower.physics.seeds import FEATURES, Seeds, describe_seeds, find_seeds, supported
 from emshower.physics.showers import (
     PLAUSIBLE,
     YIELD,
@@ -29,11 +29,11 @@ from emshower.physics.showers import (
     in_any,
     pair_probability,
     share_out,
-    supported,
 )
 
 Clustered = tuple[Stack, Chains, Scores, Cores, Truth]
 FOLDS = 4
+RUNNERS_UP = 4
 ELECTRON, PHOTON = 11, 22
 
 
@@ -112,7 +112,6 @@ def _majority(label: I32, true: I32, count: int) -> tuple[I32, F64, F64]:
 
 def _study(stack: Stack, chains: Chains, scores: Scores, cores: Cores, truth: Truth) -> _Lesson:
     seeds, label = find_seeds(chains, scores, cores)
-    seeds = supported(chains, scores, seeds)
     values, pairs = describe_seeds(chains, scores, seeds)
     if (truth.shower == UNNAMED).any():
         truth = _named(truth, stack, chains, values, pairs)
@@ -159,7 +158,9 @@ def _fit_seeds(lessons: list[_Lesson], seed: int) -> tuple[Forest, list[F32]]:
 
 
 def _plausible(lesson: _Lesson, odds: F32) -> _Lesson:
+    """The seeds that a new brick would keep, and the best few others, so that there are false ones to learn from."""
     keep = logistic(odds) >= PLAUSIBLE
+    keep[np.argsort(np.where(keep, np.inf, -odds), kind="stable")[:RUNNERS_UP]] = True
     seeds = supported(lesson.chains, lesson.scores, lesson.seeds.take(keep))
     return lesson._replace(
         seeds=seeds, values=lesson.values[keep], shower=lesson.shower[keep], merit=lesson.merit[keep]

@@ -18,11 +18,11 @@ from emshower.physics.field import agree
 from emshower.physics.forest import calibrated, log_odds, logistic, logit
 from emshower.physics.halo import Axes
 from emshower.physics.primary import describe_primaries, starts_on_muon
-from emshower.physics.seeds import Seeds, describe_seeds, find_seeds, with_support
+from emshower.physics.seeds import Seeds, describe_seeds, find_seeds, supported, with_support
 
 PLAUSIBLE = 0.08  # seeds this likely get their tracks, and are judged again with them
 UNLINKED_ODDS = 0.3  # a track too remote for the trees is unlinked, which lowers its odds by about this
-LEAST_PROBABILITY = 0.2
+MOST, LEAST_PURITY, CUT_STEPS = 0.64, 0.58, 100
 YIELD = ("tracks", "sure_tracks", "mean_track_probability")
 
 
@@ -58,14 +58,14 @@ def find_showers(
         return _report(stack, members, score, confidence, model._replace(energy=model.core_energy), settings)
 
     if origins is None:
-        seeds = supported(chains, scores, find_seeds(chains, scores, cores)[0])
+        seeds = find_seeds(chains, scores, cores)[0]
         odds = log_odds(model.seeds, describe_seeds(chains, scores, seeds)[0])
         plausible = logistic(odds) >= PLAUSIBLE
         seeds = supported(chains, scores, seeds.take(plausible))
         axes = seeds.axes
     else:
         start = np.column_stack(origins[:5]) - np.r_[stack.geometry.origin, 0, 0]
-        axes = with_support(chains, scores, Axes(start, np.full(len(start), 100.0)))
+        axes = with_support(chains, scores, start)
     halos = gather_halos(stack, chains, axes, settings)
     probability = pair_probability(halos, model.pairs, settings)
     confidence, keep = np.ones(len(axes.size)), np.ones(len(axes.size), bool)
@@ -82,10 +82,6 @@ def find_showers(
     score[halos.chains.links.index] = logistic(calibrated(logit(in_any(halos, probability)), model.calibration))
     np.minimum(score, 1, out=score)
     return _report(stack, members, score, confidence[keep], model, settings)
-
-
-def supported(chains: Chains, scores: Scores, seeds: Seeds) -> Seeds:
-    return seeds._replace(axes=with_support(chains, scores, seeds.axes))
 
 
 def bare_cores(chains: Chains, scores: Scores, cores: Cores) -> Members:
@@ -131,6 +127,7 @@ def share_out(
         total = in_any(halos, kept)
         best = (kept == np.maximum.reduceat(kept, firsts)[pairs.track]) & (kept > 0)
         weight = (kept / np.maximum(total, 1)[pairs.track]).astype(np.float32)
+        best &= kept >= settings.showers.min_share * total[pairs.track]
         best &= total[pairs.track] >= _cuts(pairs.shower, weight, len(keep), settings.showers.min_probability)
         label = np.full(len(firsts), -1, np.int32)
         label[pairs.track[best]] = pairs.shower[best]
@@ -145,15 +142,20 @@ def share_out(
 
 
 def _cuts(shower: I32, weight: F32, count: int, setting: float | str) -> F64 | float:
-    """Per pair, the probability that a track needs. "auto" maximises each shower's expected F1, of which it is half."""
+    """Per pair, the probability that a track needs.
+
+    "auto" takes each shower's cut with the best expected F1. In heavy background that would leave most of the shower
+    out, so there it is lowered towards MOST of its tracks, as long as most of those taken are expected to be its own.
+    """
     if not isinstance(setting, str):
         return setting
-    expected, cut = np.bincount(shower, weight, count), np.full(count, 0.3)
-    for _ in range(3):
-        taken = weight >= cut[shower]
-        cut = np.bincount(shower, weight * taken, count) / (np.bincount(shower, taken, count) + expected + 1e-9)
-        cut = np.maximum(cut, LEAST_PROBABILITY)
-    return cut[shower]
+    cell = shower * CUT_STEPS + np.clip(((1 - weight) * CUT_STEPS).astype(np.int32), 0, CUT_STEPS - 1)
+    taken, own = (
+        np.bincount(cell, w, count * CUT_STEPS).reshape(count, CUT_STEPS).cumsum(axis=1) for w in (None, weight)
+    )
+    best = (own / (taken + own[:, -1:] + 1e-9)).argmax(axis=1)
+    wanted = ((own < MOST * own[:, -1:]) & (own >= LEAST_PURITY * taken)).sum(axis=1)
+    return np.minimum(1 - (np.maximum(best, wanted) + 1) / CUT_STEPS, 0.5)[shower]
 
 
 def _report(

@@ -59,17 +59,16 @@ def _outside_showers(stack: Stack, chains: Chains, sure: Mask) -> tuple[int, Mas
     stiff = chains.tracklets.scatter[chains.tracklets.number] <= SEARCH_SCATTER
     scores = Scores(sure.astype(np.float32), sure & stiff, 0.5)
     seeds = find_seeds(chains, scores, find_cores(chains, scores, SEARCH, 0))[0]
-    seeds = seeds._replace(axes=with_support(chains, scores, seeds.axes))
     values = dict(zip(FEATURES, describe_seeds(chains, scores, seeds)[0].T, strict=True))
     companions, apart = np.expm1(values["multiplicity"]), values["own_share"] > 0.5
     least = LONE_TRACKS * ((apart & (companions < LONE_TRACKS)).sum() >= MANY)
     real = companions >= (KNOCK_ON_TRACKS if chains.muons.count >= MANY else least)
-    axes = with_support(chains, scores, seeds.take(real).axes)
+    axes = with_support(chains, scores, seeds.axes.start[real])
     favoured, barred = np.zeros((2, len(stack.segments.x)), bool)
     favoured[chains.links.index], barred[chains.muons.index] = True, True
     background = phase_density(stack.geometry, diffuse_background(chains))
     quiet = np.ones(len(favoured), bool)
-    quiet[pair_up(stack.segments, stack.geometry, axes, background, HALO_ODDS, favoured, barred).track] = False
+    quiet[pair_up(stack.segments, stack.geometry, axes, background, HALO_ODDS, 0.0, favoured, barred).track] = False
     return int((real & apart).sum()), quiet
 
 
