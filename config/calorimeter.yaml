@@ -15,10 +15,11 @@ calorimeter:
     flight: auto
   join:
     enabled: true
-    thresholds: [0.97, 0.93, 0.85, 0.75, 0.6, 0.5, 0.45]
-    fragment_hits: 6
+    thresholds: [0.97, 0.93, 0.85, 0.75, 0.6, 0.5]
+    fragment_hits: 12
     fragment_threshold: 0.15
     max_gap: 40
+    flat_gap: 3
   scan_steps: 20
   model: calorimeter_joiner.h5
   library: calorimeter_showers.h5
@@ -32,10 +33,11 @@ calorimeter:
     max_energy: 30
   train:
     events: 8000
-    draws: 1.5
+    knee: 20
+    draws: 2
     units: [40, 20]
   geant4:
-    events: 1500
+    events: 2625
     particles: [gamma, pi+, kaon0L]
     min_energy: 1
     max_energy: 60

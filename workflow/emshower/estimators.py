@@ -57,8 +57,7 @@ class _Clusterer(ClusterMixin, BaseEstimator):
     @contextlib.contextmanager
     def _space(self, X: Any) -> Iterator[tuple[F64, Metric]]:
         """The checked points, and the metric between them."""
-        # Kernels are compiled for writeable arrays, though they write to none.
-        points = np.require(validate_data(self, X, dtype=np.float64, order="C"), requirements="W")
+        points = self._checked(X)
         if callable(self.metric):
             with custom_metric(self.metric, *self._parameters(["least_rate"])) as metric:
                 yield points, metric
@@ -76,6 +75,16 @@ class _Clusterer(ClusterMixin, BaseEstimator):
             raise InputError(f"the {self.metric} metric takes {_COLUMNS[self.metric]}; all after z must be above 0")
         else:
             yield density_units(points[:, :3], *points[:, 3:].T, *parameters) if parameters else points, Scaled()
+
+    def _checked(self, X: Any) -> F64:
+        # scikit-learn's checks take as long as clustering a thousand points, so a plainly good array skips them.
+        if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f" and np.isfinite(X).all():
+            self.n_features_in_ = X.shape[1]
+            vars(self).pop("feature_names_in_", None)
+        else:
+            X = validate_data(self, X, dtype=np.float64)
+        points = np.ascontiguousarray(X, np.float64)
+        return points if points.flags.writeable else points.copy()  # A read-only array would need kernels of its own.
 
     def _parameters(self, names: list[str]) -> list[float]:
         given = self.metric_params or {}

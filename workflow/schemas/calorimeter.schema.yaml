@@ -125,6 +125,10 @@ properties:
             description: Nothing is joined across a wider gap, in cells.
             type: number
             exclusiveMinimum: 0
+          flat_gap:
+            description: The same where all hits have one z, as in a single layer, in cells.
+            type: number
+            exclusiveMinimum: 0
       scan_steps:
         description: How many bounds, up to the reach, are evaluated where there is truth.
         type: integer
@@ -181,8 +185,12 @@ properties:
             description: Overlaid events to learn from.
             type: integer
             minimum: 1
+          knee:
+            description: The energy above which particles are rare in most training events, in GeV.
+            type: number
+            exclusiveMinimum: 0
           draws:
-            description: How often an energetic pair is drawn as an example, on average.
+            description: How often a join that matters most is drawn as an example, on average.
             type: number
             exclusiveMinimum: 0
           units:

@@ -133,6 +133,7 @@ class JoinSettings(NamedTuple):
     fragment_hits: int
     fragment_threshold: float
     max_gap: float
+    flat_gap: float
 
 
 class OverlaySettings(NamedTuple):
@@ -147,6 +148,7 @@ class OverlaySettings(NamedTuple):
 
 class JoinTraining(NamedTuple):
     events: int
+    knee: float
     draws: float
     units: list[int]
 

@@ -12,9 +12,10 @@ import numpy as np
 
 from emshower.data.arrays import F64, I32, I64
 from emshower.data.errors import InputError
+from emshower.physics.clustering.bare import bare_kernel
 from emshower.physics.clustering.metrics import euclidean
 from emshower.physics.clustering.nearest import nearest
-from emshower.physics.kernels import each, kernel
+from emshower.physics.kernels import each
 
 _NEIGHBOURS = 20
 _SAMPLE = 40_000  # hits that suffice to measure every layer
@@ -97,7 +98,7 @@ def _survey(position: F64, spans: list[slice]) -> _Survey:
     return _Survey(*map(np.concatenate, zip(*each(measure, spans), strict=True)))
 
 
-@kernel
+@bare_kernel
 def _measure(points: F64, neighbours: I32, survey: _Survey, basis: F64) -> None:
     spacing, local, shared = survey
     for i in range(len(points)):

@@ -27,6 +27,8 @@ def find_clusters(events: Events, trees: Trees, cut: CutSettings, second: JoinSe
 
 def _second_step(events: Events, precluster: I32, flight: F64, settings: JoinSettings, joiner: Joiner) -> I32:
     weight = weights(events)
+    if np.ptp(events.position[:, 2]) == 0:  # In a single layer no shower can have travelled to a distant group.
+        settings = settings._replace(max_gap=settings.flat_gap)
 
     def showers(batch: range) -> I64:
         spans = map(events.span, batch)

@@ -10,7 +10,7 @@ from emshower.data.errors import InputError
 from emshower.data.hits import Joiner, JoinSettings
 from emshower.physics.calorimeter.pairs import Pairs, pairs
 from emshower.physics.calorimeter.pieces import Pieces, regrouped, roots
-from emshower.physics.kernels import kernel
+from emshower.physics.clustering.bare import bare_kernel
 
 Judge = Callable[[Pieces, Pairs], Floats]
 
@@ -61,13 +61,14 @@ def log_odds(joiner: Joiner, candidates: Pairs) -> F32:
         values = np.ascontiguousarray(matrix[:, start : start + 256])
         for weights, biases in zip(joiner.weights, joiner.biases, strict=True):
             least = 0.0 if len(biases) > 1 else -np.inf
-            values = _layer(values, weights, biases, least, np.empty((len(biases), values.shape[1]), np.float32))
+            inputs, values = values, np.empty((len(biases), values.shape[1]), np.float32)
+            _layer(inputs, weights, biases, least, values)
         odds[start : start + 256] = values[0]
     return odds
 
 
-@kernel
-def _layer(inputs: F32, weights: F32, biases: F32, least: float, outputs: F32) -> F32:
+@bare_kernel
+def _layer(inputs: F32, weights: F32, biases: F32, least: float, outputs: F32) -> None:
     """Unlike BLAS, this rounds a pair's sums the same way whatever other pairs come with it."""
     for unit in range(len(biases)):
         for pair in range(inputs.shape[1]):
@@ -78,4 +79,3 @@ def _layer(inputs: F32, weights: F32, biases: F32, least: float, outputs: F32) -
                 outputs[unit, pair] += weight * inputs[source, pair]
         for pair in range(inputs.shape[1]):
             outputs[unit, pair] = max(outputs[unit, pair], np.float32(least))
-    return outputs

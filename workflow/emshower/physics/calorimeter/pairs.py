@@ -10,7 +10,7 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I64
 from emshower.physics.calorimeter.pieces import Deposits, Pieces
-from emshower.physics.kernels import inline, kernel
+from emshower.physics.clustering.bare import bare_inline, bare_kernel
 
 
 class Groups(NamedTuple):
@@ -122,7 +122,7 @@ def _own(groups: Groups) -> dict[str, F64]:
     }
 
 
-@inline
+@bare_inline
 def _place(position: F64, hit: int, groups: Groups, k: int) -> tuple[float, float]:
     """A hit's depth from its group's centroid, and its squared distance from the line of flight."""
     depth = square = 0.0
@@ -133,7 +133,7 @@ def _place(position: F64, hit: int, groups: Groups, k: int) -> tuple[float, floa
     return depth, max(square - depth * depth, 0.0)
 
 
-@kernel
+@bare_kernel
 def _summarise(deposits: Deposits, label: I64, groups: Groups, end_weight: F64) -> None:
     position, flight, cell, weight, density = deposits
     hits, energy, size, peak, width, length, core, front, back, centroid, heading, tilt, head, tail = groups

@@ -46,8 +46,9 @@ def train_joiner(library: ShowerLibrary, settings: JoinTraining, joins: JoinSett
 
     for share in (0.1, 0.2, 0.7):
         for _ in range(max(1, round(share * settings.events / _BATCH))):
-            pieces, particles = zip(*(_varied_event(library, rng) for _ in range(_BATCH)), strict=True)
-            join(together(list(pieces)), functools.partial(judge, np.concatenate(particles)), joins)
+            pieces, particles = zip(*(_varied_event(library, settings.knee, rng) for _ in range(_BATCH)), strict=True)
+            particle = np.concatenate([own + event * _MOST_PARTICLES for event, own in enumerate(particles)])
+            join(together(list(pieces)), functools.partial(judge, particle), joins)
         features, same = map(np.concatenate, zip(*lessons, strict=True))
         if joiner is None:
             lessons.clear()
@@ -56,29 +57,33 @@ def train_joiner(library: ShowerLibrary, settings: JoinTraining, joins: JoinSett
     return joiner
 
 
-def _varied_event(library: ShowerLibrary, rng: np.random.Generator) -> tuple[Pieces, I64]:
+def _varied_event(library: ShowerLibrary, knee: float, rng: np.random.Generator) -> tuple[Pieces, I64]:
     """Crowding, granularity and errors in the scales and the flight all vary, so that other detectors suit too."""
-    particles = rng.choice(library_part(library, training=True), rng.integers(1, _MOST_PARTICLES + 1))
+    pool = library_part(library, training=True)
+    # The library is even in the logarithm of energy. Most events get a jet's spectrum instead, which ends near `knee`.
+    energy = library.particle_energy[pool].astype(np.float64)
+    chance = energy / (1 + (energy / knee) ** 5) if rng.random() < 0.8 else np.ones(len(pool))
+    particles = rng.choice(pool, rng.integers(1, _MOST_PARTICLES + 1), p=chance / chance.sum())
     finest, coarsest = library.layer_cell.min(), library.layer_cell.max()
-    coarsening = rng.choice([1, 2, 3, 6], p=[0.3, 0.6, 0.07, 0.03])
+    coarsening = rng.choice([1, 2, 3, 6], p=[0.22, 0.7, 0.06, 0.02])
     cell = np.maximum(library.layer_cell, finest * coarsening)
-    hits, particle = overlay(library, particles, coarsest * 18 * np.exp(rng.normal(0, 0.45)), rng, cell)
+    hits, particle = overlay(library, particles, coarsest * 16 * np.exp(rng.normal(0, 0.4)), rng, cell)
     assert hits.z is not None and hits.layer is not None
     size = cell[hits.layer] * np.exp(rng.normal(0, 0.08))
     # A file's median hit grows slowly with the size of its cells.
-    weight = hits.energy / (np.median(library.energy[:50_000]) * coarsening**0.3) * np.exp(rng.normal(0, 0.25))
+    weight = hits.energy / (np.median(library.energy[:50_000]) * coarsening**0.1) * np.exp(rng.normal(0, 0.2))
     flight = np.append(rng.normal(0, rng.choice([0.0, 0.12], p=[0.8, 0.2]), 2), 1)
     position, one_precluster = np.column_stack([hits.x, hits.y, hits.z]), np.zeros(len(size), np.int32)
     return split(position, size, weight, one_precluster, flight / np.linalg.norm(flight)), particle
 
 
 def _answers(pieces: Pieces, candidates: Pairs, particle: I64) -> tuple[Mask, F64]:
-    """Whether child and parent are mostly of one particle, and what is at stake: it grows with the child's energy."""
-    count = pieces.label.max() + 1
-    cells = np.bincount(pieces.label * _MOST_PARTICLES + particle, pieces.deposits.weight, count * _MOST_PARTICLES)
-    shares = cells.reshape(count, _MOST_PARTICLES)
-    main, energy = shares.argmax(axis=1), shares.sum(axis=1)
-    stake = np.minimum(energy[candidates.child] / 150, 1) ** 0.8
+    """Whether child and parent are mostly of one particle, and what is at stake: the child's share of its own."""
+    count, weight = pieces.label.max() + 1, pieces.deposits.weight
+    slot = pieces.label * _MOST_PARTICLES + particle % _MOST_PARTICLES
+    main = np.bincount(slot, weight, count * _MOST_PARTICLES).reshape(count, -1).argmax(axis=1)
+    share = np.bincount(pieces.label, weight / np.bincount(particle, weight)[particle])
+    stake = np.minimum(2 * share[candidates.child], 1) ** 0.8
     return main[candidates.child] == main[candidates.parent], stake
 
 

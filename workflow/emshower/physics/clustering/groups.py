@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from emshower.data.arrays import F64, I32, Ints
-from emshower.physics.kernels import inline, kernel
+from emshower.data.arrays import F64, I32, Ints, Mask
+from emshower.physics.clustering.bare import bare_inline, bare_kernel
 
 
-@inline
+@bare_inline
 def find(parent: I32, point: int) -> int:
     """The root of a point's set."""
     here = np.uint32(point)
@@ -17,7 +17,7 @@ def find(parent: I32, point: int) -> int:
     return np.int32(above)  # type: ignore[return-value]
 
 
-@inline
+@bare_inline
 def unite(parent: I32, root: int, other: int) -> int:
     """Join the sets of two roots, and return the root that is left."""
     kept = root if root < other else other
@@ -25,7 +25,7 @@ def unite(parent: I32, root: int, other: int) -> int:
     return kept
 
 
-@inline
+@bare_inline
 def precedes(p: F64, i: int, j: int) -> bool:
     """Order points by their coordinates, to settle a tie without regard to their rows."""
     for axis in range(p.shape[0]):
@@ -37,12 +37,13 @@ def precedes(p: F64, i: int, j: int) -> bool:
 def renumber(labels: Ints, min_size: int = 1) -> I32:
     """Number the groups from 0 in order of their first row. Negative labels and smaller groups become -1."""
     labels = labels.astype(np.int32)
-    return _renumber(labels, np.bincount(labels + 1, minlength=1)[1:] >= min_size)
+    kept = np.bincount(labels + 1, minlength=1)[1:] >= min_size
+    _renumber(labels, kept, np.zeros(len(kept), np.int32))
+    return labels
 
 
-@kernel
-def _renumber(labels: I32, kept: np.ndarray) -> I32:
-    number = np.zeros(len(kept), np.int32)
+@bare_kernel
+def _renumber(labels: I32, kept: Mask, number: I32) -> None:
     count = 0
     for row in range(len(labels)):
         label = labels[row]
@@ -51,4 +52,3 @@ def _renumber(labels: I32, kept: np.ndarray) -> I32:
                 count += 1
                 number[label] = count
             labels[row] = number[label] - 1
-    return labels

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from emshower.data.arrays import F64, I32
+from emshower.physics.clustering.bare import bare_kernel
 from emshower.physics.clustering.metrics import Metric
-from emshower.physics.kernels import kernel
 
 LEAF = 32  # The points of a leaf are the bits of one word.
 LANES = 8  # Loops over a leaf run to a multiple of this, so that they need no scalar tail.
@@ -29,8 +29,8 @@ def build_index(points: F64, metric: Metric) -> Index:
     count, axes = points.shape
     order = np.arange(count, dtype=np.int32)
     start, stop, child = np.empty((3, 2 * count), np.int32)
-    cells = np.empty((34, 2, axes))
-    nodes = _split(points, metric.stretch(points), order, np.empty_like(order), start, stop, child, cells)
+    cells, waiting = np.empty((34, 2, axes)), np.empty(34, np.int32)
+    nodes = _split(points, metric.stretch(points), order, np.empty_like(order), start, stop, child, cells, waiting)
     low, high = np.empty((2, axes, nodes))
     index = Index(np.empty((axes, count + LANES)), order, start[:nodes], stop[:nodes], child[:nodes], low, high)
     _fill(points, index)
@@ -38,8 +38,10 @@ def build_index(points: F64, metric: Metric) -> Index:
     return index
 
 
-@kernel
-def _split(points: F64, stretch: F64, order: I32, spare: I32, start: I32, stop: I32, child: I32, cells: F64) -> int:
+@bare_kernel
+def _split(
+    points: F64, stretch: F64, order: I32, spare: I32, start: I32, stop: I32, child: I32, cells: F64, waiting: I32
+) -> int:
     """Halve cells across their longest side until they are leaves. Returns the number of nodes."""
     count, axes = points.shape
     for axis in range(axes):
@@ -48,7 +50,6 @@ def _split(points: F64, stretch: F64, order: I32, spare: I32, start: I32, stop: 
             value = points[row, axis]
             low, high = (value if value < low else low), (value if value > high else high)
         cells[0, 0, axis], cells[0, 1, axis] = low, high
-    waiting = np.empty(len(cells), np.int32)
     waiting[0], start[0], stop[0] = 0, 0, count
     top, nodes = 0, 1
     while top >= 0:
@@ -82,7 +83,7 @@ def _split(points: F64, stretch: F64, order: I32, spare: I32, start: I32, stop: 
                 order[left + place] = spare[place]
             cells[top, 0, axis], cells[top, 1, axis] = low, high
             middle = np.int64(left)
-            if middle == first or middle == last:
+            if not first < middle < last:
                 continue
         child[node] = nodes
         start[nodes], stop[nodes], start[nodes + 1], stop[nodes + 1] = first, middle, middle, last
@@ -96,7 +97,7 @@ def _split(points: F64, stretch: F64, order: I32, spare: I32, start: I32, stop: 
     return nodes
 
 
-@kernel
+@bare_kernel
 def _fill(points: F64, index: Index) -> None:
     """Copy the points in the index's order, and find every node's box."""
     columns, order, start, stop, child, low, high = index

@@ -3,7 +3,8 @@
 import numpy as np
 
 from emshower.data.arrays import F64, I32
-from emshower.physics.kernels import inline, kernel, spread
+from emshower.physics.clustering.bare import bare_inline, bare_kernel
+from emshower.physics.kernels import spread
 
 _MAX_STEPS = 300
 
@@ -41,7 +42,7 @@ def _seeds(points: F64, k: int, random: np.random.Generator) -> F64:
     return points[chosen]
 
 
-@inline
+@bare_inline
 def _squared(points: F64, row: int, others: F64, other: int) -> float:
     total = 0.0
     for axis in range(points.shape[1]):
@@ -50,15 +51,19 @@ def _squared(points: F64, row: int, others: F64, other: int) -> float:
     return total
 
 
-@kernel
 def _closer(points: F64, seed: int, nearest: F64) -> F64:
-    result = np.empty(len(points))
-    for row in range(len(points)):
-        result[row] = min(nearest[row], _squared(points, row, points, seed))
+    result = nearest.copy()
+    _lower(points, seed, result)
     return result
 
 
-@kernel
+@bare_kernel
+def _lower(points: F64, seed: int, nearest: F64) -> None:
+    for row in range(len(points)):
+        nearest[row] = min(nearest[row], _squared(points, row, points, seed))
+
+
+@bare_kernel
 def _assign(start: int, stop: int, points: F64, centres: F64, labels: I32, slack: F64) -> int:
     """Relabel the points whose `slack`, the lead of their nearest centre over the next, may be used up."""
     changes = 0

@@ -3,9 +3,9 @@
 import numpy as np
 
 from emshower.data.arrays import F64, I32
+from emshower.physics.clustering.bare import bare_kernel
 from emshower.physics.clustering.index import Index, build_index
 from emshower.physics.clustering.metrics import Metric, floor, squared
-from emshower.physics.kernels import kernel
 
 
 def nearest(points: F64, metric: Metric, k: int, group: I32 | None = None) -> tuple[I32, F64]:
@@ -24,7 +24,6 @@ def nearest(points: F64, metric: Metric, k: int, group: I32 | None = None) -> tu
     return rows, distances
 
 
-@kernel
 def find_nearest(
     metric: Metric, index: Index, group: I32, limit: F64, best_only: bool, found: I32, squares: F64
 ) -> None:
@@ -33,10 +32,25 @@ def find_nearest(
     With `best_only`, limits shrink to the best find of each group so far. What an earlier call left behind, when
     groups were smaller, spares a search: a find that is still outside the group stands, and no find gets nearer.
     """
+    notes, floors = np.empty((3, len(index.child) + 1), np.int32), np.empty(len(index.child) + 1)
+    _search(metric, index, group, limit, best_only, found, squares, (notes[0], notes[1], notes[2], floors))
+
+
+@bare_kernel
+def _search(
+    metric: Metric,
+    index: Index,
+    group: I32,
+    limit: F64,
+    best_only: bool,
+    found: I32,
+    squares: F64,
+    scratch: tuple[I32, I32, I32, F64],
+) -> None:
+    only_group, first_row, nodes, floors = scratch
     p, order, start, stop, child, low, high = index
     boxes, dots = (low, high), (p, p)
     last = found.shape[1] - 1
-    only_group, first_row = np.empty(len(child), np.int32), np.empty(len(child), np.int32)
     for node in range(len(child) - 1, -1, -1):
         left = child[node]
         if left:
@@ -53,7 +67,6 @@ def find_nearest(
         else:
             found[i, 0] = -1
 
-    nodes, floors = np.empty(len(child) + 1, np.int32), np.empty(len(child) + 1)
     for i in range(np.uint64(len(order))):
         own = group[i]
         worst, worst_row = limit[own], len(order)

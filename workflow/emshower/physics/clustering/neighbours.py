@@ -11,10 +11,11 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from emshower.data.arrays import F64, I32, Mask
+from emshower.physics.clustering.bare import bare_inline, bare_kernel
 from emshower.physics.clustering.groups import find, unite
 from emshower.physics.clustering.index import LANES, Index, build_index
 from emshower.physics.clustering.metrics import Metric, floor, squared
-from emshower.physics.kernels import each, inline, kernel, threads
+from emshower.physics.kernels import each, threads
 
 _TASK = 4096  # Fewer points than this are not worth handing to a thread.
 
@@ -66,7 +67,7 @@ def _rounds(index: Index, size: int) -> list[list[tuple[int, int]]]:
     return [subtrees, *reversed(seams)]
 
 
-@inline
+@bare_inline
 def _is_whole(index: Index, state: Neighbourhood, node: int) -> bool:
     if not state.whole[node]:
         left = index.child[node]
@@ -82,7 +83,7 @@ def _is_whole(index: Index, state: Neighbourhood, node: int) -> bool:
     return True
 
 
-@kernel
+@bare_kernel
 def _walk(metric: Metric, index: Index, state: Neighbourhood, limit: float, a: int, b: int, stack: I32) -> None:
     """Meet every pair of neighbours with one point in node a and the other in node b."""
     p, _, start, stop, child, low, high = index

@@ -6,13 +6,13 @@ and both routes to it give the same branches.
 
 import numpy as np
 
-from emshower.data.arrays import F64, I32
+from emshower.data.arrays import F64, I32, I64
 from emshower.data.hits import Tree
+from emshower.physics.clustering.bare import bare_inline, bare_kernel
 from emshower.physics.clustering.groups import find, renumber, unite
 from emshower.physics.clustering.index import build_index
 from emshower.physics.clustering.metrics import Metric, squared, squared_bound
 from emshower.physics.clustering.nearest import find_nearest
-from emshower.physics.kernels import inline, kernel
 
 _SMALL = 1500  # Up to this many points, trying every pair is quicker than the index.
 
@@ -26,7 +26,9 @@ def spanning_tree(points: F64, metric: Metric, reach: float) -> Tree:
 def cut(tree: Tree, count: int, bound: float) -> I32:
     """The piece of each of `count` points once branches longer than `bound` are gone, numbered by first row."""
     kept = tree.length <= bound
-    return renumber(_pieces(tree.a[kept], tree.b[kept], np.arange(count, dtype=np.int32)))
+    parent = np.arange(count, dtype=np.int32)
+    _connect(tree.a[kept], tree.b[kept], parent)
+    return renumber(parent)
 
 
 def prim(points: F64, metric: Metric, reach: float) -> Tree:
@@ -62,7 +64,7 @@ def _sorted(a: I32, b: I32, squares: F64) -> Tree:
     return Tree(a[order], b[order], np.sqrt(squares[order]))
 
 
-@inline
+@bare_inline
 def _shorter(square: float, a: int, b: int, rival: float, c: int, d: int) -> bool:
     """Whether the branch between rows a and b comes before that between c and d."""
     if square != rival:
@@ -70,7 +72,7 @@ def _shorter(square: float, a: int, b: int, rival: float, c: int, d: int) -> boo
     return min(a, b) < min(c, d) or (min(a, b) == min(c, d) and max(a, b) < max(c, d))
 
 
-@kernel
+@bare_kernel
 def _prim(metric: Metric, p: F64, rows: I32, partner: I32, squares: F64, fresh: F64) -> None:
     """Points outside the tree are kept at the front of every array, each with its shortest branch into the tree."""
     best = np.uint64(0)
@@ -93,10 +95,8 @@ def _prim(metric: Metric, p: F64, rows: I32, partner: I32, squares: F64, fresh: 
                 best, least = j, squares[j]
 
 
-@kernel
-def _join(
-    order: I32, group: I32, found: I32, squares: F64, best: np.ndarray, a: I32, b: I32, lengths: F64, done: int
-) -> int:
+@bare_kernel
+def _join(order: I32, group: I32, found: I32, squares: F64, best: I64, a: I32, b: I32, lengths: F64, done: int) -> int:
     """Add each group's shortest outgoing branch, and relabel the groups. Returns the number of branches."""
     for i in range(len(order)):
         j, rival = found[i, 0], best[group[i]]
@@ -117,10 +117,9 @@ def _join(
     return done
 
 
-@kernel
-def _pieces(a: I32, b: I32, parent: I32) -> I32:
+@bare_kernel
+def _connect(a: I32, b: I32, parent: I32) -> None:
     for branch in range(len(a)):
         unite(parent, find(parent, a[branch]), find(parent, b[branch]))
     for point in range(len(parent)):
         parent[point] = find(parent, point)
-    return parent
