@@ -124,3 +124,14 @@ def test_results_that_a_run_no_longer_makes_are_set_aside_and_other_files_left(t
     assert (tmp_path / "work/a/links.h5").exists()
     with pytest.raises(InputError, match="both an input and an output"):
         folder.claim(tmp_path, ["reco/b.h5"], [tmp_path / "reco/b.h5"], whole_run=True)
+
+
+def test_a_users_file_among_the_figures_stops_a_run_that_would_replace_them(tmp_path):
+    folder.claim(tmp_path, ["figures"], [], whole_run=True)
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures/contents.json").write_text('{"files": ["roc.pdf"]}')
+    (tmp_path / "figures/roc.pdf").touch()
+    folder.claim(tmp_path, ["figures"], [], whole_run=True)
+    (tmp_path / "figures/mine.pdf").touch()
+    with pytest.raises(InputError, match=r"mine\.pdf was not written by emshower"):
+        folder.claim(tmp_path, ["figures"], [], whole_run=True)

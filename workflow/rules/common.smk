@@ -125,7 +125,7 @@ def adapt_to_executor():
 
 
 def begin():
-    """Take the output folder, and compile the kernels once if many jobs are about to need them."""
+    """Take the output folder, and make ready what jobs share."""
     jobs = list(workflow.dag.jobs)
     planned = [str(path) for job in jobs for path in (*job.output, *job.log, *filter(None, [job.benchmark]))]
     given = [path for row in PLAN.sheet.values() for path in (row.path, row.origins) if path]
@@ -135,6 +135,9 @@ def begin():
         sys.exit(f"emshower: {error}")
     if JOBS.conda:
         JOBS.link_package()
+    if workflow.local_exec:
+        # The limit protects batch systems. Here its timers only pile up, one more with every job.
+        workflow.scheduler.job_rate_limiter = None
 
 
 def sum_up():

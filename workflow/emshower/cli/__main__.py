@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import os
 import sys
 from pathlib import Path
 
@@ -107,9 +106,7 @@ def run_command(words: list[str]) -> int:
 
 
 def main() -> None:
-    status = run_command(sys.argv[1:])
-    sys.stdout.flush()
-    os._exit(status)  # Snakemake leaves timers behind that a normal exit would wait for
+    sys.exit(run_command(sys.argv[1:]))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import logging
 import os
 import shutil
@@ -77,8 +78,15 @@ class _Observer(logging.Filter):
 
 def launch(folder: Path, config: Path, arguments: argparse.Namespace) -> Outcome:
     """Run the workflow once. Snakemake's own messages are shown only to those who gave it options or a profile."""
+    gc.disable()  # imports make many objects and no garbage
     from snakemake import cli
     from snakemake.logging import logger
+
+    gc.freeze()
+    gc.enable()
+    if not arguments.snakemake and not arguments.profile:
+        # Snakemake would import pandas, which takes as long as a job, only to see whether a parameter is a DataFrame.
+        sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
 
     words = ["--snakefile", ROOT / "Snakefile", "--directory", folder, "--configfile", config]
     words += ["--workflow-profile", PROFILES / "default", *_placement(arguments), "--keep-going", *arguments.snakemake]

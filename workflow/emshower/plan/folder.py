@@ -48,7 +48,7 @@ def claim(folder: Path, planned: Iterable[str], inputs: Iterable[Path], whole_ru
     record = folder / STATE / "files.json"
     ours = set(json.loads(record.read_text())) if record.exists() else set()
     wanted = set(planned)
-    for name in sorted(wanted - ours):
+    for name in [*sorted(wanted - ours), *_strangers(folder, "figures")]:
         if os.path.lexists(folder / name):
             raise InputError(f"{folder / name} was not written by emshower; move it, or choose another output folder")
     given = {str(path.relative_to(folder)) for path in map(Path.resolve, inputs) if path.is_relative_to(folder)}
@@ -60,6 +60,15 @@ def claim(folder: Path, planned: Iterable[str], inputs: Iterable[Path], whole_ru
             partial.unlink()
     if whole_run:
         set_aside(folder, ours - wanted - given)
+
+
+def _strangers(folder: Path, name: str) -> list[str]:
+    """What others have put in a folder that lists its own files, and that is replaced as a whole."""
+    listing = folder / name / "contents.json"
+    if not listing.exists():
+        return []
+    own = {listing.name, *json.loads(listing.read_text())["files"]}
+    return sorted(f"{name}/{path.name}" for path in listing.parent.glob("[!.]*") if path.name not in own)
 
 
 def set_aside(folder: Path, names: Iterable[str]) -> None:

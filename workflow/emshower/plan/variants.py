@@ -59,7 +59,9 @@ class Variants:
             if key.partition(".")[0] not in _SECTIONS:
                 raise InputError(f"variant {name}: {key} cannot be varied; vary keys of {', '.join(_SECTIONS)}")
         config = merged(self.config, changes)
-        validate(config, schema(), f"variant {name}")
+        validate(
+            {key: value for key, value in config.items() if value != self.config.get(key)}, schema(), f"variant {name}"
+        )
         stem = re.sub(r"[^\w.=,+-]", "_", name)[:150]
         while self.changes.get(f"variants/{stem}/", changes) != changes:
             stem += "_"
