@@ -54,13 +54,13 @@ refine:
   chance: 0.5
   min_odds: 0.01
   reach: 0.6
-  trees: 80
-  depth: 6
+  trees: 60
+  depth: 5
 
 showers:
   min_confidence: 0.5
   min_probability: auto
-  min_share: 0.5
+  min_share: 0.55
   min_tracks: 8
   containment: 0.9
 

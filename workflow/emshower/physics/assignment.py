@@ -10,17 +10,27 @@ from emshower.data.settings import Settings
 from emshower.data.stack import Segments, Stack
 from emshower.physics.chains import chain_up
 from emshower.physics.features import track_features
-from emshower.physics.halo import Axes, Pairs, pair_up, place, relative
+from emshower.physics.halo import Axes, Pairs, pair_up, place, relative, visible
 from emshower.physics.kernels import kernel, spread
 from emshower.physics.links import link_tracks
 from emshower.physics.pairs import norm
 from emshower.physics.seeds import diffuse_background
-from emshower.physics.volume import phase_density
+from emshower.physics.volume import phase_density, slope_crowding
 
 NAMES = (
-    *("depth", "radius", "angle_to_axis", "outward_slope", "sideways_slope", "remoteness", "odds", "share", "log_odds"),
+    *(
+        "depth",
+        "radius",
+        "angle_to_axis",
+        "outward_slope",
+        "sideways_slope",
+        "remoteness",
+        "odds",
+        "share",
+        "tracklet_odds",
+    ),
     *(f"{track}_{name}" for track in ("head", "previous", "next") for name in ("remoteness", "odds", "share")),
-    *("head_depth", "tracklet_odds", "tracklet_share"),
+    *("head_depth", "tracklet_share"),
 )
 
 SUREST = 4.0  # the closed form is too rough to give higher log-odds than this
@@ -34,6 +44,8 @@ class Halos(NamedTuple):
     first: I64  # track i has the pairs first[i]:first[i + 1]
     values: F32  # per pair
     names: list[str]
+    prior: F32  # per pair: the closed form's log-odds, which the trees correct
+    expected: F64  # per shower: the tracks in the volume that the prior assumes
     odds: F32  # per track of the stack, summed over the showers
 
 
@@ -59,7 +71,11 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     arguments = (links.tracks, local.members, local.tracklets, geometry.pitch, axes, background, pairs, first)
     spread(_describe_pairs, len(values), *arguments, own.values, values)
     _pool_along_tracklets(local.members, local.tracklets, pairs, first, values)
-    return Halos(local, pairs, first, values, [*NAMES, *own.names], wide.total)
+    crowding = slope_crowding(stack.segments, barred, links.tracks, geometry)
+    rivals = np.maximum(pairs.total[pairs.track] - pairs.odds, 0)
+    prior = np.minimum(np.log(pairs.odds / (crowding[pairs.track] + rivals)), SUREST)
+    expected = axes.size * visible(axes.start, geometry)
+    return Halos(local, pairs, first, values, [*NAMES, *own.names], prior, expected, wide.total)
 
 
 @kernel
@@ -85,8 +101,8 @@ def _describe_pairs(
         out[k, 0], out[k, 1], out[k, 2] = depth / pitch, radius, norm(kx, ky)
         out[k, 3], out[k, 4] = (dx * kx + dy * ky) / radius, abs(dx * ky - dy * kx) / radius
         out[k, 5] = np.sqrt(place(tracks, i, axis, pitch)[1])
-        out[k, 6], out[k, 7] = pairs.odds[k], pairs.odds[k] / pairs.total[i]
-        out[k, 8] = min(np.log(pairs.odds[k] / (1 + max(pairs.total[i] - pairs.odds[k], 0))), SUREST)
+        # Per track of the shower: its size is left to the prior, so that it can be fitted afterwards.
+        out[k, 6], out[k, 7] = pairs.odds[k] / axes.size[shower], pairs.odds[k] / pairs.total[i]
         for number, j in enumerate((tracklets.head[tracklets.number[i]], members[i, 1], members[i, 3])):
             at = 9 + 3 * number
             out[k, at], out[k, at + 1], out[k, at + 2] = -1, -1, -1
@@ -95,7 +111,11 @@ def _describe_pairs(
                 odds = 0.0
                 for m in range(first[j], first[j + 1]):
                     odds += pairs.odds[m] * (pairs.shower[m] == shower)
-                out[k, at], out[k, at + 1], out[k, at + 2] = np.sqrt(square), odds, odds / pairs.total[j]
+                out[k, at], out[k, at + 1], out[k, at + 2] = (
+                    np.sqrt(square),
+                    odds / axes.size[shower],
+                    odds / pairs.total[j],
+                )
                 if number == 0:
                     out[k, 18] = films
         for column in range(own.shape[1]):
@@ -108,11 +128,11 @@ def _pool_along_tracklets(members: I32, tracklets: Tracklets, pairs: Pairs, firs
     behind = np.full(len(out), -1, np.int32)
     for k in range(len(out)):
         i = pairs.track[k]
-        out[k, 19], out[k, 20], j = out[k, 6], out[k, 7] / tracklets.length[tracklets.number[i]], members[i, 1]
+        out[k, 8], out[k, 19], j = out[k, 6], out[k, 7] / tracklets.length[tracklets.number[i]], members[i, 1]
         if j >= 0 and members[j, 3] == i:
             for m in range(first[j], first[j + 1]):
                 if pairs.shower[m] == pairs.shower[k]:
-                    behind[k], out[k, 19], out[k, 20] = m, max(out[k, 19], out[m, 19]), out[k, 20] + out[m, 20]
+                    behind[k], out[k, 8], out[k, 19] = m, max(out[k, 8], out[m, 8]), out[k, 19] + out[m, 19]
     for k in range(len(out) - 1, -1, -1):
         if behind[k] >= 0:
-            out[behind[k], 19], out[behind[k], 20] = out[k, 19], out[k, 20]
+            out[behind[k], 8], out[behind[k], 19] = out[k, 8], out[k, 19]

@@ -27,7 +27,7 @@ class Axes(NamedTuple):
     """Showers in the local frame."""
 
     start: F64  # rows of x, y, z, tx, ty
-    size: F64  # tracks
+    size: F64  # tracks, were the stack deep enough for all
 
 
 class Pairs(NamedTuple):
@@ -47,11 +47,26 @@ def width(depth: float) -> float:
 
 
 @inline
+def share_at(depth: float) -> float:
+    """The share of a shower's tracks in the film at `depth` pitches."""
+    age = depth / 25
+    return 0.003 + 0.025 * (age * np.exp(1 - age)) ** 2 if depth >= 0 else 0.0003
+
+
+@inline
 def peak(depth: float, pitch: float) -> float:
     """The density at `depth` per track of the shower, per um^2 and slope squared, but for the factor `falloff`."""
-    age = depth / 25
-    share = 0.003 + 0.025 * (age * np.exp(1 - age)) ** 2 if depth >= 0 else 0.0003
-    return share / (INTEGRAL * (width(depth) * pitch) ** 2)
+    return share_at(depth) / (INTEGRAL * (width(depth) * pitch) ** 2)
+
+
+@kernel
+def visible(start: F64, geometry: Geometry) -> F64:
+    """The share of each shower's tracks that falls on scanned films."""
+    result = np.zeros(len(start))
+    for shower in range(len(start)):
+        for film, z in enumerate(geometry.film_z):
+            result[shower] += geometry.scanned[film] * share_at((z - start[shower, 2]) / geometry.pitch)
+    return result
 
 
 @inline

@@ -38,8 +38,9 @@ def fit_forest(
     rounds: int,
     options: Mapping[str, Any],
     linear: F32 | None = None,
+    prior: F32 | float = 0.0,
 ) -> Forest:
-    """Boost for `rounds` with XGBoost's `options`, starting from the `linear` weights.
+    """Boost for `rounds` with XGBoost's `options`, from `linear` weights or from `prior` log-odds, which the caller adds.
 
     With one class or none, the forest gives a constant.
     """
@@ -58,7 +59,7 @@ def fit_forest(
     from scipy.optimize import brentq
 
     linear = none if linear is None else linear
-    margin = linear_term(linear, values)
+    margin = linear_term(linear, values) + prior
     # A random forest takes a single step, which is its trees' vote only if it starts from even odds.
     offset = 0.0
     if rounds > 1:

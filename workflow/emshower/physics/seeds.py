@@ -9,7 +9,7 @@ from emshower.data.links import Chains, Cores, Scores
 from emshower.data.stack import Geometry, Segments
 from emshower.physics.axes import fit_axes
 from emshower.physics.chains import room
-from emshower.physics.halo import Axes, Pairs, falloff, pair_up, peak, place, relative, remoteness2, width
+from emshower.physics.halo import Axes, Pairs, falloff, pair_up, peak, place, relative, remoteness2, visible, width
 from emshower.physics.kernels import kernel, spread
 from emshower.physics.primary import FAR, muon_distances
 from emshower.physics.volume import phase_density
@@ -80,11 +80,12 @@ def with_support(chains: Chains, scores: Scores, start: F64) -> Axes:
     pairs = claims(chains, Axes(start, size))
     # The classifier did not know that a shower is near, so its probabilities are too low here.
     weight = np.sqrt(scores.probability[pairs.track])
+    seen = visible(start, chains.links.geometry) + 0.05
     unseen = min(UNSEEN[0] + UNSEEN[1] * diffuse_background(chains), UNSEEN[2])
     for _ in range(3):
         odds = pairs.odds * (size / TYPICAL_SIZE)[pairs.shower]
         share = odds / (np.bincount(pairs.track, odds)[pairs.track] + LEAST_ODDS / 10)
-        size = np.bincount(pairs.shower, weight * share, len(size)) + unseen
+        size = np.bincount(pairs.shower, weight * share, len(size)) / seen + unseen
     return Axes(start, size)
 
 

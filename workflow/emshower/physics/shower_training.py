@@ -172,13 +172,17 @@ def _fit_pairs(lessons: list[_Lesson], halos: list[Halos], settings: Settings) -
     for lesson, halo in zip(lessons, halos, strict=False):
         true = lesson.truth.shower[halo.chains.links.tracks.row][halo.pairs.track]
         label = ((true == lesson.shower[halo.pairs.shower]) & (true >= 0)) | (true == UNNAMED)
-        keep, weight = thin(label, rng, MOST_ROWS // len(lessons))
-        parts.append((halo.values[keep, : len(names)], label[keep], weight))
-    values, label, weight = map(np.concatenate, zip(*parts, strict=True))
+        # The prior gets each shower's true size here, and seeds that are no shower of their own are left out.
+        scale = (np.bincount(halo.pairs.shower, label, len(halo.expected)) + 1) / (halo.expected + 1)
+        rows = np.flatnonzero(_leading(lesson)[halo.pairs.shower])
+        keep, weight = thin(label[rows], rng, MOST_ROWS // len(lessons))
+        rows = rows[keep]
+        prior = halo.prior[rows] + np.log(scale).astype(np.float32)[halo.pairs.shower[rows]]
+        parts.append((halo.values[rows, : len(names)], label[rows], weight, prior))
+    values, label, weight, prior = map(np.concatenate, zip(*parts, strict=True))
     options = {"max_depth": settings.refine.depth, "eta": 12 / (settings.refine.trees + 12), "seed": settings.seed}
     options |= {"min_child_weight": 10, "lambda": 10, "colsample_bynode": 0.5}
-    prior = np.array([name == "log_odds" for name in names], np.float32)
-    return fit_forest(values, label, weight, names, settings.refine.trees, options, prior)
+    return fit_forest(values, label, weight, names, settings.refine.trees, options, prior=prior)
 
 
 def _leftover(lessons: list[_Lesson], halos: list[Halos]) -> float:

@@ -22,7 +22,7 @@ from emshower.physics.seeds import Seeds, describe_seeds, find_seeds, supported,
 
 PLAUSIBLE = 0.08  # seeds this likely get their tracks, and are judged again with them
 UNLINKED_ODDS = 0.3  # a track too remote for the trees is unlinked, which lowers its odds by about this
-MOST, LEAST_PURITY, CUT_STEPS = 0.64, 0.58, 100
+MOST, LEAST_PURITY, CUT_STEPS = 0.62, 0.62, 100
 YIELD = ("tracks", "sure_tracks", "mean_track_probability")
 
 
@@ -92,10 +92,18 @@ def bare_cores(chains: Chains, scores: Scores, cores: Cores) -> Members:
 
 
 def pair_probability(halos: Halos, forest: Forest, settings: Settings) -> F32:
-    odds = log_odds(forest, halos.values)
+    """Each shower's size is corrected to its tracks' summed probability; once, since repeating that amplifies errors."""
+    odds, shower = log_odds(forest, halos.values) + halos.prior, halos.pairs.shower
+    scale = (np.bincount(shower, shares(halos, logistic(odds)), len(halos.expected)) + 1) / (halos.expected + 1)
+    odds += np.log(scale).astype(np.float32)[shower]
     if settings.score.field:
         odds = agree(odds, halos.first, halos.pairs.shower, halos.chains.links, settings.score.coupling)
     return logistic(odds)
+
+
+def shares(halos: Halos, probability: F32) -> F32:
+    """The pairs' probabilities, lowered where a track's add up to more than 1."""
+    return probability / np.maximum(in_any(halos, probability), 1).astype(np.float32)[halos.pairs.track]
 
 
 def in_any(halos: Halos, probability: F32) -> F64:
@@ -106,7 +114,7 @@ def in_any(halos: Halos, probability: F32) -> F64:
 def describe_yield(chains: Chains, scores: Scores, seeds: Seeds, halos: Halos, probability: F32) -> F32:
     """The seeds' features among the plausible ones, followed by the YIELD of each."""
     count, shower = len(seeds.core), halos.pairs.shower
-    weight = probability / np.maximum(in_any(halos, probability), 1)[halos.pairs.track]
+    weight = shares(halos, probability)
     tracks, sure, squares = (np.bincount(shower, term, count) for term in (weight, weight > 0.9, weight**2))
     counts = np.log1p([tracks, sure])
     return np.column_stack([describe_seeds(chains, scores, seeds)[0], *counts, squares / (tracks + 1)]).astype(
@@ -126,7 +134,7 @@ def share_out(
         kept = probability * keep[pairs.shower]
         total = in_any(halos, kept)
         best = (kept == np.maximum.reduceat(kept, firsts)[pairs.track]) & (kept > 0)
-        weight = (kept / np.maximum(total, 1)[pairs.track]).astype(np.float32)
+        weight = shares(halos, kept)
         best &= kept >= settings.showers.min_share * total[pairs.track]
         best &= total[pairs.track] >= _cuts(pairs.shower, weight, len(keep), settings.showers.min_probability)
         label = np.full(len(firsts), -1, np.int32)

@@ -11,6 +11,7 @@ SMALLEST_SIDE = 10_000.0  # um; a file that lists one shower says nothing of the
 SMALLEST_ACCEPTANCE = 0.3  # likewise for its slopes
 SMALLEST_DENSITY = 1e-3  # per mm^2 per film; keeps likelihood ratios finite where there is no background
 NARROW = 0.2  # a smaller spread of slopes is no scanned background
+FINEST_SLOPE, SLOPE_SPAN, SLOPE_BINS = 0.02, 4.6, 24  # bins that widen away from slope 0
 TRACKS_PER_CELL = 60
 
 
@@ -37,6 +38,25 @@ def measure_volume(segments: Segments, film_z: F64, pitch: float) -> Geometry:
 def phase_density(geometry: Geometry, density: float) -> float:
     """`density` tracks per mm^2, spread evenly over the accepted slopes: per um^2 and unit slope squared."""
     return density / 1e6 / (np.pi * geometry.acceptance**2)
+
+
+def slope_crowding(every: Segments, ignored: Mask, tracks: Segments, geometry: Geometry) -> F32:
+    """How much denser the background is at each of `tracks`' slopes than an even one; knock-ons crowd along a beam."""
+    sample = np.arange(
+        0, len(ignored), len(ignored) // (SAMPLE * len(ignored) // max(np.count_nonzero(~ignored), 1)) + 1
+    )
+    sample = sample[~ignored[sample]]
+    edges = FINEST_SLOPE * np.sinh(np.linspace(-SLOPE_SPAN, SLOPE_SPAN, SLOPE_BINS + 1))
+
+    def cell(tx: F32, ty: F32) -> I64:
+        column, row = (
+            (np.arcsinh(slope / FINEST_SLOPE) + SLOPE_SPAN) * (SLOPE_BINS / 2 / SLOPE_SPAN) for slope in (tx, ty)
+        )
+        return np.ravel_multi_index((column.astype(int), row.astype(int)), (SLOPE_BINS, SLOPE_BINS), mode="clip")
+
+    even = len(sample) * np.outer(np.diff(edges), np.diff(edges)).ravel() / (np.pi * geometry.acceptance**2)
+    found = np.bincount(cell(every.tx[sample], every.ty[sample]), minlength=SLOPE_BINS**2)
+    return np.maximum((found + 5) / (even + 5), 0.5).astype(np.float32)[cell(tracks.tx, tracks.ty)]
 
 
 def _extent(values: F32, smallest: float) -> tuple[float, float]:
