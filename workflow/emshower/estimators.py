@@ -80,7 +80,7 @@ class _Clusterer(ClusterMixin, BaseEstimator):
         # scikit-learn's checks take as long as clustering a thousand points, so a plainly good array skips them.
         if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f" and np.isfinite(X).all():
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             X = validate_data(self, X, dtype=np.float64)
         points = np.ascontiguousarray(X, np.float64)

@@ -46,7 +46,7 @@ def cell_sizes(position: F64, offsets: I64, layer: I64 | None) -> F64:
     if not measured[0]:
         return np.ones(len(position))  # No hit has a neighbour at any distance, so no size can matter.
     column = np.flatnonzero(measured > measured[0] / 4)[-1]
-    spacing, local, shared = (values[:, column] for values in survey)
+    spacing, local, shared = survey.spacing[:, column], survey.local[:, column], survey.shared[:, column]
     typical = np.median(spacing[np.isfinite(spacing)])
     if np.mean(shared >= 3) < 0.1:  # Spacings do not repeat, so the hits lie on no grid.
         return np.full(len(position), typical)
@@ -91,7 +91,8 @@ def _by_layer(layer: I64, spacing: F64) -> tuple[I64, F64]:
 def _survey(position: F64, spans: list[slice]) -> _Survey:
     def measure(span: slice) -> _Survey:
         points = position[span]
-        survey = _Survey(*np.full((2, len(points), 3), np.inf), np.zeros((len(points), 3), np.int32))
+        spacing, local = np.full((2, len(points), 3), np.inf)
+        survey = _Survey(spacing, local, np.zeros((len(points), 3), np.int32))
         _measure(points, nearest(points, euclidean(3), _NEIGHBOURS)[0], survey, np.empty((3, 3)))
         return survey
 

@@ -64,7 +64,7 @@ def pairs(pieces: Pieces) -> Pairs:
         return along, _norm(step - along * p.heading)
 
     def summed(values: F64, *ends: I64) -> F64:
-        return sum(np.bincount(end, values, len(groups.hits)) for end in ends)  # type: ignore[return-value]
+        return np.sum([np.bincount(end, values, len(groups.hits)) for end in ends], axis=0, dtype=np.float64)
 
     step = c.centroid - p.centroid
     along, across = resolved(step)

@@ -57,7 +57,8 @@ def split(position: F64, size: F64, weight: F64, precluster: I32, flight: F64) -
 
     near, column = np.nonzero((rows >= 0) & (label[rows] != label[:, None]))
     far, place = np.nonzero(distant >= 0)
-    i, j = np.append(near, peaks[far]), np.append(rows[near, column], peaks[distant[far, place]])
+    i = np.concatenate([near, peaks[far]], dtype=np.int64)
+    j = np.concatenate([rows[near, column], peaks[distant[far, place]]], dtype=np.int64)
     gap = 2 * np.linalg.norm(position[i] - position[j], axis=1) / (size[i] + size[j])
     touch = np.exp(-(gap**2) / 4.5)
     saddle = np.minimum(density[i], density[j]) * np.exp(-np.maximum(gap - 1.5, 0))

@@ -18,7 +18,7 @@ class _Shapes(NamedTuple):
 
 
 def _shapes(position: F64, weight: F64, label: I32 | I64) -> _Shapes:
-    total = np.bincount(label, weight)
+    total = np.bincount(label, weight).astype(np.float64)
     # Measured from one of its own hits, a cluster that is a point has a spread of exactly 0.
     anchor = np.empty((len(total), 3))
     anchor[label] = position

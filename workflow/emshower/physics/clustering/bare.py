@@ -3,17 +3,18 @@
 Otherwise each array handed to a helper may cost two atomic operations, several times the work of a tree walk.
 """
 
-from typing import cast
+from typing import Any, cast
 
 import numba
 
 from emshower.physics.kernels import Function
 
-INLINED = {"forceinline": True, "error_model": "numpy", "_nrt": False}
+_BARE: Any = {"error_model": "numpy", "_nrt": False}
+INLINED: Any = {**_BARE, "forceinline": True}
 
 
 def bare_kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, **_BARE)(function))
 
 
 def bare_inline(function: Function) -> Function:

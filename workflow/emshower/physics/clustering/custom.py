@@ -41,7 +41,7 @@ class Custom(NamedTuple):
         return total * self.least_rate**2 * (1 - 1e-9)  # The user's rounding is not ours.
 
     def stretch(self, points: F64) -> F64:
-        return self.least_rate * (np.arange(points.shape[1]) < 3)
+        return np.where(np.arange(points.shape[1]) < 3, self.least_rate, 0.0)
 
 
 @contextlib.contextmanager

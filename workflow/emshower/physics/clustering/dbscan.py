@@ -55,9 +55,9 @@ def _label_cores(order: I32, state: Neighbourhood, labels: I32, core: Mask, numb
     count = 0
     for row in range(len(order)):
         if core[row]:
-            root = np.uint32(labels[row])
-            new = number[root] < 0
-            labels[row] = number[root] = count if new else number[root]
+            own = np.uint32(labels[row])
+            new = number[own] < 0
+            labels[row] = number[own] = count if new else number[own]
             count += new
 
 

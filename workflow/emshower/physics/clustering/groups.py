@@ -1,20 +1,23 @@
 """Disjoint sets, the order of points, and the numbering of clusters."""
 
+from typing import Any
+
 import numpy as np
 
 from emshower.data.arrays import F64, I32, Ints, Mask
 from emshower.physics.clustering.bare import bare_inline, bare_kernel
+from emshower.physics.clustering.metrics import Position
 
 
 @bare_inline
-def find(parent: I32, point: int) -> int:
+def find(parent: I32, point: Position) -> Any:
     """The root of a point's set."""
     here = np.uint32(point)
     above = np.uint32(parent[here])
     while above != np.uint32(parent[above]):
         parent[here] = parent[above]
         here, above = above, np.uint32(parent[above])
-    return np.int32(above)  # type: ignore[return-value]
+    return np.int32(above)
 
 
 @bare_inline

@@ -5,10 +5,10 @@ already in one set is skipped, as are two whole nodes in one set, so a dense cor
 region and no list of all pairs is ever held.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from emshower.data.arrays import F64, I32, Mask
 from emshower.physics.clustering.bare import bare_inline, bare_kernel
@@ -16,6 +16,8 @@ from emshower.physics.clustering.groups import find, unite
 from emshower.physics.clustering.index import LANES, Index, build_index
 from emshower.physics.clustering.metrics import Metric, floor, squared
 from emshower.physics.kernels import each, threads
+
+trailing_zeros: Any = numbers.trailing_zeros
 
 _TASK = 4096  # Fewer points than this are not worth handing to a thread.
 

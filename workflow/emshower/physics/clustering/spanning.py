@@ -11,7 +11,7 @@ from emshower.data.hits import Tree
 from emshower.physics.clustering.bare import bare_inline, bare_kernel
 from emshower.physics.clustering.groups import find, renumber, unite
 from emshower.physics.clustering.index import build_index
-from emshower.physics.clustering.metrics import Metric, squared, squared_bound
+from emshower.physics.clustering.metrics import Metric, Position, squared, squared_bound
 from emshower.physics.clustering.nearest import find_nearest
 
 _SMALL = 1500  # Up to this many points, trying every pair is quicker than the index.
@@ -65,7 +65,7 @@ def _sorted(a: I32, b: I32, squares: F64) -> Tree:
 
 
 @bare_inline
-def _shorter(square: float, a: int, b: int, rival: float, c: int, d: int) -> bool:
+def _shorter(square: float, a: Position, b: Position, rival: float, c: Position, d: Position) -> bool:
     """Whether the branch between rows a and b comes before that between c and d."""
     if square != rival:
         return square < rival
@@ -75,7 +75,7 @@ def _shorter(square: float, a: int, b: int, rival: float, c: int, d: int) -> boo
 @bare_kernel
 def _prim(metric: Metric, p: F64, rows: I32, partner: I32, squares: F64, fresh: F64) -> None:
     """Points outside the tree are kept at the front of every array, each with its shortest branch into the tree."""
-    best = np.uint64(0)
+    best: Position = np.uint64(0)
     for left in range(len(rows) - 1, -1, -1):
         new = np.uint64(left)
         for axis in range(p.shape[0]):
