@@ -1,6 +1,7 @@
 """Whole runs on tiny bricks: what they write, and that it does not depend on how they were run."""
 
 import csv
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 from workflow_helpers import CHECKOUT, assert_same_arrays, datasets, emshower, tiny_bricks
 
 from emshower import __version__
+from emshower.config import read_yaml
 from emshower.formats import store
 from emshower.formats.tracks.native import write_native
 
@@ -165,3 +167,15 @@ def test_the_demo_plans_training_both_metrics_and_the_calorimeter(tmp_path):
     for name in ("model/tracks.h5", "variants/dbscan_euclidean/", "comparison/origins.csv", "calorimeter/"):
         assert name in planned
     assert "rule geant4" not in planned and "rule calibrate" not in planned
+
+
+def test_on_htcondor_a_brick_is_one_submission_with_a_flavour_and_a_memory_request(model_run, brick_files):
+    resources = read_yaml(CHECKOUT / "profiles/htcondor/config.yaml")["default-resources"]
+    options = ["--dry-run", "--jobs", 5, "--cores", 8, "--default-resources", *map("=".join, resources.items())]
+    planned = emshower(*model_run.words, brick_files / "c.h5", "--", *options).stdout
+    assert planned.count("Group job") == 1
+    grouped = re.findall(r"^ {8}resources: (.*)", planned, re.MULTILINE)
+    assert len(grouped) == 8
+    for line in grouped:
+        asked = dict(pair.split("=") for pair in line.split(", "))
+        assert (asked["classad_JobFlavour"], asked["htcondor_request_mem_mb"]) == ("microcentury", asked["mem_mb"])

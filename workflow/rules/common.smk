@@ -24,7 +24,9 @@ SAMPLES = PLAN.samples
 CALORIMETER = "|".join(map(re.escape, PLAN.calorimeter)) or "(?!)"
 UNDER_COMMAND = bool(folder.locked)  # `emshower run` holds the folder already, and sums up by itself
 USE_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-JOBS = Jobs(PLAN, USE_CONDA, local_cores=lambda: workflow.cores if workflow.local_exec else None)
+JOBS = Jobs(
+    PLAN, USE_CONDA, local_cores=lambda: workflow.cores if workflow.local_exec and not workflow.remote_exec else None
+)
 stage, threads_for, memory, minutes = JOBS.stage, JOBS.threads, JOBS.memory, JOBS.minutes
 
 
@@ -93,6 +95,12 @@ def library_file(config):
     """The detector's shower library in the native format."""
     source = library_source(config)
     return str(source) if source.suffix == ".h5" else "library/converted.h5"
+
+
+def own_library(wildcards):
+    """Stamps of the shower library if it is the user's."""
+    source = library_source(CONFIG)
+    return {} if source.is_relative_to(RESOURCES) else stamps([source])
 
 
 def comparison_files():

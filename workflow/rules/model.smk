@@ -45,7 +45,7 @@ rule calibrate:
         mem_mb=memory(base=2000, per_input=2),
         runtime=minutes(base=15, per_gb=5),
     params:
-        **stage("calibrate", "calibrate", "neighbours", "chains", "detector", "seed"),
+        **stage("calibrate", "calibrate", "neighbours", "chains", "detector", "seed", stamps=own_library),
     shell:
         STAGE
 
@@ -94,7 +94,7 @@ if PLAN.pretrained is None:
             mem_mb=memory(base=2000, per_input=3),
             runtime=minutes(base=20, per_gb=10),
         params:
-            **stage("train_showers", *RECORDED, "seed"),
+            **stage("train_showers", *RECORDED, "seed", stamps=own_library),
         shell:
             STAGE
 

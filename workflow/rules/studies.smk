@@ -58,7 +58,7 @@ rule injection:
         mem_mb=memory(base=1000, per_input=8),
         runtime=minutes(base=15, per_gb=60),
     params:
-        **stage("injection", *RECORDED, "films", "limits", "inject", "seed"),
+        **stage("injection", *RECORDED, "films", "limits", "inject", "seed", stamps=own_library),
     shell:
         STAGE
 

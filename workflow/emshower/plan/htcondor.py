@@ -23,11 +23,16 @@ def flavour(minutes: float) -> str:
 def translate_resources(rules: Sequence[Any]) -> None:
     """Give each rule a memory request and a job flavour that follow its `mem_mb` and `runtime`."""
     sized = [rule for rule in rules if "mem_mb" in rule.resources and "runtime" in rule.resources]
-    # Jobs that are submitted together must name one flavour, so theirs allows for all of them in a row.
-    grouped = [rule for rule in sized if rule.group is not None and "variant" in rule.wildcard_names]
     for rule in sized:
+        # Jobs that are submitted together must name one flavour, so theirs allows for all of them in a row.
+        together = [other for other in sized if _family(other) == _family(rule)]
         rule.resources["htcondor_request_mem_mb"] = _total("mem_mb", [rule], int)
-        rule.resources["classad_JobFlavour"] = _total("runtime", grouped if rule in grouped else [rule], flavour)
+        rule.resources["classad_JobFlavour"] = _total("runtime", together, flavour)
+
+
+def _family(rule: Any) -> str:
+    group = rule._group  # `rule.group` stays None until Snakemake has chosen its executor
+    return "brick" if callable(group) else group or rule.name
 
 
 def _total(name: str, rules: Sequence[Any], convert: Callable[[int], int | str]) -> Callable[..., int | str]:

@@ -100,7 +100,7 @@ class Jobs:
 
 def stamps(paths: Iterable[Path]) -> dict[str, list[int]]:
     """Size and times of the user's files. As a parameter, they catch a file replaced by an older one too."""
-    found = ((path, path.stat()) for path in paths if path.is_absolute())
+    found = ((path, path.stat()) for path in paths if path.is_absolute() and path.exists())
     return {str(path): [status.st_size, status.st_mtime_ns, status.st_ctime_ns] for path, status in found}
 
 
