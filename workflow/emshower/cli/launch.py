@@ -27,7 +27,7 @@ class Failure(NamedTuple):
 
     def line(self, folder: Path) -> str:
         sample = self.wildcards.get("sample", "")
-        subject = "" if sample and sample in self.reason else f"{sample or self.rule}: "
+        subject = "" if sample and f"/{sample}" in self.reason.partition(": ")[0] else f"{sample or self.rule}: "
         return f"{subject}{self.reason}" + (f" (see {folder / self.log})" if self.log else "")
 
 
@@ -47,7 +47,7 @@ class _Observer(logging.Filter):
         self.running: dict[int, Any] = {}
         self.failed: dict[int, Any] = {}
         self.errors: list[str] = []
-        self.state = "planning"
+        self.state = "starting"
         self.interrupted = False
 
     def filter(self, record: Any) -> bool:
@@ -65,8 +65,6 @@ class _Observer(logging.Filter):
             self.state = f"{record.done} of {record.total} jobs done"
         elif record.levelno >= logging.ERROR:
             self.errors.append(" ".join(message.split()))
-        elif message.startswith("Compiling"):
-            self.state = message
         self.interrupted |= "on user request" in message or message.startswith("Will exit after")
         return True
 

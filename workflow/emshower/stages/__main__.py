@@ -1,5 +1,6 @@
 """Run the job that a rule describes on standard input: `python -m emshower.stages < job.json`."""
 
+import errno
 import gc
 import importlib
 import json
@@ -62,6 +63,13 @@ def _peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
+def _lack_of_room(error: BaseException | None) -> str:
+    """HDF5 fails once more as it closes a file that it could not write, so the cause may lie further down."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return os.strerror(error.errno)
+    return "" if error is None else _lack_of_room(error.__context__)
+
+
 def main() -> int:
     _end_with_parent()
     try:
@@ -71,8 +79,11 @@ def main() -> int:
     except MemoryError:
         reason = "out of memory; give the job more, or run fewer at once with --cores"
     except Exception as error:
-        traceback.print_exc()
-        reason = f"{type(error).__name__}: {error}"
+        if reason := _lack_of_room(error):
+            reason = f"cannot write: {reason}; make room, and run the same command again"
+        else:
+            traceback.print_exc()
+            reason = f"{type(error).__name__}: {error}"
     else:
         return 0
     print("error:", " ".join(reason.splitlines()))
