@@ -12,7 +12,7 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from emshower.plots.bricks import BrickView, display_chart, shower_chart
-from emshower.plots.description import NEGATIVE_COLOURS, PALETTE, Chart, Listing, Section, Table
+from emshower.plots.description import NEGATIVE_COLOURS, PALETTE, Chart, Choice, Listing, Section, Table
 
 WEB = Path(__file__).with_name("web")
 SCRIPTS = ("data.js", "charts.js", "listings.js", "display.js", "main.js")
@@ -73,11 +73,11 @@ def _plain(value: Any, tables: dict[int, tuple[int, Table]]) -> Any:
     """`value` ready for JSON, with each table replaced by its number in `tables`."""
     if isinstance(value, Table):
         return tables.setdefault(id(value), (len(tables), value))[0]
+    if isinstance(value, Choice):
+        return {"column": value.column, "options": list(value.options.items())}  # JavaScript would sort the keys
     if hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, dict):
-        if value and not isinstance(next(iter(value)), str):
-            return list(value.items())  # JavaScript would sort keys that are numbers
         return {key: _plain(item, tables) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item, tables) for item in value]

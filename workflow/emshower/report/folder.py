@@ -43,6 +43,7 @@ class RunFolder:
         self.first_place: dict[str, int] = {}
         for place, brick in enumerate(self.bricks):
             self.first_place.setdefault(brick["sample"], place)
+        self._results = functools.cache(lambda sample: read_reco(self.reco(sample), "showers", "films", "bricks"))
 
     def json(self, name: str) -> dict[str, Any]:
         return dict(json.loads((self.path / name).read_bytes()))
@@ -65,7 +66,7 @@ class RunFolder:
         """Every shower and every film, with its brick's `place`."""
         all_showers, all_films = [], []
         for number, (sample, first) in enumerate(self.first_place.items()):
-            showers, films, bricks = read_reco(self.reco(sample), "showers", "films", "bricks")
+            showers, films, bricks = self._results(sample)
             places, count = first + np.arange(len(bricks["brick"])), len(showers["x"])
             own = {"place": places.repeat(bricks["showers"]), "sample": np.full(count, number)}
             all_showers.append({**showers, **own, "shower": np.arange(count)})
@@ -102,7 +103,7 @@ class RunFolder:
     def view(self, place: int, most_tracks: int, most_showers: int, focus: int | None = None) -> BrickView:
         sample = self.bricks[place]["sample"]
         index = place - self.first_place[sample]
-        tracks, showers, films, bricks = read_reco(self.reco(sample), "tracks", "showers", "films", "bricks")
+        (tracks,), (showers, films, bricks) = read_reco(self.reco(sample), "tracks"), self._results(sample)
         with self.work(sample, "stack.h5") as stacks, self.work(sample, "truth.h5") as truths:
             stack, rows = stacks.brick(index, "stack", Stack), stacks.brick(index, "placement", Placement).rows
             truth = truths.get(f"bricks/{index}/truth/shower", np.ndarray)

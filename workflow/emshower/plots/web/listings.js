@@ -26,7 +26,7 @@ function sortKeys(column, columns) {
 function placeListing(card, listing, open) {
   const columns = table(listing.table);
   const ordered = allRows(columns);
-  const pageRows = ordered.length <= 2 * PAGE_ROWS && !open ? 2 * PAGE_ROWS : PAGE_ROWS;
+  const pageRows = ordered.length <= 4 * PAGE_ROWS && !open ? 4 * PAGE_ROWS : PAGE_ROWS;
   const alignment = (column) => (column.names.length ? "text" : "");
   let first = 0;
 

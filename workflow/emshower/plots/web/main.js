@@ -25,12 +25,11 @@ async function main() {
     if (item.panels) charts[item.name] = placeChart(card, item);
     else placeListing(card, item, opener(item));
   }
+  await new Promise((resume) => addEventListener("load", resume));
   for (const each of [display, ...Object.values(charts)].filter(Boolean)) {
-    await new Promise((resume) => setTimeout(resume));
+    await new Promise((resume) => setTimeout(resume, 20)); // long enough for the browser to paint
     await each.draw();
-    document.body.dataset.state = "usable";
   }
-  document.body.dataset.state = "complete";
 }
 
-main();
+main().finally(() => (document.body.dataset.state = "complete"));
