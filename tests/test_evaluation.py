@@ -154,6 +154,12 @@ def test_the_binomial_interval_is_wilsons(passed, total):
     assert binomial_interval(passed, total) == pytest.approx(tuple(expected), abs=1e-8)
 
 
+def test_without_resampling_only_errors_are_missing(tallies):
+    quick, full = figures(tallies, resample=False), figures(tallies)
+    assert quick.items() < full.items() and "found_error" in quick
+    assert all(name.endswith("_error") for name in full.keys() - quick.keys())
+
+
 def test_stored_tallies_give_the_same_figures(tallies, tmp_path):
     store.save(tmp_path / "tallies.h5", "tallies", tallies)
     assert figures(store.load(tmp_path / "tallies.h5", "tallies", list[Tally])) == figures(tallies)

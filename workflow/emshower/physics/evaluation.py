@@ -7,6 +7,7 @@ numbers, lists and dictionaries, ready for JSON.
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,8 @@ from emshower.physics.tally import pooled_levels, tally_brick
 
 __all__ = ["binned_efficiency", "curves", "efficiencies", "figures", "pooled_matches", "shower_table", "tally_brick"]
 
-Figure = tuple[str, float, float]  # name, value and standard error
+# Name, value and standard error. An error that takes resampling comes as a function, since it may not be wanted.
+Figure = tuple[str, float, float | Callable[[], float]]
 
 CURVE_POINTS = 200
 CALIBRATION_EDGES = (0, 0.001, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1)
@@ -39,7 +41,7 @@ def _share(name: str, passed: int, total: int) -> Iterator[Figure]:
 def _statistic(name: str, function: Callable[[F64], Any], values: Floats) -> Iterator[Figure]:
     known = values[np.isfinite(values)].astype(np.float64)
     if len(known):
-        yield name, function(known), bootstrap_error(lambda rows: function(known[rows]), len(known))
+        yield name, function(known), partial(bootstrap_error, lambda rows: function(known[rows]), len(known))
 
 
 def _score_counts(tallies: Sequence[Tally]) -> tuple[F32, F64, F64]:
@@ -68,7 +70,7 @@ def _ranking_figures(tallies: Sequence[Tally]) -> Iterator[Figure]:
     edges = np.union1d(score[_spread_points(np.cumsum(signal) / signal.sum())], score[-1:])
     coarse = np.array([[_counts_at(edges, tally.signal), _counts_at(edges, tally.background)] for tally in tallies])
     for function in (statistics.roc_auc, statistics.average_precision):
-        error = bootstrap_error(lambda rows, f=function: f(*coarse[rows].sum(axis=0)), len(tallies))  # type: ignore[misc]
+        error = partial(bootstrap_error, lambda rows, f=function: f(*coarse[rows].sum(axis=0)), len(tallies))  # type: ignore[misc]
         yield function.__name__, function(signal, background), error
 
 
@@ -79,7 +81,7 @@ def _track_figures(tallies: Sequence[Tally]) -> Iterator[Figure]:
         def value(rows: Ints) -> float:
             return right[rows].sum() / total[rows].sum() if total[rows].any() else math.nan
 
-        yield name, value(np.arange(len(tallies))), bootstrap_error(value, len(tallies))
+        yield name, value(np.arange(len(tallies))), partial(bootstrap_error, value, len(tallies))
 
     if true.any():
         yield from ratio("track_precision", assigned)
@@ -126,11 +128,14 @@ def _fit_figures(matches: Matches) -> Iterator[Figure]:
     def auc(rows: Ints) -> float:
         return statistics.roc_auc(np.bincount(level[rows], electron[rows]), np.bincount(level[rows], ~electron[rows]))
 
-    yield "electron_auc", auc(np.arange(len(level))), bootstrap_error(auc, len(level))
+    yield "electron_auc", auc(np.arange(len(level))), partial(bootstrap_error, auc, len(level))
 
 
-def figures(tallies: Sequence[Tally]) -> dict[str, float]:
-    """Every figure that these bricks define, and `<figure>_error`, its standard error, where that can be had."""
+def figures(tallies: Sequence[Tally], resample: bool = True) -> dict[str, float]:
+    """Every figure that these bricks define, and `<figure>_error`, its standard error, where that can be had.
+
+    Without `resample`, the errors that need resampling, which takes most of the time, are left out.
+    """
     if not tallies:
         return {}
     matches = pooled_matches(tallies)
@@ -143,9 +148,9 @@ def figures(tallies: Sequence[Tally]) -> dict[str, float]:
     for name, value, error in itertools.chain(
         _cluster_figures(tallies, matches), _ranking_figures(tallies), _track_figures(tallies), _fit_figures(matches)
     ):
-        result |= {
-            key: float(number) for key, number in ((name, value), (f"{name}_error", error)) if np.isfinite(number)
-        }
+        if callable(error):
+            error = error() if resample else math.nan
+        result |= {key: float(each) for key, each in ((name, value), (f"{name}_error", error)) if np.isfinite(each)}
     return result
 
 

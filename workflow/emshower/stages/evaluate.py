@@ -24,7 +24,7 @@ def run(job: Job) -> None:
         note(sample)
         for number, tally in _tallies(reco, truth):
             tallies.append(tally)
-            rows.append({"sample": sample, "brick": number, **evaluation.figures([tally])})
+            rows.append({"sample": sample, "brick": number, **evaluation.figures([tally], resample=False)})
     overall = evaluation.figures(tallies)
     content = {
         "reported": sum(int(read_reco(reco, "bricks")[0]["showers"].sum()) for reco in job.inputs["reco"]),
