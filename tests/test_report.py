@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -241,6 +242,14 @@ def test_figure_files_are_those_that_python_gives(studied):
     files = {path.name: path.read_bytes()[:4] for path in studied.out.glob("figures/*.p*")}
     assert set(studied.json("figures/contents.json")["files"]) == {*files, "contents.json"}
     assert files == {f"{name}.{end}": magic for name in names for end, magic in (("pdf", b"%PDF"), ("png", b"\x89PNG"))}
+
+
+def test_snakemakes_own_report_holds_the_page_and_the_figures(studied, tmp_path):
+    reason = studied.json("summary.json")["refused"][0]["reason"]
+    emshower(*studied.words, "--set", f"skip.broken={json.dumps(reason)}", "--", "--report", tmp_path / "all.zip")
+    with zipfile.ZipFile(tmp_path / "all.zip") as archive:
+        held = {os.path.basename(name) for name in archive.namelist() if "/data/" in name}
+    assert {"report.html", *(path.name for path in studied.out.glob("figures/*.p*"))} <= held
 
 
 def test_figures_of_a_result_in_memory_show_its_tracks(brick_files, trained_run, tmp_path):

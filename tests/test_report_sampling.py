@@ -124,7 +124,7 @@ def test_a_page_that_is_full_to_every_default_limit_stays_under_20_mb(perfect):
         views[place] = view._replace(**tables)
     showers = made_up(2 * limits.rows, *Showers._fields, "sample", "brick", "shower", "place")
     films = made_up(limits.rows, "place", "film", "density", "efficiency", "dx", "dy", "rotation", "dtx", "dty")
-    films["scanned"] = np.ones(limits.rows, bool)
+    films |= {"scanned": np.ones(limits.rows, bool), "place": np.arange(limits.rows), "matches": films["dx"]}
     rows = np.arange(limits.hits)
     hits = Table(made_up(limits.hits, "x", "z"), event=rows % 12, precluster=rows, cluster=rows, truth=rows)
     events = calorimeter.EventView(["e"], hits, Table(a=rows, b=rows, event=rows % 12, kept=rows > 0), "")

@@ -101,6 +101,9 @@ def film_chart(films: Table, titles: dict[int, str]) -> Chart:
     film = Axis("film")
     table = Table({name: films[name] for name in ("place", "film", "density", "efficiency", "dx", "dy")})
     table |= {name: 1000 * films[name] for name in ("rotation", "dtx", "dty")}
+    # Where no film could be tied to another, the residuals are unknown, not zero.
+    measured = np.bincount(films["place"], films["matches"])[films["place"]] > 0
+    table |= {name: np.where(measured, table[name], np.nan) for name in ("dx", "dy", "rotation", "dtx", "dty")}
     table = table.take(films["scanned"])
 
     def points(*series: tuple[str, str, str]) -> list[Layer]:

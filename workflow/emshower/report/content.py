@@ -39,7 +39,7 @@ def run_page(run: RunFolder, settings: ReportSettings) -> Page:
     most = min(settings.brick_tracks, settings.tracks // max(len(places), 1))
     page = _page(run, list(range(len(run.bricks))), settings)
     if len(places) < (done := sum(not brick["refused"] for brick in run.bricks)):
-        sampled = f"Sampled: the event display holds {len(places)} of the {done:,} bricks; `emshower show` opens any."
+        sampled = f"Sampled: the event display holds {len(places)} of the {done:,} bricks; emshower show opens any."
         page = page._replace(remarks=[*page.remarks, sampled])
     views = {place: run.view(place, most, settings.showers) for place in places}
     return page._replace(views=views, sections=sections(run, settings))

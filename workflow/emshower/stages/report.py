@@ -16,7 +16,7 @@ def run(job: Job) -> None:
     folder = RunFolder(Path())
     page = run_page(folder, job.section("report", ReportSettings))
     if job.params["simulated"]:
-        page = page._replace(remarks=[f"Simulated, not measured: {', '.join(job.params['simulated'])}.", *page.remarks])
+        page = page._replace(remarks=[f"Simulated by this run: {', '.join(job.params['simulated'])}.", *page.remarks])
     variants = [each["folder"] for study in folder.summary["comparisons"].values() for each in study]
     times = time_listing(run_times(folder.path, set(job.params["samples"]), variants))
     settings = {key: value if isinstance(value, str) else json.dumps(value) for key, value in flattened(job.config)}
