@@ -50,7 +50,8 @@ def write_library(path: Path | str, library: Library, provenance: store.Provenan
         for name in "xy":
             position = np.rint(getattr(library, name) / POSITION_STEP).astype(np.int64)
             slope = np.rint(getattr(library, f"t{name}") / SLOPE_STEP).astype(np.int64)
-            _store(writer, name, np.diff(position - np.cumsum(_advance(slope, library.pitch)), prepend=0))
+            miss = np.diff(position, prepend=0) - _advance(slope, library.pitch)
+            _store(writer, name, miss.astype(np.int64))
             _store(writer, f"t{name}", np.diff(slope, prepend=0))
 
 
