@@ -46,6 +46,7 @@ class Geometry(NamedTuple):
     acceptance: float  # largest slope, strays aside
     density: float  # tracks per mm^2 per film, in a typical part of the brick
     background: float  # the same in its quiet parts, so without the showers
+    has_chi2: bool
 
 
 class Stack(NamedTuple):

@@ -4,19 +4,21 @@ import itertools
 
 import numpy as np
 
-from emshower.data.arrays import F64, I32
+from emshower.data.arrays import F64, U32
 from emshower.data.settings import AlignSettings, Settings
 from emshower.data.stack import Alignment, Geometry, Segments, Stack
-from emshower.physics.chains import film_efficiency, find_tracklets
+from emshower.physics.chains import FEWEST_CROSSINGS, film_efficiency, find_tracklets
+from emshower.physics.grid import close_pairs
 from emshower.physics.kernels import each, kernel
-from emshower.physics.links import link_tracks
-from emshower.physics.pairs import build_grid, cells_around, midplane_offset, project
+from emshower.physics.links import find_links
+from emshower.physics.pairs import kink, midplane_offset, project
 
 BIN = 12.0  # um; a stiff track's two ends agree to well within this
 MOST_TRACKS = 40_000  # per film: enough for a few hundred muons at OPERA's densities
 MOST_COMPARISONS = 400_000  # per pair of films
 SIGNIFICANCE = 5.0  # standard deviations
 BANDS = 3
+PROBE = 5  # every fifth pair of films is tried first
 
 
 def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
@@ -31,7 +33,15 @@ def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
 
     if not settings.enabled or len(scanned) < 2:
         return report(False, "switched off" if len(scanned) > 1 else "too few tracks to measure")
-    ties = np.array(each(lambda pair: _tie(stack, *pair, settings), itertools.pairwise(scanned)))
+    neighbours = list(itertools.pairwise(scanned))
+    ties = np.zeros((len(neighbours), 11))
+    probe = np.arange(len(neighbours)) % PROBE == 0
+    # Most bricks with too few tracks show it in a few films, which spares searching the others.
+    for part in (probe, ~probe):
+        chosen = itertools.compress(neighbours, part)
+        ties[part] = np.reshape(each(lambda pair: _tie(stack, *pair, settings), chosen), (-1, 11))
+        if (ties[probe, 10] >= settings.min_matches).mean() < 0.3:
+            break
     steps, errors, matches[scanned[1:]] = ties[:, :5], ties[:, 5:10], ties[:, 10]
     measured = matches[scanned[1:]] >= settings.min_matches
     if measured.mean() < 0.5:
@@ -46,12 +56,14 @@ def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
 
 def with_efficiency(stack: Stack, alignment: Alignment, settings: Settings) -> Alignment:
     """Add each film's efficiency, from the stiff tracks in a strip of the aligned brick. Reads neighbours and chains."""
+    if np.median(alignment.matches) < FEWEST_CROSSINGS:
+        return alignment
     geometry = stack.geometry
     share = MOST_TRACKS / max(geometry.film_tracks.max(), MOST_TRACKS)
     rows = np.concatenate([_bands(stack, film, share, 1) for film in range(len(geometry.film_z))]).astype(np.int32)
     strip = aligned(stack._replace(segments=stack.segments.take(rows)), alignment).segments
     tight = settings.neighbours._replace(max_scatter=3 * settings.chains.muon_scatter)
-    links = link_tracks(strip, rows, geometry, tight, geometry.density, lone_gaps=False)
+    links = find_links(stack._replace(segments=strip), tight)
     efficiency, _ = film_efficiency(links, find_tracklets(links, geometry.background), settings.chains)
     return alignment._replace(efficiency=efficiency)
 
@@ -71,7 +83,7 @@ def _centre(geometry: Geometry) -> complex:
     return complex(geometry.width, geometry.height) / 2
 
 
-def _bands(stack: Stack, film: int, share: float, bands: int) -> I32:
+def _bands(stack: Stack, film: int, share: float, bands: int) -> U32:
     """The film's tracks in evenly spaced bands of y that cover `share` of it."""
     start, stop = stack.segments.first[film : film + 2]
     if share >= 1:
@@ -84,36 +96,34 @@ def _bands(stack: Stack, film: int, share: float, bands: int) -> I32:
 def _tie(stack: Stack, before: int, after: int, settings: AlignSettings) -> F64:
     """The step from one film to the next (shift, rotation, slopes), its five errors, and the tracks that agree on it."""
     geometry = stack.geometry
-    rivals = geometry.density * (4 * settings.max_shift / 1000) ** 2
+    rivals = geometry.density * (5 * settings.max_shift / 1000) ** 2
     share = min(MOST_TRACKS, MOST_COMPARISONS / rivals) / geometry.film_tracks[[before, after]].max()
     rows = [_bands(stack, film, share, BANDS) for film in (before, after)]
     z, centre = (geometry.film_z[before] + geometry.film_z[after]) / 2, _centre(geometry)
-    pairs = _parallel_pairs(stack.segments, *rows, z, settings.max_shift, settings.max_kink, geometry.width, centre)
-    if len(pairs) < settings.min_matches:
+    # The window is an ellipsoid, so it is a little larger than the limits that are to fit in it together.
+    found, _ = close_pairs(
+        stack.segments, *rows, float(z), 1.25 * settings.max_shift, 1.25 * settings.max_kink, geometry.width
+    )
+    if len(found) < settings.min_matches:
         return np.zeros(11)
+    pairs = _describe_pairs(stack.segments, found, z, centre)
     turns = int(settings.max_rotation * abs(centre) / BIN)
     start = _find_peak(pairs, settings.max_shift, BIN / abs(centre), turns)
-    return _refine_peak(pairs, *start, settings.max_shift)
+    return _refine_peak(
+        pairs,
+        *start,
+    )
 
 
 @kernel
-def _parallel_pairs(
-    tracks: Segments, before: I32, after: I32, z: float, reach: float, max_kink: float, width: float, centre: complex
-) -> F64:
-    """Position from the centre, midplane offset and kink, as complex numbers, of all nearly parallel pairs."""
-    grid = build_grid(tracks, before, z, reach, width)
-    pairs, count = np.empty((MOST_COMPARISONS, 3), np.complex128), 0
-    for j in after:
-        x, y = project(tracks, j, z)
-        for cell in cells_around(grid, x, y):
-            for k in range(grid.start[cell], grid.start[cell + 2]):
-                kx, ky = tracks.tx[j] - grid.points[k, 2], tracks.ty[j] - grid.points[k, 3]
-                if kx * kx + ky * ky < max_kink**2 and count < len(pairs):
-                    dx, dy = midplane_offset(tracks, grid.index[k], j)
-                    pairs[count, 0], pairs[count, 1] = complex(x, y) - centre, complex(dx, dy)
-                    pairs[count, 2] = complex(kx, ky)
-                    count += dx * dx + dy * dy < reach**2
-    return pairs[:count].copy()
+def _describe_pairs(tracks: Segments, pairs: U32, z: float, centre: complex) -> F64:
+    """Position from the centre, midplane offset and kink, as complex numbers."""
+    result = np.empty((len(pairs), 3), np.complex128)
+    for k in range(len(pairs)):
+        a, b = pairs[k, 0], pairs[k, 1]
+        (x, y), (dx, dy), (kx, ky) = project(tracks, b, z), midplane_offset(tracks, a, b), kink(tracks, a, b)
+        result[k, 0], result[k, 1], result[k, 2] = complex(x, y) - centre, complex(dx, dy), complex(kx, ky)
+    return result
 
 
 @kernel
@@ -123,6 +133,8 @@ def _find_peak(pairs: F64, reach: float, turn_step: float, turns: int) -> tuple[
     votes, best, shift, rotation = np.zeros((side, side), np.int32), 0, 0j, 0.0
     for trial in range(2 * turns + 1):
         turn = (trial + 1) // 2 * turn_step * (1 if trial % 2 else -1)
+        if 2 * best > len(pairs):  # no other rotation can be much better
+            break
         votes[:] = 0
         for k in range(len(pairs)):
             offset = pairs[k, 1] - 1j * turn * pairs[k, 0]
@@ -137,7 +149,7 @@ def _find_peak(pairs: F64, reach: float, turn_step: float, turns: int) -> tuple[
 
 
 @kernel
-def _refine_peak(pairs: F64, shift: complex, rotation: float, reach: float) -> F64:
+def _refine_peak(pairs: F64, shift: complex, rotation: float) -> F64:
     """Least squares on the pairs near the peak. Only pairs beyond those that chance puts there count as matches."""
     result, slopes = np.zeros(11), 0j
     for radius in (2 * BIN, 1.5 * BIN, BIN, BIN, BIN):

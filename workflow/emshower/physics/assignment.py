@@ -10,12 +10,12 @@ from emshower.data.settings import Settings
 from emshower.data.stack import Segments, Stack
 from emshower.physics.chains import chain_up
 from emshower.physics.features import track_features
-from emshower.physics.halo import Axes, Pairs, pair_up, place, relative, visible
-from emshower.physics.kernels import kernel, spread
+from emshower.physics.halo import Axes, Gate, Pairs, place, relative, visible
+from emshower.physics.kernels import bare_kernel, kernel, spread
 from emshower.physics.links import link_tracks
 from emshower.physics.pairs import norm
-from emshower.physics.seeds import diffuse_background
-from emshower.physics.volume import phase_density, slope_crowding
+from emshower.physics.seeds import diffuse_background, halo_tracks
+from emshower.physics.volume import slope_crowding
 
 NAMES = (
     *(
@@ -52,12 +52,7 @@ class Halos(NamedTuple):
 def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -> Halos:
     """Few tracks are near a shower, so they can be linked far more widely than the whole brick."""
     geometry = stack.geometry._replace(background=diffuse_background(chains))
-    favoured, barred = np.zeros((2, len(stack.segments.x)), bool)
-    favoured[chains.links.index], barred[chains.muons.index] = True, True
-    background = phase_density(geometry, geometry.background)
-    wide = pair_up(
-        stack.segments, geometry, axes, background, settings.refine.min_odds, settings.refine.reach, favoured, barred
-    )
+    wide = halo_tracks(stack, chains, axes, Gate(settings.refine.min_odds, settings.refine.reach))
 
     fresh = np.diff(wide.track, prepend=-1) > 0
     index, first = wide.track[fresh], np.append(np.flatnonzero(fresh), len(fresh))
@@ -68,17 +63,17 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     own = track_features(local)
 
     values = np.empty((len(fresh), len(NAMES) + len(own.names)), np.float32)
-    arguments = (links.tracks, local.members, local.tracklets, geometry.pitch, axes, background, pairs, first)
+    arguments = (links.tracks, local.members, local.tracklets, geometry.pitch, axes, pairs, first)
     spread(_describe_pairs, len(values), *arguments, own.values, values)
     _pool_along_tracklets(local.members, local.tracklets, pairs, first, values)
-    crowding = slope_crowding(stack.segments, barred, links.tracks, geometry)
+    crowding = slope_crowding(stack.segments, chains.muons.index, links.tracks, geometry)
     rivals = np.maximum(pairs.total[pairs.track] - pairs.odds, 0)
     prior = np.minimum(np.log(pairs.odds / (crowding[pairs.track] + rivals)), SUREST)
     expected = axes.size * visible(axes.start, geometry)
     return Halos(local, pairs, first, values, [*NAMES, *own.names], prior, expected, wide.total)
 
 
-@kernel
+@bare_kernel
 def _describe_pairs(
     start: int,
     stop: int,
@@ -87,7 +82,6 @@ def _describe_pairs(
     tracklets: Tracklets,
     pitch: float,
     axes: Axes,
-    background: float,
     pairs: Pairs,
     first: I64,
     own: F32,

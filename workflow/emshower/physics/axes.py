@@ -6,7 +6,7 @@ from emshower.data.arrays import F64, I32, I64, Mask
 from emshower.data.links import Links
 from emshower.data.stack import Geometry, Segments
 from emshower.physics.halo import groups, place
-from emshower.physics.kernels import inline, kernel, spread
+from emshower.physics.kernels import bare_kernel, inline, spread
 from emshower.physics.pairs import band, norm, project, scatter
 
 CONTENDERS = 16  # the most upstream tracklets that may lead a group
@@ -15,6 +15,7 @@ ON_AXIS = 0.035  # remoteness within which a track continues another's line
 DOUBT = 4.0  # how much better an unlikely track must fit
 TRACE_FILMS = 20  # a photon crosses this many films unseen in 1 case of 16, in lead
 POSITION_ERROR = 2.0  # um, of the difference of two positions
+SLOPE_ERROR = 0.003
 DIRECTION_FILMS = 25
 
 
@@ -40,7 +41,7 @@ def _line(tracks: Segments, i: int, following: I32, line: F64) -> None:
             line[3], line[4] = (2 * tx + line[3]) / 3, (2 * ty + line[4]) / 3
 
 
-@kernel
+@bare_kernel
 def _leader(tracks: Segments, rows: I32, following: I32, preceding: I32, pitch: float, line: F64) -> int:
     """The track whose line most of the group lies around."""
     best, best_score, tried = rows[0], -1.0, 0
@@ -60,7 +61,7 @@ def _leader(tracks: Segments, rows: I32, following: I32, preceding: I32, pitch: 
     return best
 
 
-@kernel
+@bare_kernel
 def _trace(tracks: Segments, i: int, film: I32, following: I32, geometry: Geometry, likely: Mask, line: F64) -> int:
     """Step upstream for as long as some track points at the current one."""
     upstream = film[i] - 1
@@ -83,12 +84,12 @@ def _trace(tracks: Segments, i: int, film: I32, following: I32, geometry: Geomet
     return i
 
 
-@kernel
+@bare_kernel
 def _aim(tracks: Segments, i: int, rows: I32, pitch: float, line: F64) -> None:
     """Turn the line from track `i` towards the tracks that lie nearest to it, which are the stiffest."""
     own_x, own_y = line[3], line[4]
     for _ in range(5):
-        total = 1 / (0.003**2 + (own_x - line[3]) ** 2 + (own_y - line[4]) ** 2) ** 1.5 * OWN
+        total = 1 / (SLOPE_ERROR**2 + (own_x - line[3]) ** 2 + (own_y - line[4]) ** 2) ** 1.5
         sum_x, sum_y = total * own_x, total * own_y
         for j in rows:
             step = tracks.z[j] - tracks.z[i]
@@ -98,16 +99,14 @@ def _aim(tracks: Segments, i: int, rows: I32, pitch: float, line: F64) -> None:
                 tx, ty = (tracks.x[j] - tracks.x[i]) / step, (tracks.y[j] - tracks.y[i]) / step
                 bend = (tracks.tx[j] - tx) ** 2 + (tracks.ty[j] - ty) ** 2
                 miss = (tx - line[3]) ** 2 + (ty - line[4]) ** 2
-                variance = FLOOR**2 + (POSITION_ERROR / step) ** 2 + BEND * bend + MISSED * miss
-                weight = (pitch / step) ** POWER / (variance * np.sqrt(variance))
+                # A track that points away from the start, or lies off the line, has scattered and says little.
+                variance = SLOPE_ERROR**2 + (POSITION_ERROR / step) ** 2 + 0.1 * bend + 0.3 * miss
+                weight = pitch / step / (variance * np.sqrt(variance))
                 total, sum_x, sum_y = total + weight, sum_x + weight * tx, sum_y + weight * ty
         line[3], line[4] = sum_x / total, sum_y / total
 
 
-OWN, FLOOR, BEND, MISSED, POWER = 1.0, 0.003, 0.1, 0.3, 1.0
-
-
-@kernel
+@bare_kernel
 def _fit(
     begin: int,
     stop: int,

@@ -6,7 +6,7 @@ from emshower.data.arrays import F32, F64, I32, I64, Mask
 from emshower.data.links import Chains, Links, Muons, Tracklets
 from emshower.data.settings import ChainSettings
 from emshower.data.stack import Geometry, Segments
-from emshower.physics.kernels import inline, kernel, spread
+from emshower.physics.kernels import bare_kernel, inline, kernel, spread
 from emshower.physics.pairs import band, link_evidence, norm, project, scatter
 from emshower.physics.volume import phase_density
 
@@ -110,7 +110,7 @@ def find_tracklets(links: Links, background: float) -> Tracklets:
     return Tracklets(number, head, tail, length, mean_scatter, total, before, after)
 
 
-@kernel
+@bare_kernel
 def _weigh_links(
     start: int,
     stop: int,
@@ -166,7 +166,7 @@ def room(tracks: Segments, i: int, film: int, step: int, geometry: Geometry) -> 
     return count
 
 
-@kernel
+@bare_kernel
 def _measure_room(
     start: int, stop: int, tracks: Segments, film: I32, tips: I32, step: int, geometry: Geometry, result: F32
 ) -> None:

@@ -6,7 +6,7 @@ from emshower.data.arrays import F32, I32
 from emshower.data.links import Chains, Features, Tracklets
 from emshower.data.stack import Segments
 from emshower.physics.chains import UNLINKED
-from emshower.physics.kernels import inline, kernel, spread
+from emshower.physics.kernels import bare_kernel, inline, kernel, spread
 from emshower.physics.pairs import LEVER, kink, midplane_offset, norm, project, scatter
 
 CROWD_RADIUS = 250.0  # um
@@ -26,7 +26,7 @@ _OWN, _TRACKLET, _CHI2 = 2 * len(LINK), 2 * len(LINK) + len(OWN), len(NAMES)
 def track_features(chains: Chains) -> Features:
     """The chi2 features come last, and only where the input has chi2."""
     tracks, geometry = chains.links.tracks, chains.links.geometry
-    names = [*NAMES, *(CHI2 if len(tracks.chi2) else ())]
+    names = [*NAMES, *(CHI2 if geometry.has_chi2 else ())]
     values, film = np.empty((len(tracks.x), len(names)), np.float32), tracks.film()
     spread(_describe_chains, len(values), tracks, film, chains.members, geometry.pitch, values)
     _describe_tracklets(tracks, film, chains.members, chains.tracklets, values)
@@ -56,7 +56,7 @@ def _neighbourhood(tracks: Segments, i: int, start: int, stop: int, pitch: float
     return np.sqrt(closest), crowd
 
 
-@kernel
+@bare_kernel
 def _describe_chains(start: int, stop: int, tracks: Segments, film: I32, members: I32, pitch: float, out: F32) -> None:
     for i in range(start, stop):
         for side in range(2):

@@ -5,7 +5,7 @@ import numpy as np
 from emshower.data.arrays import F32, I32, I64
 from emshower.data.links import Links
 from emshower.physics.forest import logistic
-from emshower.physics.kernels import kernel, spread
+from emshower.physics.kernels import bare_kernel, spread
 
 ITERATIONS = 6
 
@@ -22,7 +22,7 @@ def agree(odds: F32, first: I64, label: I32, links: Links, coupling: float) -> F
     return result
 
 
-@kernel
+@bare_kernel
 def _update(
     start: int,
     stop: int,

@@ -10,7 +10,7 @@ from emshower.data.errors import InputError
 from emshower.data.settings import FilmSettings, LimitSettings
 from emshower.data.stack import Segments, Stack
 from emshower.data.tracks import Tracks
-from emshower.physics.kernels import each, inline, kernel, spread
+from emshower.physics.kernels import bare_kernel, each, inline, kernel, spread
 from emshower.physics.volume import measure_volume
 
 BINS_PER_SCATTER = 8
@@ -113,7 +113,7 @@ def _histogram(start: int, stop: int, z: F32, low: float, step: float, bins: int
     return table
 
 
-@kernel
+@bare_kernel
 def _look_up(start: int, stop: int, z: F32, low: float, step: float, film_of_bin: I16, film: I16) -> None:
     for i in range(start, stop):
         film[i] = film_of_bin[int((z[i] - low) / step)]
@@ -220,7 +220,7 @@ def _gather(column: F32, row: I32) -> F32:
     return result
 
 
-@kernel
+@bare_kernel
 def _copy_rows(column: F32, row: I32, result: F32) -> None:
     for i in range(len(row)):
         result[i] = column[row[i]]

@@ -1,13 +1,11 @@
 """Evaluate trained trees. Doing so here spares every job XGBoost's start-up, which takes longer than a brick."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from emshower.data.arrays import F32, Floats
+from emshower.data.arrays import F32, U32, Floats
 from emshower.data.models import Calibration, Forest
-from emshower.physics.kernels import kernel, spread
+from emshower.physics.kernels import bare_kernel, spread
 
-BLOCK = 64  # rows that descend a tree together, so that their memory reads overlap
 SURE = 1e-6  # no probability is nearer to 0 or 1
 
 
@@ -37,22 +35,23 @@ def calibrated(odds: Floats, calibration: Calibration) -> F32:
     return calibration.slope * odds + calibration.offset  # type: ignore[return-value]
 
 
-@kernel
-def _descend(
-    start: int, stop: int, feature: NDArray[np.uint32], threshold: F32, leaf: F32, values: F32, out: F32
-) -> None:
-    leaves, width, flat = leaf.shape[1], np.uint32(values.shape[1]), values.ravel()
-    node = np.empty(BLOCK, np.uint32)
-    for first in range(start, stop, BLOCK):
-        count = min(BLOCK, stop - first)
-        rows, total = flat[first * width :], out[first:]
+@bare_kernel
+def _descend(start: int, stop: int, feature: U32, threshold: F32, leaf: F32, values: F32, out: F32) -> None:
+    """Four rows go down each tree together, so that their memory reads overlap."""
+    leaves, two = np.uint64(leaf.shape[1]), np.uint64(2)
+    for first in range(start, stop, 4):
+        a, b, c, d = first, min(first + 1, stop - 1), min(first + 2, stop - 1), min(first + 3, stop - 1)
+        row_a, row_b, row_c, row_d = values[a], values[b], values[c], values[d]
+        sum_a, sum_b, sum_c, sum_d = out[a], out[b], out[c], out[d]
         for tree in range(len(leaf)):
-            columns, cuts, ends, level = feature[tree], threshold[tree], leaf[tree], 1
-            node[:] = 1
+            columns, cuts, ends = feature[tree], threshold[tree], leaf[tree]
+            i = j = k = m = level = np.uint64(1)
             while level < leaves:
-                for r in range(count):
-                    at = node[r]
-                    node[r] = 2 * at + (rows[np.uint32(r * width + columns[at])] >= cuts[at])
-                level *= 2
-            for r in range(count):
-                total[r] += ends[np.uint32(node[r] - leaves)]
+                i = two * i + np.uint64(row_a[columns[i]] >= cuts[i])
+                j = two * j + np.uint64(row_b[columns[j]] >= cuts[j])
+                k = two * k + np.uint64(row_c[columns[k]] >= cuts[k])
+                m = two * m + np.uint64(row_d[columns[m]] >= cuts[m])
+                level *= two
+            sum_a, sum_b = sum_a + ends[i - leaves], sum_b + ends[j - leaves]
+            sum_c, sum_d = sum_c + ends[k - leaves], sum_d + ends[m - leaves]
+        out[a], out[b], out[c], out[d] = sum_a, sum_b, sum_c, sum_d

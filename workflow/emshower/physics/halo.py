@@ -8,18 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, I64, Mask
+from emshower.data.arrays import F32, F64, I32, I64, U8
 from emshower.data.stack import Geometry, Segments
-from emshower.physics.kernels import each, inline, kernel
+from emshower.physics.kernels import bare_kernel, each, inline, kernel
 from emshower.physics.pairs import band
 
 OUTWARD = 0.7  # a track's slope away from the axis, per unit of its distance over the halo's width
 CORE, EDGE = 0.012, 0.35  # the density falls as remoteness^-3 between these, and as ^-7 beyond
 INTEGRAL = 5.0
-FARTHEST = 1.6  # remoteness beyond which under 1 track in 1000 lies
 UPSTREAM = 3.0  # pitches before a start in which tracks are still considered
 RIVAL = 0.03  # a shower with a smaller share of a track's odds is no contender for it
-FAVOUR = 100.0  # how much lower the odds of an already linked track may be
+FAVOUR = 100  # how much lower the odds of an already linked track may be
 TAIL = 0.01  # odds are summed down to this fraction of those that make a pair
 
 
@@ -28,6 +27,14 @@ class Axes(NamedTuple):
 
     start: F64  # rows of x, y, z, tx, ty
     size: F64  # tracks, were the stack deep enough for all
+
+
+class Gate(NamedTuple):
+    """Tracks are paired within the remoteness `inner`, and out to `outer` if they have these odds."""
+
+    odds: float
+    inner: float
+    outer: float = 1.6  # under 1 track in 1000 lies beyond
 
 
 class Pairs(NamedTuple):
@@ -97,28 +104,17 @@ def place(tracks: Segments, i: int, axis: F64, pitch: float) -> tuple[float, flo
     return depth / pitch, remoteness2(dx, dy, kx, ky, 1 / (width(depth / pitch) * pitch))
 
 
-def pair_up(
-    tracks: Segments,
-    geometry: Geometry,
-    axes: Axes,
-    background: float,
-    min_odds: float,
-    inner: float,
-    favoured: Mask,
-    barred: Mask,
-) -> Pairs:
-    """Every track and shower with odds of `min_odds` or more against `background` (per um^2 and slope squared).
+def pair_up(tracks: Segments, geometry: Geometry, axes: Axes, background: float, gate: Gate, favour: U8) -> Pairs:
+    """Every track and shower that pass `gate`, against `background` tracks per um^2 and slope squared.
 
-    Tracks within the remoteness `inner` are paired whatever their odds.
+    In the gate, a track's odds count `favour` times: from 0, which bars it, to FAVOUR.
     """
     total = np.zeros(len(tracks.x), np.float32)
     strength = axes.size / background
 
     def scan(film: int) -> tuple[I32, I32, F32]:
         z = geometry.film_z[film]
-        return _scan_film(
-            tracks, film, z, geometry.pitch, axes.start, strength, min_odds, inner, favoured, barred, total
-        )
+        return _scan_film(tracks, film, z, geometry.pitch, axes.start, strength, gate, favour, total)
 
     track, shower, odds = map(np.concatenate, zip(*each(scan, range(len(geometry.film_z))), strict=True))
     return Pairs(track, shower, odds, total)
@@ -132,10 +128,8 @@ def _scan_film(
     pitch: float,
     starts: F64,
     strength: F64,
-    min_odds: float,
-    inner: float,
-    favoured: Mask,
-    barred: Mask,
+    gate: Gate,
+    favour: U8,
     total: F32,
 ) -> tuple[I32, I32, F32]:
     first, count = tracks.first[film], 0
@@ -147,21 +141,21 @@ def _scan_film(
         if depth < -UPSTREAM:
             continue
         scale, top = width(depth) * pitch, strength[shower] * peak(depth, pitch)
-        least = min(min_odds, top * falloff(inner**2)) if depth > 0 else min_odds
-        reach = scale * min((top * EDGE**4 / (TAIL * least)) ** (1 / 7), FARTHEST)
+        least = min(gate.odds, top * falloff(gate.inner**2)) if depth > 0 else gate.odds
+        reach = scale * min((top * EDGE**4 / (TAIL * least)) ** (1 / 7), gate.outer)
         low, high = band(tracks, film, axis[1] + axis[4] * depth * pitch, reach)
         _add_odds(tracks, low, high, axis, scale, top, reach, odds, total)
         if count + high - low > len(found):
             found, found_odds = np.concatenate((found, found)), np.concatenate((found_odds, found_odds))
         for i in range(low, high):
             value = odds[i - low]
-            if value * (FAVOUR if favoured[i] else 1) >= least and value >= RIVAL * total[i] and not barred[i]:
+            if value * FAVOUR >= least and value * favour[i] >= least and value >= RIVAL * total[i]:
                 found[count, 0], found[count, 1], found_odds[count] = i, shower, value
                 count += 1
     return _by_track(found[:count], found_odds, total, first, len(odds))
 
 
-@kernel
+@bare_kernel
 def _add_odds(
     tracks: Segments, low: int, high: int, axis: F64, scale: float, top: float, reach: float, odds: F32, total: F32
 ) -> None:

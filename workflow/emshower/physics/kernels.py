@@ -17,6 +17,10 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# With reference counting, each array handed to a helper may cost two atomic operations: more than most helpers' work.
+_BARE: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+INLINED = {**_BARE, "forceinline": True}
+
 _threads: int = numba.config.NUMBA_NUM_THREADS
 
 
@@ -25,9 +29,14 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def bare_kernel(function: Function) -> Function:
+    """The same for a kernel that allocates nothing."""
+    return cast(Function, numba.njit(cache=True, nogil=True, **_BARE)(function))
+
+
 def inline(function: Function) -> Function:
-    """Mark a small helper that only kernels call."""
-    return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+    """Mark a small helper that allocates nothing, and that only kernels call."""
+    return cast(Function, numba.njit(**INLINED)(function))
 
 
 def threads() -> int:

@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from emshower.data.arrays import F32, I32, Mask
+from emshower.data.arrays import F32, I32, U8, U32, Mask
 from emshower.data.links import Links
 from emshower.data.settings import NeighbourSettings
 from emshower.data.stack import Geometry, Segments, Stack
-from emshower.physics.kernels import each, kernel, spread
-from emshower.physics.pairs import LEVER, MISS, RESOLUTION, build_grid, cells_around, project
+from emshower.physics.grid import close_pairs
+from emshower.physics.kernels import bare_kernel, inline, kernel, spread
+from emshower.physics.pairs import LEVER, MISS, RESOLUTION
 from emshower.physics.volume import phase_density
 
 SETTLED = 0.04  # a link with less scatter than this is stiff; if mutual, it is not reopened for one across a gap
@@ -18,7 +18,7 @@ SPURNED = 8.0  # how much worse a link ranks once its other end has chosen anoth
 STIFF_GAP = 8  # films that a stiff track may skip, so that muons stay in one piece
 STIFF_SCATTER = 0.025
 WORTH_WIDENING = 1.3
-# What a track's end may still do.
+# Grades of an end that may still be linked: any, with a link on its other side, with a stiff one.
 OPEN, ANCHORED, STIFF = 1, 2, 3
 
 
@@ -28,13 +28,14 @@ class _Ends(NamedTuple):
     partner: I32
     cost: F32
     stiff: Mask
+    grade: U8  # 0 once settled
 
 
 def find_links(stack: Stack, settings: NeighbourSettings) -> Links:
     """Link a whole brick, as widely as its density allows. Tracks without a link are left out."""
     index = np.arange(len(stack.segments.x), dtype=np.int32)
     links = link_tracks(stack.segments, index, stack.geometry, settings, stack.geometry.density, lone_gaps=False)
-    return links.take(_linked(links.next, links.previous))
+    return links.take(linked_rows(links.next, links.previous))
 
 
 def widest_scatter(geometry: Geometry, settings: NeighbourSettings, density: float) -> float:
@@ -52,106 +53,127 @@ def link_tracks(
     """
     count, films = len(tracks.x), len(geometry.film_z)
     after, before = (
-        _Ends(np.full(count, -1, np.int32), np.full(count, np.inf, np.float32), np.zeros(count, bool)) for _ in range(2)
+        _Ends(np.empty(count, np.int32), np.empty(count, np.float32), np.empty(count, bool), np.empty(count, np.uint8))
+        for _ in range(2)
     )
-    if films == 1:
-        return Links(tracks, index, after.partner, before.partner, geometry)
-    widest = widest_scatter(geometry, settings, density)
-    tails, heads = np.full((2, count), OPEN, np.uint8)
+    spread(_clear_ends, count, after, before, grain=2**16)
 
-    def join(film: int, gap: int, widest: float) -> None:
-        missed = int(geometry.scanned[film + 1 : film + gap].sum())
-        if gap > settings.max_gap:
-            limit, levels = min(STIFF_SCATTER, widest / 2), [(STIFF, STIFF)]
-        else:
-            limit = widest / gap  # the same number of chance pairs at every gap
-            levels = [(OPEN, OPEN)] if lone_gaps or not missed else [(ANCHORED, OPEN), (OPEN, ANCHORED)]
-        z = (geometry.film_z[film] + geometry.film_z[film + gap]) / 2
-        lever, weight = LEVER * geometry.pitch * gap, gap * gap / MISS ** (missed / 2)
-        for tail_level, head_level in levels:
-            upstream = _at_least(tails, tracks.first[film], tracks.first[film + 1], tail_level)
-            downstream = _at_least(heads, tracks.first[film + gap], tracks.first[film + gap + 1], head_level)
-            sides = (upstream, after, downstream, before)
-            if len(upstream) > len(downstream):
-                sides = (downstream, before, upstream, after)
-            if len(sides[0]):
-                _match(tracks, *sides, z, lever, gap, limit, weight, geometry.width)
+    def sweep(gap: int, limit: float, least: int, anchor: int) -> None:
+        spread(_sweep, max(films - gap, 0), tracks, geometry, after, before, gap, limit, least, anchor, grain=4)
 
-    def sweep(gap: int, widest: float) -> None:
-        each(lambda film: join(film, gap, widest), range(films - gap))
-
-    for gap in range(1, max(settings.max_gap, 0 if lone_gaps else STIFF_GAP) + 1):
-        if 1 < gap <= settings.max_gap + 1:
-            spread(_grade_ends, count, after, before, tails, heads, grain=2**15)
-        sweep(gap, widest)
-    # Where muons made most of the density, the tracks that they leave can be linked more widely.
-    wider = widest_scatter(geometry, settings, density * max(np.count_nonzero(tails) / max(count, 1), 0.01))
-    if wider > WORTH_WIDENING * widest and not lone_gaps:
-        sweep(1, wider)
+    widest = widest_scatter(geometry, settings, density) if films > 1 else 1.0
+    for gap in range(1, settings.max_gap + 1):
+        sweep(gap, widest / gap, OPEN, OPEN if lone_gaps else ANCHORED)  # as many chance pairs at every gap
+        if gap < settings.max_gap or not lone_gaps:
+            spread(_grade_ends, count, after, before, grain=2**14)
+    if not lone_gaps and films > 1:
+        for gap in range(settings.max_gap + 1, STIFF_GAP + 1):
+            sweep(gap, min(STIFF_SCATTER, widest / 2), STIFF, STIFF)
+        # Where muons made most of the density, the tracks that they leave can be linked more widely.
+        wider = widest_scatter(geometry, settings, density * max(np.count_nonzero(after.grade) / max(count, 1), 0.01))
+        if wider > WORTH_WIDENING * widest:
+            sweep(1, wider, OPEN, OPEN)
     return Links(tracks, index, after.partner, before.partner, geometry)
 
 
-@kernel
-def _at_least(grade: NDArray[np.uint8], start: int, stop: int, level: int) -> I32:
-    rows, count = np.empty(stop - start + 1, np.uint32), 0
-    for i in range(start, stop):
-        rows[count] = i
-        count += grade[i] >= level
-    return rows[:count]
+@bare_kernel
+def _clear_ends(start: int, stop: int, after: _Ends, before: _Ends) -> None:
+    for ends in (after, before):
+        partner, cost, stiff, grade = ends.partner[start:], ends.cost[start:], ends.stiff[start:], ends.grade[start:]
+        for i in range(stop - start):
+            partner[i], cost[i], stiff[i], grade[i] = -1, np.inf, False, OPEN
 
 
 @kernel
-def _linked(following: I32, preceding: I32) -> I32:
-    rows, count = np.empty(len(following) + 1, np.int32), 0
+def linked_rows(following: I32, preceding: I32) -> I32:
+    rows, count = np.empty(len(following) + 1, np.int32), np.uint64(0)
     for i in range(len(following)):
         rows[count] = i
-        count += max(following[i], preceding[i]) >= 0
+        count += np.uint64(max(following[i], preceding[i]) >= 0)
     return rows[:count].copy()
 
 
-@kernel
-def _grade_ends(
-    start: int, stop: int, after: _Ends, before: _Ends, tails: NDArray[np.uint8], heads: NDArray[np.uint8]
-) -> None:
-    for mine, other, grade in ((after, before, tails), (before, after, heads)):
-        for i in range(start, stop):
-            grade[i] = OPEN + (other.partner[i] >= 0) + other.stiff[i]
-            if mine.partner[i] >= 0:
-                if other.partner[mine.partner[i]] != i:
-                    mine.cost[i] *= SPURNED
-                elif mine.stiff[i]:
-                    grade[i] = 0
+@inline
+def _grade(i: int, mine: _Ends, other: _Ends) -> None:
+    mine.grade[i] = OPEN + (other.partner[i] >= 0) + other.stiff[i]
+    if mine.partner[i] >= 0:
+        if other.partner[mine.partner[i]] != i:
+            mine.cost[i] *= SPURNED
+        elif mine.stiff[i]:
+            mine.grade[i] = 0
+
+
+@bare_kernel
+def _grade_ends(start: int, stop: int, after: _Ends, before: _Ends) -> None:
+    following, preceding = after.partner[start:], before.partner[start:]
+    for k in range(stop - start):
+        if max(following[k], preceding[k]) >= 0:
+            _grade(start + k, after, before)
+            _grade(start + k, before, after)
+
+
+@bare_kernel
+def _at_least(grade: U8, start: int, stop: int, level: int, rows: U32) -> int:
+    """Write the rows with at least this grade, and count them. High grades are rare, so whole blocks are skipped."""
+    count = np.uint64(0)
+    for first in range(start, stop, 64):
+        block, best = grade[first : min(first + 64, stop)], np.uint8(0)
+        for k in range(len(block)):
+            best = max(best, block[k])
+        if best >= level:
+            for k in range(len(block)):
+                rows[count] = first + k
+                count += np.uint64(block[k] >= level)
+    return np.int64(count)
 
 
 @kernel
-def _match(
+def _sweep(
+    start: int,
+    stop: int,
     tracks: Segments,
-    few: I32,
-    few_ends: _Ends,
-    many: I32,
-    many_ends: _Ends,
-    z: float,
-    lever: float,
+    geometry: Geometry,
+    after: _Ends,
+    before: _Ends,
     gap: int,
     limit: float,
-    weight: float,
-    width: float,
+    least: int,
+    anchor: int,
 ) -> None:
-    """Offer every pair of one of `few` and one of `many` with scatter below `limit` to both of its ends."""
-    grid = build_grid(tracks, few, z, limit * np.sqrt(gap) * lever, width)
-    per_offset, bound = np.float32(1 / lever**2), np.float32(limit**2 * gap)
-    for j in many:
-        x, y = project(tracks, j, z)
-        tx, ty = tracks.tx[j], tracks.ty[j]
-        for cell in cells_around(grid, x, y):
-            for k in range(grid.start[cell], grid.start[cell + 2]):
-                dx, dy = grid.points[k, 0] - x, grid.points[k, 1] - y
-                kx, ky = grid.points[k, 2] - tx, grid.points[k, 3] - ty
-                square = kx * kx + ky * ky + (dx * dx + dy * dy) * per_offset
-                if square < bound:
-                    i, cost = grid.index[k], np.float32((square / gap + RESOLUTION**2) * weight)
-                    stiff = square < SETTLED**2 * gap
-                    if cost < few_ends.cost[i]:
-                        few_ends.partner[i], few_ends.cost[i], few_ends.stiff[i] = j, cost, stiff
-                    if cost < many_ends.cost[j]:
-                        many_ends.partner[j], many_ends.cost[j], many_ends.stiff[j] = i, cost, stiff
+    """Link each film to the one `gap` later, within the scatter `limit`.
+
+    Both ends need the grade `least`, and where the link skips a scanned film, one of them needs `anchor`.
+    """
+    first, most = tracks.first, 0
+    for film in range(len(first) - 1):
+        most = max(most, first[film + 1] - first[film])
+    tails, heads = np.empty(most + 1, np.uint32), np.empty(most + 1, np.uint32)
+    bend = limit * np.sqrt(gap)
+    for film in range(start, stop):
+        missed = 0
+        for between in range(film + 1, film + gap):
+            missed += geometry.scanned[between]
+        z, strict = (geometry.film_z[film] + geometry.film_z[film + gap]) / 2.0, anchor if missed else least
+        for turn in range(1 + (strict > least)):
+            up = tails[: _at_least(after.grade, first[film], first[film + 1], least if turn else strict, tails)]
+            down = heads[
+                : _at_least(before.grade, first[film + gap], first[film + gap + 1], strict if turn else least, heads)
+            ]
+            few, many, few_ends, many_ends = (down, up, before, after) if turn else (up, down, after, before)
+            if len(few):
+                pairs, sums = close_pairs(
+                    tracks, few, many, z, bend * LEVER * geometry.pitch * gap, bend, geometry.width
+                )
+                _offer(pairs, sums, few_ends, many_ends, limit, gap * gap / MISS ** (missed / 2))
+
+
+@bare_kernel
+def _offer(pairs: U32, sums: F32, first_ends: _Ends, second_ends: _Ends, limit: float, weight: float) -> None:
+    """Each end keeps the cheapest link that it is offered."""
+    for k in range(len(sums)):
+        i, j, square = pairs[k, 0], pairs[k, 1], sums[k] * limit**2
+        cost, stiff = np.float32((square + RESOLUTION**2) * weight), square < SETTLED**2
+        if cost < first_ends.cost[i]:
+            first_ends.partner[i], first_ends.cost[i], first_ends.stiff[i] = j, cost, stiff
+        if cost < second_ends.cost[j]:
+            second_ends.partner[j], second_ends.cost[j], second_ends.stiff[j] = i, cost, stiff

@@ -1,27 +1,13 @@
-"""What two tracks say about each other, and the grid that finds nearby tracks in linear time."""
-
-from typing import NamedTuple
+"""What two tracks say about each other."""
 
 import numpy as np
 
-from emshower.data.arrays import F32, I32
 from emshower.data.stack import Segments
-from emshower.physics.kernels import inline, kernel
+from emshower.physics.kernels import inline
 
 LEVER = 0.24  # midplane offset over kink for multiple scattering, in pitches per film crossed
 RESOLUTION = 0.012  # the scatter that measurement errors alone give a link
 MISS = 0.15  # a rough chance that scanning misses a track
-
-
-class Grid(NamedTuple):
-    """Tracks projected to one plane and sorted into square cells, whose rows wrap round to bound the table's size."""
-
-    start: I32
-    points: F32  # x, y, tx, ty
-    index: I32
-    per_cell: float  # cells per um
-    columns: int
-    mask: int
 
 
 @inline
@@ -83,44 +69,3 @@ def _first_above(tracks: Segments, film: int, y: float) -> int:
         half = (count + 1) // 2
         low, count = low + half * (tracks.y[low + half - 1] < y), count - half
     return low
-
-
-@inline
-def _cell(x: float, y: float, per_cell: float, columns: int) -> tuple[int, int]:
-    """Row and column. Strays share the outermost columns; the shift makes truncation round down."""
-    return int(y * per_cell + 2.0**30), int(min(max(x * per_cell, 0.0), columns - 2.0))
-
-
-@inline
-def cells_around(grid: Grid, x: float, y: float) -> tuple[int, int]:
-    """The first of two adjacent cells in each of two rows: together they hold every point within the grid's reach."""
-    half = 0.5 / grid.per_cell
-    row, column = _cell(x - half, y - half, grid.per_cell, grid.columns)
-    return ((row * grid.columns) & grid.mask) + column, (((row + 1) * grid.columns) & grid.mask) + column
-
-
-@kernel
-def build_grid(tracks: Segments, rows: I32, z: float, reach: float, width: float) -> Grid:
-    """Project `rows` to the plane at `z`, for searches within `reach` um."""
-    per_cell, size = 0.5 / reach, 1024
-    columns = int(min(width * per_cell, 2.0**16)) + 3
-    while size < 4 * len(rows):
-        size *= 2
-    start, cell = np.zeros(size + columns + 2, np.uint32), np.empty(len(rows), np.uint32)
-    for k in range(len(rows)):
-        x, y = project(tracks, rows[k], z)
-        row, column = _cell(x, y, per_cell, columns)
-        cell[k] = ((row * columns) & (size - 1)) + column
-        start[cell[k]] += 1
-    total = 0
-    for k in range(len(start)):
-        total += start[k]
-        start[k] = total
-    points, index = np.empty((len(rows), 4), np.float32), np.empty(len(rows), np.uint32)
-    for k in range(len(rows)):
-        i = rows[k]
-        start[cell[k]] -= 1
-        at = start[cell[k]]
-        points[at, 0], points[at, 1] = project(tracks, i, z)
-        points[at, 2], points[at, 3], index[at] = tracks.tx[i], tracks.ty[i], i
-    return Grid(start, points, index, per_cell, columns, size - 1)

@@ -10,7 +10,8 @@ from emshower.physics.kernels import kernel
 from emshower.physics.pairs import band, norm, project
 
 FAR = 250.0  # um; a muon farther from a start than this counts as this far
-ON_MUON = 15.0  # um
+ON_MUON = (4.0, 15.0)  # um; the smaller where muons are so many that the larger would often hold one by chance
+CHANCE = 0.05
 COUNTED = (1, 2, 3, 4, 6, 9)
 NAMES = (*(f"extra_tracks_in_{films}_films" for films in COUNTED), "films_to_second_track", "opening", "tracks")
 
@@ -22,7 +23,9 @@ def describe_primaries(links: Links, label: I32, start: F64) -> F32:
 
 def starts_on_muon(chains: Chains, start: F64) -> Mask:
     """Whether a through-going track passes through each start point."""
-    return muon_distances(chains.muons.tracks, chains.links.geometry, start) < ON_MUON
+    geometry = chains.links.geometry
+    radius = 1000 * np.sqrt(CHANCE / (np.pi * geometry.density * chains.muons.share + 1e-9))
+    return muon_distances(chains.muons.tracks, geometry, start) < np.clip(radius, *ON_MUON)
 
 
 @kernel
@@ -60,5 +63,9 @@ def muon_distances(muons: Segments, geometry: Geometry, start: F64) -> F64:
                 low, high = band(muons, film, y, FAR + step * geometry.acceptance)
                 for j in range(low, high):
                     at_x, at_y = project(muons, j, z)
-                    result[shower] = min(result[shower], norm(at_x - x, at_y - y))
+                    dx, dy, kx, ky = at_x - x, at_y - y, muons.tx[j] - start[shower, 3], muons.ty[j] - start[shower, 4]
+                    # The start's depth is known only to within its plate.
+                    half = geometry.pitch / 2
+                    slide = min(max(-(dx * kx + dy * ky) / (kx * kx + ky * ky + 1e-12), -half), half)
+                    result[shower] = min(result[shower], norm(dx + kx * slide, dy + ky * slide))
     return result

@@ -65,9 +65,9 @@ def best_cut(probability: F32, label: Mask) -> float:
     return min(float(probability[order[measure.argmax()]]), 0.5)
 
 
-def check_suits(model: TrackModel, geometry: Geometry, has_chi2: bool) -> None:
+def check_suits(model: TrackModel, geometry: Geometry) -> None:
     """Refuse a brick too unlike those that the model learnt from."""
-    if len(model.forest.names) == len(NAMES) + len(CHI2) and not has_chi2:
+    if len(model.forest.names) == len(NAMES) + len(CHI2) and not geometry.has_chi2:
         raise InputError(f"the model needs a chi2 column, which this brick lacks; {RETRAIN}")
     if geometry.pitch and abs(geometry.pitch / model.pitch - 1) > PITCH_TOLERANCE:
         raise InputError(f"its pitch is {geometry.pitch:.0f} um, but the model's is {model.pitch:.0f} um; {RETRAIN}")
@@ -79,7 +79,7 @@ def check_suits(model: TrackModel, geometry: Geometry, has_chi2: bool) -> None:
 
 def score_tracks(chains: Chains, features: Features, model: TrackModel, settings: ScoreSettings) -> Scores:
     """Each candidate's probability of belonging to a shower, and which are worth clustering."""
-    check_suits(model, features.geometry, len(features.names) > len(NAMES))
+    check_suits(model, features.geometry)
     odds = calibrated(log_odds(model.forest, features.values), model.calibration)
     if settings.field:
         odds = agree(odds, np.arange(len(odds) + 1), np.zeros(len(odds), np.int32), chains.links, settings.coupling)

@@ -6,10 +6,23 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I32
 from emshower.data.links import Chains, Cores, Scores
-from emshower.data.stack import Geometry, Segments
+from emshower.data.stack import Geometry, Segments, Stack
 from emshower.physics.axes import fit_axes
 from emshower.physics.chains import room
-from emshower.physics.halo import Axes, Pairs, falloff, pair_up, peak, place, relative, remoteness2, visible, width
+from emshower.physics.halo import (
+    FAVOUR,
+    Axes,
+    Gate,
+    Pairs,
+    falloff,
+    pair_up,
+    peak,
+    place,
+    relative,
+    remoteness2,
+    visible,
+    width,
+)
 from emshower.physics.kernels import kernel, spread
 from emshower.physics.primary import FAR, muon_distances
 from emshower.physics.volume import phase_density
@@ -19,6 +32,7 @@ KNOCK_ON = 40  # tracks; a larger group is judged without regard to muons, since
 TYPICAL_SIZE = 200.0  # candidates
 UNSEEN = (5.0, 2.0, 100.0)  # tracks added to each size: at least, per unit of the background that hides them, at most
 LEAST_ODDS = 1.0  # for a linked track to support a seed
+CLAIM = Gate(0.01, 0.0, 0.7)
 # Whether each feature speaks for (1) or against (-1) a shower of its own. Counts enter as logarithms.
 FEATURES = {
     "core": 1,
@@ -70,8 +84,16 @@ def find_seeds(chains: Chains, scores: Scores, cores: Cores) -> tuple[Seeds, I32
 def claims(chains: Chains, axes: Axes) -> Pairs:
     """The candidates that lie in each axis's halo."""
     tracks, geometry = chains.links.tracks, chains.links.geometry
-    background, none = phase_density(geometry, diffuse_background(chains)), np.zeros(len(tracks.x), bool)
-    return pair_up(tracks, geometry, axes, background, LEAST_ODDS / 100, 0.0, none, none)
+    background = phase_density(geometry, diffuse_background(chains))
+    return pair_up(tracks, geometry, axes, background, CLAIM, np.ones(len(tracks.x), np.uint8))
+
+
+def halo_tracks(stack: Stack, chains: Chains, axes: Axes, gate: Gate) -> Pairs:
+    """All the brick's tracks that lie in each axis's halo. Candidates get in more easily, and muons not at all."""
+    favour = np.ones(len(stack.segments.x), np.uint8)
+    favour[chains.links.index], favour[chains.muons.index] = FAVOUR, 0
+    background = phase_density(stack.geometry, diffuse_background(chains))
+    return pair_up(stack.segments, stack.geometry, axes, background, gate, favour)
 
 
 def with_support(chains: Chains, scores: Scores, start: F64) -> Axes:
@@ -127,6 +149,8 @@ def _join_collinear(start: F64, pitch: float) -> I32:
     for b in range(len(start)):
         root[b] = b
         for a in range(len(start)):
+            if abs(start[a, 0] + start[a, 3] * (start[b, 2] - start[a, 2]) - start[b, 0]) > pitch:
+                continue
             if start[a, 2] < start[root[b], 2] or (start[a, 2] == start[root[b], 2] and a < root[b]):
                 dx, dy, kx, ky, depth = relative(
                     start[b, 0], start[b, 1], start[b, 2], start[b, 3], start[b, 4], start[a]
@@ -172,8 +196,9 @@ def _describe_starts(
         out[seed, 0], out[seed, 1], out[seed, 2], out[seed, 3] = room(tracks, i, film[i], -1, geometry), 10, 0, 0
         out[seed, 4] = distance[seed - begin]
         for other in range(len(start)):
-            depth, square = place(tracks, i, start[other], pitch)
-            if other != seed and depth > 0:
+            behind = tracks.z[i] - start[other, 2]
+            if other != seed and behind > 0 and abs(start[other, 0] - tracks.x[i]) < behind + pitch:
+                depth, square = place(tracks, i, start[other], pitch)
                 density = seeds.axes.size[other] * peak(depth, pitch) * falloff(square) * pitch**2
                 if density > out[seed, 2]:
                     out[seed, 1], out[seed, 2], out[seed, 3] = np.sqrt(square), density, depth

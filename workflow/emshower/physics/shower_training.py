@@ -17,9 +17,9 @@ from emshower.physics import primary
 from emshower.physics.assignment import Halos, gather_halos
 from emshower.physics.energy import Estimate, estimate, fit_energy, library_profile
 from emshower.physics.forest import log_odds, logistic, logit
-from emshower.physics.halo import Pairs
+from emshower.physics.halo import Gate
 from emshower.physics.learning import MOST_ROWS, fit_calibration, fit_forest, fit_linear, thin
-from emshower.physics.seeds import FEATURES, Seeds, describe_seeds, find_seeds, supported
+from emshower.physics.seeds import FEATURES, Seeds, describe_seeds, find_seeds, halo_tracks, supported
 from emshower.physics.showers import (
     PLAUSIBLE,
     YIELD,
@@ -114,21 +114,20 @@ def _study(stack: Stack, chains: Chains, scores: Scores, cores: Cores, truth: Tr
     seeds, label = find_seeds(chains, scores, cores)
     values, pairs = describe_seeds(chains, scores, seeds)
     if (truth.shower == UNNAMED).any():
-        truth = _named(truth, stack, chains, values, pairs)
-    true = truth.shower[chains.links.tracks.row]
+        truth = _named(truth, stack, chains, seeds, values)
+    true = np.maximum(truth.shower[chains.links.tracks.row], BACKGROUND)
     shower = _majority(label, true, len(seeds.core))[0]
     own = true[pairs.track] == shower[pairs.shower]
     merit = np.bincount(pairs.shower, own * np.log1p(pairs.odds), len(shower))
     return _Lesson(stack, chains, scores, cores, truth, seeds, values, shower, merit)
 
 
-def _named(truth: Truth, stack: Stack, chains: Chains, values: F32, pairs: Pairs) -> Truth:
-    """Where the truth only says "signal", give each such candidate to the best seed that mostly stands alone."""
+def _named(truth: Truth, stack: Stack, chains: Chains, seeds: Seeds, values: F32) -> Truth:
+    """Where the truth only says "signal", give each such track to the likeliest of the seeds that stand alone."""
     alone = values[:, list(FEATURES).index("own_share")] > 0.5
-    order = np.argsort(pairs.odds * alone[pairs.shower], kind="stable")
-    rows = chains.links.tracks.row[pairs.track[order]]
-    guess = np.full(stack.rows, UNNAMED, np.int32)
-    guess[rows] = pairs.shower[order]
+    pairs = halo_tracks(stack, chains, seeds.take(alone).axes, Gate(0.01, 1.0))
+    order, guess = np.argsort(pairs.odds, kind="stable"), np.full(stack.rows, UNNAMED, np.int32)
+    guess[stack.segments.row[pairs.track[order]]] = pairs.shower[order]
     return Truth(np.where(truth.shower == BACKGROUND, truth.shower, guess))
 
 

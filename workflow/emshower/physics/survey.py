@@ -12,10 +12,9 @@ from emshower.data.stack import Segments, Stack
 from emshower.data.tracks import Tracks
 from emshower.physics.chains import build_chains
 from emshower.physics.cores import find_cores
-from emshower.physics.halo import pair_up
+from emshower.physics.halo import Gate
 from emshower.physics.links import find_links
-from emshower.physics.seeds import FEATURES, describe_seeds, diffuse_background, find_seeds, with_support
-from emshower.physics.volume import phase_density
+from emshower.physics.seeds import FEATURES, describe_seeds, find_seeds, halo_tracks, with_support
 
 SURE = 10.0  # evidence of a tracklet that is no chance
 FEWEST_TRACKS = 200  # to measure a distribution from
@@ -24,7 +23,7 @@ SEARCH = ClusterSettings("dbscan", "direction", 300.0, 5, 4000.0, 0.04, "auto")
 SEARCH_SCATTER = 0.12
 MANY = 10  # lone particles or muons that make them a background of this brick, not rare showers
 LONE_TRACKS, KNOCK_ON_TRACKS = 3, 14  # a lone particle has fewer companions than these; a muon may have knock-ons
-HALO_ODDS = 0.02
+HALO = Gate(0.02, 0.0)
 TYPICAL_SLOPE = 0.2
 
 
@@ -64,11 +63,8 @@ def _outside_showers(stack: Stack, chains: Chains, sure: Mask) -> tuple[int, Mas
     least = LONE_TRACKS * ((apart & (companions < LONE_TRACKS)).sum() >= MANY)
     real = companions >= (KNOCK_ON_TRACKS if chains.muons.count >= MANY else least)
     axes = with_support(chains, scores, seeds.axes.start[real])
-    favoured, barred = np.zeros((2, len(stack.segments.x)), bool)
-    favoured[chains.links.index], barred[chains.muons.index] = True, True
-    background = phase_density(stack.geometry, diffuse_background(chains))
-    quiet = np.ones(len(favoured), bool)
-    quiet[pair_up(stack.segments, stack.geometry, axes, background, HALO_ODDS, 0.0, favoured, barred).track] = False
+    quiet = np.ones(len(stack.segments.x), bool)
+    quiet[halo_tracks(stack, chains, axes, HALO).track] = False
     return int((real & apart).sum()), quiet
 
 

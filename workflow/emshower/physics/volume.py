@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from emshower.data.arrays import F32, F64, I64, Mask
+from emshower.data.arrays import F32, F64, I32, I64, Mask
 from emshower.data.stack import Geometry, Segments
 
 SAMPLE = 30_000
@@ -32,7 +32,9 @@ def measure_volume(segments: Segments, film_z: F64, pitch: float) -> Geometry:
     density, background = (max(float(mean * share), SMALLEST_DENSITY) for share in (typical, quiet))
     origin = np.array([left, bottom, np.float32(film_z[0])], np.float64)
     local_z = (film_z - origin[2]).astype(np.float32)
-    return Geometry(origin, local_z, counts, scanned, pitch, width, height, acceptance, density, background)
+    return Geometry(
+        origin, local_z, counts, scanned, pitch, width, height, acceptance, density, background, len(segments.chi2) > 0
+    )
 
 
 def phase_density(geometry: Geometry, density: float) -> float:
@@ -40,12 +42,11 @@ def phase_density(geometry: Geometry, density: float) -> float:
     return density / 1e6 / (np.pi * geometry.acceptance**2)
 
 
-def slope_crowding(every: Segments, ignored: Mask, tracks: Segments, geometry: Geometry) -> F32:
+def slope_crowding(every: Segments, ignored: I32, tracks: Segments, geometry: Geometry) -> F32:
     """How much denser the background is at each of `tracks`' slopes than an even one; knock-ons crowd along a beam."""
-    sample = np.arange(
-        0, len(ignored), len(ignored) // (SAMPLE * len(ignored) // max(np.count_nonzero(~ignored), 1)) + 1
-    )
-    sample = sample[~ignored[sample]]
+    count = len(every.x)
+    sample = np.arange(0, count, (count - len(ignored)) // SAMPLE + 1)
+    sample = sample[np.append(ignored, count)[np.searchsorted(ignored, sample.astype(np.int32))] != sample]
     edges = FINEST_SLOPE * np.sinh(np.linspace(-SLOPE_SPAN, SLOPE_SPAN, SLOPE_BINS + 1))
 
     def cell(tx: F32, ty: F32) -> I64:

@@ -1,0 +1,76 @@
+import itertools
+
+import numpy as np
+import pytest
+import xgboost
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import fbeta_score
+
+from emshower.data.links import Links
+from emshower.physics.field import agree
+from emshower.physics.forest import log_odds, logistic
+from emshower.physics.learning import fit_calibration, fit_forest, fit_linear, hold_out, thin
+from emshower.physics.scoring import RECALL_WEIGHT, best_cut
+
+
+def examples(seed, count=3001):
+    rng = np.random.default_rng(seed)
+    values = np.round(rng.normal(size=(count, 4)), 1).astype(np.float32)  # many values equal a threshold
+    return values, rng.random(count) < logistic(2 * values[:, 0] - values[:, 1] + values[:, 2] * values[:, 3])
+
+
+@pytest.mark.parametrize(("rounds", "options"), [(20, {"max_depth": 5}), (1, {"max_depth": 8, "num_parallel_tree": 5})])
+def test_trees_give_what_xgboost_gives(rounds, options):
+    values, label = examples(0)
+    forest = fit_forest(values, label, None, "abcd", rounds, options)
+    unseen = examples(1)[0]
+    booster = xgboost.Booster(model_file=bytearray(forest.booster))
+    difference = log_odds(forest, unseen) - booster.predict(xgboost.DMatrix(unseen), output_margin=True)
+    assert np.ptp(difference) < 1e-4  # the constant that training started from
+    assert logistic(log_odds(forest, values)).mean() == pytest.approx(label.mean(), abs=0.02)
+
+
+def test_one_class_gives_a_confident_constant():
+    values = examples(0, 200)[0]
+    assert (logistic(log_odds(fit_forest(values, np.ones(200, bool), None, "abcd", 5, {}), values)) > 0.99).all()
+
+
+def test_calibration_and_linear_weights_match_logistic_regression():
+    values, label = examples(2, 30_000)
+    line = LogisticRegression(C=1e6).fit(values[:, :1], label)
+    assert fit_calibration(values[:, 0], label) == pytest.approx((line.coef_[0, 0], line.intercept_[0]), abs=0.01)
+    plane = LogisticRegression(C=1e6).fit(values[:, :2], label)
+    assert fit_linear(values, label, [1, -1, 0, 0]) == pytest.approx([*plane.coef_[0], 0, 0], abs=0.01)
+    assert fit_linear(values, label, [1, 1, 0, 0])[1] == 0
+
+
+def test_the_cut_has_the_best_f_measure():
+    rng = np.random.default_rng(3)
+    probability = rng.random(150).astype(np.float32) ** 2
+    label = rng.random(150) < probability
+    best = max(probability, key=lambda cut: fbeta_score(label, probability >= cut, beta=RECALL_WEIGHT))
+    assert best_cut(probability, label) == best
+
+
+def test_thinning_keeps_each_class_weight():
+    label = np.arange(100_000) < 500
+    keep, weight = thin(label, np.random.default_rng(0), 2000)
+    assert keep[:500].all()
+    assert weight[500:].sum() == pytest.approx(99_500, rel=0.08)
+
+
+def test_held_out_bricks_are_not_trained_on():
+    assert hold_out(list(range(7))) == ([0, 2, 3, 4, 5], [1, 6])
+    assert hold_out([0]) == ([0], [0])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_weak_field_gives_the_exact_marginals_of_a_chain(seed):
+    odds, coupling = np.random.default_rng(seed).normal(0, 2, 7).astype(np.float32), 0.4
+    index = np.arange(7, dtype=np.int32)
+    links = Links(None, index, np.where(index < 6, index + 1, -1).astype(np.int32), index - 1, None)
+    states = np.array(list(itertools.product((0, 1), repeat=7)))
+    weight = np.exp(states @ odds + coupling * (states[:, 1:] == states[:, :-1]).sum(axis=1))
+    exact = weight @ states / weight.sum()
+    found = logistic(agree(odds, np.arange(8), np.zeros(7, np.int32), links, coupling))
+    assert abs(found - exact).max() < 0.015 < abs(logistic(odds) - exact).max()

@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from physics_helpers import PITCH, SETTINGS, columns, line, muons, noise, stacked
+
+from emshower.data.errors import InputError
+from emshower.physics.chains import build_chains, find_tracklets
+from emshower.physics.features import CROWD_ANGLE, CROWD_RADIUS, track_features
+from emshower.physics.grid import close_pairs
+from emshower.physics.links import find_links, link_tracks, widest_scatter
+from emshower.physics.pairs import LEVER
+
+
+def differences(a, b):
+    """Midplane offsets and kinks of every row of `a` with every row of `b`."""
+    a, b = a[:, None], b[None]
+    return b[..., :2] - a[..., :2] - (a[..., 3:] + b[..., 3:]) * (b[..., 2:3] - a[..., 2:3]) / 2, b[..., 3:] - a[
+        ..., 3:
+    ]
+
+
+def chains_of(rows):
+    return build_chains(find_links(stacked(rows), SETTINGS.neighbours), SETTINGS.chains)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_grid_finds_the_pairs_that_brute_force_does(seed):
+    rng = np.random.default_rng(seed)
+    rows = noise(rng, 1500, 2, side=rng.choice([2000, 6000]))
+    rows[:40, :2] -= 50_000  # outside the width that the grid is told
+    segments = stacked(rows).segments
+    first, second = (np.arange(*segments.first[film : film + 2], dtype=np.uint32) for film in (0, 1))
+    reach, bend = rng.uniform(60, 400), rng.uniform(0.2, 1)
+    pairs, sums = close_pairs(segments, first, second, PITCH / 2, reach, bend, 3000.0)
+    offset, kink = differences(columns(segments)[first], columns(segments)[second])
+    expected = (offset**2).sum(axis=2) / reach**2 + (kink**2).sum(axis=2) / bend**2
+    found = np.full(expected.shape, np.inf)
+    found[pairs[:, 0], pairs[:, 1] - len(first)] = sums
+    assert (expected < 0.999).sum() > 10
+    assert np.allclose(found[expected < 0.999], expected[expected < 0.999], atol=1e-3)
+    assert np.isinf(found[expected > 1.001]).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_track_gets_its_best_continuation(seed):
+    stack = stacked(noise(np.random.default_rng(seed), 2400, 4, side=3000))
+    settings = SETTINGS.neighbours._replace(max_gap=1, chance=1.0)
+    index, first = np.arange(2400, dtype=np.int32), stack.segments.first
+    links = link_tracks(stack.segments, index, stack.geometry, settings, 60.0, lone_gaps=True)
+    widest = widest_scatter(stack.geometry, settings, 60.0)
+    for film in range(3):
+        here, there = slice(first[film], first[film + 1]), slice(first[film + 1], first[film + 2])
+        offset, kink = differences(columns(stack.segments)[here], columns(stack.segments)[there])
+        scatter = np.sqrt((kink**2).sum(axis=2) + (offset**2).sum(axis=2) / (LEVER * PITCH) ** 2)
+        for found, axis, start in ((links.next[here], 1, there.start), (links.previous[there], 0, here.start)):
+            assert np.array_equal(found, np.where(scatter.min(axis) < widest, start + scatter.argmin(axis), -1))
+
+
+def test_a_patch_of_parallel_tracks_is_refused_before_it_fills_the_memory():
+    rng = np.random.default_rng(0)
+    patch = noise(rng, 60_000, 2, side=500) * [1, 1, 1, 0.001, 0.001]
+    with pytest.raises(InputError, match="nearly identical pairs"):
+        find_links(stacked(np.vstack([patch, noise(rng, 100_000, 10, side=100_000)])), SETTINGS.neighbours)
+
+
+def test_a_tracklet_crosses_missed_tracks_and_two_lost_films():
+    rng = np.random.default_rng(1)
+    seen = [5, 6, 7, 9, 10, 13, 14, 17, 18]
+    rows = np.vstack([line(rng, seen, -300, 4000, 0.1, -0.05), noise(rng, 20_000, np.delete(np.arange(30), [11, 12]))])
+    chains = chains_of(rows - [10_000, 10_000, 0, 0, 0])
+    own = chains.links.tracks.row < len(seen)
+    assert len(set(chains.tracklets.number[own])) == 1
+    middle = np.flatnonzero(chains.links.tracks.row == 4)[0]
+    assert chains.links.tracks.row[chains.members[middle]].tolist() == [2, 3, 4, 5, 6]
+
+
+def test_tracklets_match_a_walk_along_mutual_links():
+    rng = np.random.default_rng(2)
+    stack = stacked(np.vstack([muons(rng, 20, range(12), side=3000), noise(rng, 6000, 12, side=3000)]))
+    links = find_links(stack, SETTINGS.neighbours._replace(chance=0.5))
+    tracklets = find_tracklets(links, 50.0)
+    for number, head in enumerate(tracklets.head):
+        walk = [head]
+        while (after := links.next[walk[-1]]) >= 0 and links.previous[after] == walk[-1]:
+            walk.append(after)
+        assert np.flatnonzero(tracklets.number == number).tolist() == walk
+        assert (tracklets.tail[number], tracklets.length[number]) == (walk[-1], len(walk))
+
+
+def test_through_going_tracks_are_set_aside_and_measure_the_efficiency():
+    rng = np.random.default_rng(3)
+    crossing = muons(rng, 150, range(50))
+    crossing = crossing[rng.random(len(crossing)) < 0.85]
+    electron = line(rng, range(10, 25), 9000, 9000)
+    chains = chains_of(np.vstack([electron, crossing, noise(rng, 30_000, 50)]))
+    assert set(range(15)) <= set(chains.links.tracks.row)
+    assert len(chains.muons.index) > 0.9 * len(crossing)
+    assert chains.efficiency == pytest.approx(0.85, abs=0.02)
+
+
+def test_features_match_their_definitions_and_ignore_the_position():
+    rng = np.random.default_rng(4)
+    rows = np.vstack([line(rng, range(3, 12), *rng.uniform(5000, 5600, 2), 0.2, 0.1, error=4) for _ in range(12)])
+    rows = np.vstack([rows, noise(rng, 3000, 15)])
+    chains = chains_of(rows)
+    features = track_features(chains)
+    values, points = dict(zip(features.names, features.values.T, strict=True)), columns(chains.links.tracks)
+    linked = np.flatnonzero(chains.links.next >= 0)
+    a, b = points[linked], points[chains.links.next[linked]]
+    step, directions = b[:, :3] - a[:, :3], [np.c_[end[:, 3:], np.ones(len(a))] for end in (a, b)]
+    assert len(linked) > 80
+    assert np.allclose(values["next_angle"][linked], np.linalg.norm(b[:, 3:] - a[:, 3:], axis=1), atol=1e-5)
+    assert np.allclose(values["next_impact"][linked], np.hypot(*(step[:, :2] - a[:, 3:] * step[:, 2:]).T), atol=0.01)
+    assert np.allclose(values["next_mixed_product"][linked], abs((np.cross(*directions) * step).sum(axis=1)), atol=0.01)
+    apart = points[:, None] - points[None]
+    beside = (abs(apart[..., :3]).max(axis=2) < CROWD_RADIUS) & (np.hypot(apart[..., 3], apart[..., 4]) < CROWD_ANGLE)
+    assert np.array_equal(values["crowd"], beside.sum(axis=1) - 1)
+    moved = track_features(chains_of(rows - [16_384, 8192, 65_536, 0, 0]))
+    assert np.allclose(moved.values, features.values, rtol=0.01, atol=0.02)
