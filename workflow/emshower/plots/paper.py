@@ -35,7 +35,7 @@ def draw(chart: Chart, option: int | None = None) -> Figure:
     across = min(chart.across, len(chart.panels))
     down = -(-len(chart.panels) // across)
     names = max(len(panel.axes[1].names) for panel in chart.panels)
-    size = PANEL_INCHES[0] * across + bool(names), max(PANEL_INCHES[1], 0.8 + 0.19 * names) * down + 0.3
+    size = (PANEL_INCHES[0] + 1.2 * bool(names)) * across, max(PANEL_INCHES[1], 0.8 + 0.19 * names) * down + 0.3
     with matplotlib.rc_context(STYLE):
         figure = Figure(size, DPI, layout="constrained")
         figure.suptitle(_literal(title), fontweight="bold")
@@ -77,8 +77,12 @@ def draw_panel(axes: Any, panel: Panel, chosen: dict[str, int]) -> None:
         tracks = any(layer.mark == "segments" for layer in panel.layers)
         axes.grid(not tracks)
         if handles:
-            place = "upper left" if tracks else "best"  # a shower is narrow where it starts
-            axes.legend(handles.values(), handles.keys(), loc=place, ncols=1 + len(handles) // 7)
+            place: dict[str, Any] = {"loc": "upper left" if tracks else "best"}  # a shower starts narrow
+            if flat:
+                place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": len(handles), "columnspacing": 0.5}
+            elif len(handles) > 5:
+                place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+            axes.legend(handles.values(), handles.keys(), **place)
         if panel.to_scale:
             axes.set_aspect("equal", "datalim")
     for letter, axis in zip("xyz", panel.axes, strict=False):

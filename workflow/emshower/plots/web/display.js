@@ -26,7 +26,7 @@ function extent(tracks, showers, shower) {
 function sceneLayout(ranges) {
   const sides = ranges.map(([low, high]) => high - low);
   const shares = sides.map((side) => Math.max(side / Math.max(...sides), 1 / 3));
-  const [x, y, z] = shares.map((share) => (2.8 * share) / Math.hypot(shares[0], shares[1], 1.9 * shares[2]));
+  const [x, y, z] = shares.map((share) => (2.9 * share) / Math.hypot(shares[0], shares[1], 2.2 * shares[2]));
   return { aspectmode: "manual", aspectratio: { x, y, z }, camera: { eye: { x: -0.7, y: -2, z: 0.55 }, center: { x: -0.08, y: 0, z: -0.16 } } };
 }
 
