@@ -93,7 +93,7 @@ def test_through_going_tracks_are_set_aside_and_measure_the_efficiency():
     electron = line(rng, range(10, 25), 9000, 9000)
     chains = chains_of(np.vstack([electron, crossing, noise(rng, 30_000, 50)]))
     assert set(range(15)) <= set(chains.links.tracks.row)
-    assert len(chains.muons.index) > 0.9 * len(crossing)
+    assert len(chains.muons.place) > 0.9 * len(crossing)
     assert chains.efficiency == pytest.approx(0.85, abs=0.02)
 
 

@@ -12,17 +12,17 @@ class Links(NamedTuple):
     """Each track's best continuation downstream and upstream: a row of `tracks`, or -1."""
 
     tracks: Segments
-    index: I32  # each track's place in the stack
+    place: I32  # each track's row in the stack
     next: I32
     previous: I32
     geometry: Geometry
 
     def take(self, rows: Ints) -> "Links":
         """The tracks at ascending `rows`, without their links to the others."""
-        place = np.full(len(self.index) + 1, -1, np.int32)
-        place[rows] = np.arange(len(rows), dtype=np.int32)
-        following, preceding = place[self.next[rows]], place[self.previous[rows]]
-        return Links(self.tracks.take(rows), self.index[rows], following, preceding, self.geometry)
+        renumbered = np.full(len(self.place) + 1, -1, np.int32)
+        renumbered[rows] = np.arange(len(rows), dtype=np.int32)
+        following, preceding = renumbered[self.next[rows]], renumbered[self.previous[rows]]
+        return Links(self.tracks.take(rows), self.place[rows], following, preceding, self.geometry)
 
 
 class Tracklets(NamedTuple):
@@ -42,8 +42,8 @@ class Muons(NamedTuple):
     """The base tracks of through-going particles."""
 
     tracks: Segments
-    index: I32  # place in the stack
-    count: int
+    place: I32  # rows in the stack
+    number: int
     share: float  # of all the brick's tracks, with pieces of muons that are not listed here
 
 

@@ -24,9 +24,9 @@ class Segments(NamedTuple):
 
     def take(self, index: Ints) -> "Segments":
         """The tracks at `index`, which must ascend."""
-        x, y, z, tx, ty, row = (column[index] for column in (self.x, self.y, self.z, self.tx, self.ty, self.row))
+        x, y, z, tx, ty = (column.take(index) for column in self[:5])
         chi2 = self.chi2[index] if len(self.chi2) else self.chi2
-        return Segments(x, y, z, tx, ty, chi2, row, np.searchsorted(index, self.first))
+        return Segments(x, y, z, tx, ty, chi2, self.row.take(index), np.searchsorted(index, self.first))
 
     def film(self) -> I32:
         """Each track's film."""

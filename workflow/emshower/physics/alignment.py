@@ -4,10 +4,11 @@ import itertools
 
 import numpy as np
 
-from emshower.data.arrays import F64, U32
+from emshower.data.arrays import F64, U32, Mask, Points
 from emshower.data.settings import AlignSettings, Settings
 from emshower.data.stack import Alignment, Geometry, Segments, Stack
-from emshower.physics.chains import FEWEST_CROSSINGS, film_efficiency, find_tracklets
+from emshower.physics.chains import find_tracklets
+from emshower.physics.efficiency import FEWEST_CROSSINGS, MAX_SCATTER, film_efficiency
 from emshower.physics.grid import close_pairs
 from emshower.physics.kernels import each, kernel
 from emshower.physics.links import find_links
@@ -33,13 +34,13 @@ def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
 
     if not settings.enabled or len(scanned) < 2:
         return report(False, "switched off" if len(scanned) > 1 else "too few tracks to measure")
-    neighbours = list(itertools.pairwise(scanned))
+    neighbours = list(itertools.pairwise(scanned.tolist()))
     ties = np.zeros((len(neighbours), 11))
     probe = np.arange(len(neighbours)) % PROBE == 0
     # Most bricks with too few tracks show it in a few films, which spares searching the others.
     for part in (probe, ~probe):
         chosen = itertools.compress(neighbours, part)
-        ties[part] = np.reshape(each(lambda pair: _tie(stack, *pair, settings), chosen), (-1, 11))
+        ties[part] = np.reshape(each(lambda pair: _tie(stack, pair[0], pair[1], settings), chosen), (-1, 11))
         if (ties[probe, 10] >= settings.min_matches).mean() < 0.3:
             break
     steps, errors, matches[scanned[1:]] = ties[:, :5], ties[:, 5:10], ties[:, 10]
@@ -55,16 +56,16 @@ def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
 
 
 def with_efficiency(stack: Stack, alignment: Alignment, settings: Settings) -> Alignment:
-    """Add each film's efficiency, from the stiff tracks in a strip of the aligned brick. Reads neighbours and chains."""
+    """Add each film's efficiency, from a strip of the aligned brick. Reads the section neighbours."""
     if np.median(alignment.matches) < FEWEST_CROSSINGS:
         return alignment
     geometry = stack.geometry
     share = MOST_TRACKS / max(geometry.film_tracks.max(), MOST_TRACKS)
     rows = np.concatenate([_bands(stack, film, share, 1) for film in range(len(geometry.film_z))]).astype(np.int32)
     strip = aligned(stack._replace(segments=stack.segments.take(rows)), alignment).segments
-    tight = settings.neighbours._replace(max_scatter=3 * settings.chains.muon_scatter)
+    tight = settings.neighbours._replace(max_scatter=2 * MAX_SCATTER)
     links = find_links(stack._replace(segments=strip), tight)
-    efficiency, _ = film_efficiency(links, find_tracklets(links, geometry.background), settings.chains)
+    efficiency, _ = film_efficiency(links, find_tracklets(links, geometry.background))
     return alignment._replace(efficiency=efficiency)
 
 
@@ -73,7 +74,7 @@ def aligned(stack: Stack, alignment: Alignment) -> Stack:
     if not alignment.applied:
         return stack
     old, centre = stack.segments, _centre(stack.geometry)
-    new = Segments(*(np.empty_like(column) for column in old[:-1]), old.first)  # type: ignore[call-arg]
+    new = Segments._make([*map(np.empty_like, old[:-1]), old.first])
     residuals = np.column_stack(alignment[:5])
     each(lambda film: _move_film(old, film, -residuals[film], centre, new), range(len(residuals)))
     return stack._replace(segments=new)
@@ -94,15 +95,15 @@ def _bands(stack: Stack, film: int, share: float, bands: int) -> U32:
 
 
 def _tie(stack: Stack, before: int, after: int, settings: AlignSettings) -> F64:
-    """The step from one film to the next (shift, rotation, slopes), its five errors, and the tracks that agree on it."""
+    """The step from one film to the next (shift, rotation, slopes), its five errors, and its matches."""
     geometry = stack.geometry
     rivals = geometry.density * (5 * settings.max_shift / 1000) ** 2
     share = min(MOST_TRACKS, MOST_COMPARISONS / rivals) / geometry.film_tracks[[before, after]].max()
-    rows = [_bands(stack, film, share, BANDS) for film in (before, after)]
+    up, down = (_bands(stack, film, share, BANDS) for film in (before, after))
     z, centre = (geometry.film_z[before] + geometry.film_z[after]) / 2, _centre(geometry)
     # The window is an ellipsoid, so it is a little larger than the limits that are to fit in it together.
     found, _ = close_pairs(
-        stack.segments, *rows, float(z), 1.25 * settings.max_shift, 1.25 * settings.max_kink, geometry.width
+        stack.segments, up, down, float(z), 1.25 * settings.max_shift, 1.25 * settings.max_kink, geometry.width
     )
     if len(found) < settings.min_matches:
         return np.zeros(11)
@@ -116,7 +117,7 @@ def _tie(stack: Stack, before: int, after: int, settings: AlignSettings) -> F64:
 
 
 @kernel
-def _describe_pairs(tracks: Segments, pairs: U32, z: float, centre: complex) -> F64:
+def _describe_pairs(tracks: Segments, pairs: U32, z: float, centre: complex) -> Points:
     """Position from the centre, midplane offset and kink, as complex numbers."""
     result = np.empty((len(pairs), 3), np.complex128)
     for k in range(len(pairs)):
@@ -127,7 +128,7 @@ def _describe_pairs(tracks: Segments, pairs: U32, z: float, centre: complex) -> 
 
 
 @kernel
-def _find_peak(pairs: F64, reach: float, turn_step: float, turns: int) -> tuple[complex, float]:
+def _find_peak(pairs: Points, reach: float, turn_step: float, turns: int) -> tuple[complex, float]:
     """The shift and rotation on which most pairs agree, to within two bins. Smaller rotations win ties."""
     side = int(2 * reach / BIN) + 2
     votes, best, shift, rotation = np.zeros((side, side), np.int32), 0, 0j, 0.0
@@ -149,7 +150,7 @@ def _find_peak(pairs: F64, reach: float, turn_step: float, turns: int) -> tuple[
 
 
 @kernel
-def _refine_peak(pairs: F64, shift: complex, rotation: float) -> F64:
+def _refine_peak(pairs: Points, shift: complex, rotation: float) -> F64:
     """Least squares on the pairs near the peak. Only pairs beyond those that chance puts there count as matches."""
     result, slopes = np.zeros(11), 0j
     for radius in (2 * BIN, 1.5 * BIN, BIN, BIN, BIN):
@@ -177,7 +178,7 @@ def _refine_peak(pairs: F64, shift: complex, rotation: float) -> F64:
     return result
 
 
-def _add_up(steps: F64, z: F64, measured: F64) -> F64:
+def _add_up(steps: F64, z: F64, measured: Mask) -> F64:
     """Each film's residuals from the steps between films."""
     total = np.vstack([np.zeros(5), np.cumsum(steps, axis=0)])
     total[:, 2] -= total[:, 2].mean()

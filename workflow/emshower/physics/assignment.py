@@ -66,7 +66,7 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     arguments = (links.tracks, local.members, local.tracklets, geometry.pitch, axes, pairs, first)
     spread(_describe_pairs, len(values), *arguments, own.values, values)
     _pool_along_tracklets(local.members, local.tracklets, pairs, first, values)
-    crowding = slope_crowding(stack.segments, chains.muons.index, links.tracks, geometry)
+    crowding = slope_crowding(stack.segments, chains.muons.place, links.tracks, geometry)
     rivals = np.maximum(pairs.total[pairs.track] - pairs.odds, 0)
     prior = np.minimum(np.log(pairs.odds / (crowding[pairs.track] + rivals)), SUREST)
     expected = axes.size * visible(axes.start, geometry)

@@ -21,6 +21,7 @@ FEWEST_BRICKS = 4
 FEWEST_FILMS = 20  # a thinner stack is repeated, so that showers have room to develop
 LAST_START = 0.8  # of the stack's depth
 BLUR = (1.0, 0.8, 1.5, 1.2)  # errors differ from brick to brick, and the model is to serve the user's others too
+FEWEST_TRACKS = (10, 20)  # of an embedded shower; among muons, a smaller one is just like a knock-on
 CORE_CONE, CORE_ANGLE = 0.03, 0.1  # what is followed when only a shower's core is scanned
 
 
@@ -43,13 +44,16 @@ def calibration_bricks(
     volume = Volume(film_z, 0.0, max(width * shrink, SMALLEST_SIDE / 2), 0.0, max(height * shrink, SMALLEST_SIDE / 2))
     showers = math.ceil(min(settings.calibrate.showers, area * CROWDING[1]) / count)
 
-    rng, bricks = np.random.default_rng(settings.seed), {}
+    rng = np.random.default_rng(settings.seed)
+    bricks: dict[str, list[Brick]] = {}
     for role, number in (("train", count - count // FEWEST_BRICKS), ("validation", count // FEWEST_BRICKS)):
         particles = draw_particles(part_of(library, role), number * showers, rng).reshape(number, showers)
         bricks[role] = []
         for index, (share, blur) in enumerate(zip(particles, itertools.cycle(BLUR))):
             last = max(int(LAST_START * len(film_z)), 1)
-            placed = place_showers(library, share, volume, rng, margin=0.05 * volume.x_max, start_films=(0, last))
+            placed = place_showers(
+                library, share, volume, rng, margin=0.05 * volume.x_max, start_films=(int(found.has_muons), last)
+            )
             signal = _scanned(placed, found, blur, settings.calibrate, rng)
             bricks[role].append(Brick(*join_tracks([*_background(stack, found.quiet, volume, rng), signal]), index))
     return bricks["train"], bricks["validation"]
@@ -80,16 +84,21 @@ def _background(stack: Stack, quiet: Mask, volume: Volume, rng: np.random.Genera
 def _scanned(
     placed: Labelled, found: Survey, blur: float, settings: CalibrateSettings, rng: np.random.Generator
 ) -> Labelled:
-    """The showers as this brick's scanning would see them; some with their cores only, and so without an energy."""
+    """The showers as this brick's scanning would see them; some with their cores only, and so without an energy.
+
+    A scan that follows only cores records no muons, so a brick with muons gets whole showers.
+    """
     response = found.response
     response = response._replace(position_error=blur * response.position_error, slope_error=blur * response.slope_error)
     tracks, truth = measure(*placed, response, rng)
     assert truth.origins is not None
-    cut = rng.random(len(truth.origins.x)) < settings.core_only
+    cut = rng.random(len(truth.origins.x)) < settings.core_only * (not found.has_muons)
     x, y, z, tx, ty = (column[truth.shower] for column in truth.origins[:5])
     depth = tracks.z - z
     core = np.hypot(tracks.x - x - tx * depth, tracks.y - y - ty * depth) < CORE_CONE * depth + 20
     core &= np.hypot(tracks.tx - tx, tracks.ty - ty) < CORE_ANGLE
     truth = truth._replace(origins=truth.origins._replace(energy=np.where(cut, np.nan, truth.origins.energy)))
-    tracks, truth = take_tracks(tracks, truth, core | ~cut[truth.shower])
+    kept = core | ~cut[truth.shower]
+    kept &= np.bincount(truth.shower, kept)[truth.shower] >= FEWEST_TRACKS[found.has_muons]
+    tracks, truth = take_tracks(tracks, truth, kept)
     return with_chi2(tracks, found.chi2, rng), truth

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, I64, Mask
+from emshower.data.arrays import F32, I32, I64, Mask
 from emshower.data.links import Chains, Links, Muons, Tracklets
 from emshower.data.settings import ChainSettings
 from emshower.data.stack import Geometry, Segments
+from emshower.physics.efficiency import film_efficiency
 from emshower.physics.kernels import bare_kernel, inline, kernel, spread
-from emshower.physics.pairs import band, link_evidence, norm, project, scatter
+from emshower.physics.pairs import link_evidence, norm, project, scatter
 from emshower.physics.volume import phase_density
 
 CHAIN = 5
@@ -18,9 +19,6 @@ BEAM_WIDTH = 0.01  # in slope
 BEAM_MUONS, BEAM_SHARE = 30, 0.005  # so many through-going tracks within that width, and this share of all, are a beam
 PIECE = 12  # films; a shorter tracklet along the beam may still be given to a shower
 STRANGER = 0.04  # in slope, from a muon's own direction
-MOST_CROSSINGS = 100_000  # in all; more only cost time
-ON_CHORD = 6.0  # um
-FEWEST_CROSSINGS = 20  # of a film, for its efficiency
 
 
 def build_chains(links: Links, settings: ChainSettings) -> Chains:
@@ -35,15 +33,15 @@ def build_chains(links: Links, settings: ChainSettings) -> Chains:
     good = np.append(((evidence >= settings.min_evidence) & ~aside)[tracklets.number], False)
     candidate = (good[:-1] | good[links.next] | good[links.previous]) & ~aside[tracklets.number]
     rows = _own_tracks(links.tracks, tracklets.number, chord, through | (aside & (tracklets.length >= PIECE)))
-    muons = Muons(links.tracks.take(rows), links.index[rows], int(through.sum()), float(share))
-    _, efficiency = film_efficiency(links, tracklets, settings)
+    muons = Muons(links.tracks.take(rows), links.place[rows], int(through.sum()), float(share))
+    _, efficiency = film_efficiency(links, tracklets)
     return chain_up(links.take(np.flatnonzero(candidate)), muons, efficiency)
 
 
 def chain_up(links: Links, muons: Muons, efficiency: float) -> Chains:
     """The chain and the tracklet of every track in `links`."""
-    members = np.empty((len(links.index), CHAIN), np.int32)
-    members[:, CHAIN // 2] = np.arange(len(links.index))
+    members = np.empty((len(links.place), CHAIN), np.int32)
+    members[:, CHAIN // 2] = np.arange(len(links.place))
     following, preceding = np.append(links.next, np.int32(-1)), np.append(links.previous, np.int32(-1))
     for step in range(CHAIN // 2):
         members[:, CHAIN // 2 + step + 1] = following[members[:, CHAIN // 2 + step]]
@@ -84,16 +82,6 @@ def _own_tracks(tracks: Segments, number: I32, chord: F32, muon: Mask) -> I32:
         rows[count] = i
         count += muon[t] and norm(tracks.tx[i] - chord[t, 0], tracks.ty[i] - chord[t, 1]) < STRANGER
     return rows[:count].copy()
-
-
-def film_efficiency(links: Links, tracklets: Tracklets, settings: ChainSettings) -> tuple[F64, float]:
-    """The share of long stiff tracklets that are seen in a film that they cross: per film, and over the scanned ones."""
-    reliable = (tracklets.length > CHAIN) & (tracklets.scatter <= settings.muon_scatter)
-    reliable &= np.cumsum(reliable) % (tracklets.length[reliable].sum() // MOST_CROSSINGS + 1) == 0
-    seen, crossed = _count_crossings(links.tracks, links.next, tracklets, np.flatnonzero(reliable))
-    crossings = crossed[links.geometry.scanned].sum()
-    overall = seen.sum() / crossings if crossings >= 5 * FEWEST_CROSSINGS else np.nan
-    return np.where(crossed >= FEWEST_CROSSINGS, seen / np.maximum(crossed, 1), np.nan), float(overall)
 
 
 def find_tracklets(links: Links, background: float) -> Tracklets:
@@ -172,37 +160,3 @@ def _measure_room(
 ) -> None:
     for t in range(start, stop):
         result[t] = room(tracks, tips[t], film[tips[t]], step, geometry)
-
-
-@kernel
-def _count_crossings(tracks: Segments, following: I32, tracklets: Tracklets, chosen: I64) -> tuple[I64, I64]:
-    """Per film, the chosen tracklets that are seen in it and those that span it. Their own ends do not count."""
-    seen, crossed = np.zeros(len(tracks.first) - 1, np.int64), np.zeros(len(tracks.first) - 1, np.int64)
-    for t in chosen:
-        a, film = tracklets.head[t], 0
-        while tracks.first[film + 1] <= a:
-            film += 1
-        while a != tracklets.tail[t]:
-            b, film = following[a], film + 1
-            if b >= tracks.first[film + 1]:
-                seen[film] += _on_chord(tracks, a, b, film)
-                crossed[film] += 1
-            else:
-                a = b
-                seen[film] += b != tracklets.tail[t]
-                crossed[film] += b != tracklets.tail[t]
-    return seen, crossed
-
-
-@inline
-def _on_chord(tracks: Segments, a: int, b: int, film: int) -> bool:
-    """Whether a film that a link skips has a track on its line after all: in a core, a neighbour may have taken it."""
-    if tracks.first[film] == tracks.first[film + 1]:
-        return False
-    share = (tracks.z[tracks.first[film]] - tracks.z[a]) / (tracks.z[b] - tracks.z[a])
-    x, y = tracks.x[a] + share * (tracks.x[b] - tracks.x[a]), tracks.y[a] + share * (tracks.y[b] - tracks.y[a])
-    low, high = band(tracks, film, y, ON_CHORD)
-    closest = np.inf
-    for j in range(low, high):
-        closest = min(closest, norm(tracks.x[j] - x, tracks.y[j] - y))
-    return closest < ON_CHORD

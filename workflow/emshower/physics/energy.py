@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, Mask
+from emshower.data.arrays import F32, F64, I32, Floats, Ints, Mask
 from emshower.data.library import Library
 from emshower.data.links import Chains
 from emshower.data.models import EnergyModel, Profile
@@ -70,8 +70,8 @@ def estimate(chains: Chains, start: F64, track: I32, shower: I32, weight: F32, p
     low = min(int(at), len(profile.acceptance) - 2)
     table = profile.tracks[low] + (at - low) * (profile.tracks[low + 1] - profile.tracks[low])
 
-    def total(values: F64 | Mask | float) -> F64:
-        return np.bincount(shower, weight * values, count)
+    def total(values: Floats | Ints | Mask | float) -> F64:
+        return np.bincount(shower, weight * values, count).astype(np.float64)
 
     tracks = np.maximum(total(1.0), 1)
     expected = np.maximum.accumulate(np.einsum("sd,ed->se", seen, table), axis=1) + 1e-3 * profile.energy

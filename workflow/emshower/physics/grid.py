@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emshower.data.arrays import F32, U32
+from emshower.data.arrays import F32, U32, Real, Whole
 from emshower.data.errors import InputError
 from emshower.data.stack import Segments
 from emshower.physics.kernels import bare_kernel, inline, kernel
@@ -10,10 +10,8 @@ from emshower.physics.pairs import project
 
 BATCH = 512  # tracks that are looked up together
 MOST_PAIRS = 2**23  # between two films, beyond 32 a track; a TeV shower's core has several times fewer
-CROWDED = (
-    "two films have over 8 million nearly identical pairs of tracks; remove repeated rows, or scratches on the films"
-)
-Scales = tuple[float, float, float]  # the plane's z, and the reciprocals of the largest offset and kink
+CROWDED = "two films have millions of nearly identical pairs of tracks; remove repeated rows, or scratches"
+Scales = tuple[Real, Real, Real]  # the plane's z, and the reciprocals of the largest offset and kink
 
 
 @kernel
@@ -49,18 +47,18 @@ def close_pairs(
 
 
 @inline
-def _scaled(tracks: Segments, i: int, scales: Scales, out: F32, k: int) -> tuple[float, float]:
+def _scaled(tracks: Segments, i: int, scales: Scales, out: F32, k: int) -> tuple[Real, Real]:
     z, per_reach, per_bend = scales
-    x, y = project(tracks, i, z)
-    x, y = x * per_reach, y * per_reach
+    at_x, at_y = project(tracks, i, z)
+    x, y = at_x * per_reach, at_y * per_reach
     out[k, 0], out[k, 1], out[k, 2], out[k, 3] = x, y, tracks.tx[i] * per_bend, tracks.ty[i] * per_bend
     return x, y
 
 
 @inline
-def _cell(x: float, y: float, columns: int) -> tuple[int, int]:
+def _cell(x: Real, y: Real, columns: int) -> tuple[Whole, Whole]:
     """Row and column. Strays share the outermost columns; the shift makes truncation round down."""
-    return np.int64(0.5 * y + 2.0**30), min(max(np.int64(0.5 * x), 0), columns - 2)
+    return np.int64(0.5 * y + 2.0**30), min(max(int(0.5 * x), 0), columns - 2)
 
 
 @bare_kernel
@@ -78,8 +76,8 @@ def _fill_cells(
 @bare_kernel
 def _look_around(
     tracks: Segments, batch: U32, scales: Scales, columns: int, mask: int, last: U32, probes: F32, queue: U32
-) -> int:
-    """Queue the first point of each cell around each track. Here and below, adding tests up avoids mispredicted jumps."""
+) -> Whole:
+    """Queue the first point of each cell around each track. Adding tests up, here and below, avoids branches."""
     count, one = np.uint64(0), np.uint64(1)
     for k in range(len(batch)):
         x, y = _scaled(tracks, batch[k], scales, probes, k)
@@ -99,11 +97,11 @@ def _compare(
     probes: F32,
     earlier: U32,
     queue: U32,
-    waiting: int,
+    waiting: Whole,
     found: U32,
     sums: F32,
     count: int,
-) -> tuple[int, int]:
+) -> tuple[Whole, int]:
     """Test each queued point, and queue the next one of its cell in its place."""
     left = np.uint64(0)
     for entry in range(waiting):

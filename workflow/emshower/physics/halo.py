@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, I64, U8
+from emshower.data.arrays import F32, F64, I32, I64, U8, Real
 from emshower.data.stack import Geometry, Segments
 from emshower.physics.kernels import bare_kernel, each, inline, kernel
 from emshower.physics.pairs import band
@@ -77,7 +77,7 @@ def visible(start: F64, geometry: Geometry) -> F64:
 
 
 @inline
-def falloff(square: float) -> float:
+def falloff(square: Real) -> Real:
     """Of the density, with the square of the remoteness."""
     inner, outer = square + np.float32(CORE**2), np.float32(1) + square * np.float32(EDGE**-2)
     return np.float32(1) / (inner * np.sqrt(inner) * outer * outer)
@@ -91,14 +91,14 @@ def relative(x: float, y: float, z: float, tx: float, ty: float, axis: F64) -> t
 
 
 @inline
-def remoteness2(dx: float, dy: float, kx: float, ky: float, per_width: float) -> float:
+def remoteness2(dx: float, dy: float, kx: float, ky: float, per_width: Real) -> Real:
     """Distance from the axis and disagreement in direction, squared, in one number of the size of a slope."""
     ux, uy = dx * per_width, dy * per_width
     return ux * ux + uy * uy + (kx - np.float32(OUTWARD) * ux) ** 2 + (ky - np.float32(OUTWARD) * uy) ** 2
 
 
 @inline
-def place(tracks: Segments, i: int, axis: F64, pitch: float) -> tuple[float, float]:
+def place(tracks: Segments, i: int, axis: F64, pitch: float) -> tuple[float, Real]:
     """Track `i`'s depth in pitches and squared remoteness."""
     dx, dy, kx, ky, depth = relative(tracks.x[i], tracks.y[i], tracks.z[i], tracks.tx[i], tracks.ty[i], axis)
     return depth / pitch, remoteness2(dx, dy, kx, ky, 1 / (width(depth / pitch) * pitch))

@@ -21,7 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _BARE: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 INLINED = {**_BARE, "forceinline": True}
 
-_threads: int = numba.config.NUMBA_NUM_THREADS
+_threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
 def kernel(function: Function) -> Function:

@@ -40,7 +40,7 @@ def fit_forest(
     linear: F32 | None = None,
     prior: F32 | float = 0.0,
 ) -> Forest:
-    """Boost for `rounds` with XGBoost's `options`, from `linear` weights or from `prior` log-odds, which the caller adds.
+    """Boost with XGBoost's `options`, from `linear` weights or from `prior` log-odds, which the caller adds.
 
     With one class or none, the forest gives a constant.
     """

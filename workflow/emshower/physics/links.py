@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, I32, U8, U32, Mask
+from emshower.data.arrays import F32, I32, U8, U32, Mask, Whole
 from emshower.data.links import Links
 from emshower.data.settings import NeighbourSettings
 from emshower.data.stack import Geometry, Segments, Stack
@@ -113,7 +113,7 @@ def _grade_ends(start: int, stop: int, after: _Ends, before: _Ends) -> None:
 
 
 @bare_kernel
-def _at_least(grade: U8, start: int, stop: int, level: int, rows: U32) -> int:
+def _at_least(grade: U8, start: int, stop: int, level: int, rows: U32) -> Whole:
     """Write the rows with at least this grade, and count them. High grades are rare, so whole blocks are skipped."""
     count = np.uint64(0)
     for first in range(start, stop, 64):

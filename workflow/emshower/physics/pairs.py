@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from emshower.data.arrays import Real
 from emshower.data.stack import Segments
 from emshower.physics.kernels import inline
 
@@ -11,7 +12,7 @@ MISS = 0.15  # a rough chance that scanning misses a track
 
 
 @inline
-def project(tracks: Segments, i: int, z: float) -> tuple[float, float]:
+def project(tracks: Segments, i: int, z: Real) -> tuple[float, float]:
     """Where track `i` crosses the plane at `z`, in um."""
     step = z - tracks.z[i]
     return tracks.x[i] + tracks.tx[i] * step, tracks.y[i] + tracks.ty[i] * step

@@ -91,7 +91,7 @@ def claims(chains: Chains, axes: Axes) -> Pairs:
 def halo_tracks(stack: Stack, chains: Chains, axes: Axes, gate: Gate) -> Pairs:
     """All the brick's tracks that lie in each axis's halo. Candidates get in more easily, and muons not at all."""
     favour = np.ones(len(stack.segments.x), np.uint8)
-    favour[chains.links.index], favour[chains.muons.index] = FAVOUR, 0
+    favour[chains.links.place], favour[chains.muons.place] = FAVOUR, 0
     background = phase_density(stack.geometry, diffuse_background(chains))
     return pair_up(stack.segments, stack.geometry, axes, background, gate, favour)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, Mask
+from emshower.data.arrays import F32, F64, I32, Floats, Mask
 from emshower.data.errors import InputError
 from emshower.data.library import Library
 from emshower.data.links import Chains, Cores, Scores
@@ -48,7 +48,7 @@ class _Lesson(NamedTuple):
     seeds: Seeds
     values: F32
     shower: I32  # per seed: the true shower that most of its core belongs to, or -1
-    merit: F64  # how well it explains that shower's tracks
+    merit: Floats  # how well it explains that shower's tracks
 
 
 def train_showers(
@@ -77,8 +77,8 @@ def train_showers(
 
     leading = [_leading(lesson) for lesson in lessons]
     yields = [
-        describe_yield(lesson.chains, lesson.scores, lesson.seeds, *rest)
-        for lesson, *rest in zip(lessons, halos, probability, strict=True)
+        describe_yield(lesson.chains, lesson.scores, lesson.seeds, halo, chance)
+        for lesson, halo, chance in zip(lessons, halos, probability, strict=True)
     ]
     signs = FEATURES | dict.fromkeys(YIELD, 1)
     confidence = _fit_small(np.concatenate(yields), np.concatenate(leading), signs, settings.seed)
@@ -118,7 +118,7 @@ def _study(stack: Stack, chains: Chains, scores: Scores, cores: Cores, truth: Tr
     true = np.maximum(truth.shower[chains.links.tracks.row], BACKGROUND)
     shower = _majority(label, true, len(seeds.core))[0]
     own = true[pairs.track] == shower[pairs.shower]
-    merit = np.bincount(pairs.shower, own * np.log1p(pairs.odds), len(shower))
+    merit = np.bincount(pairs.shower, own * np.log1p(pairs.odds), len(shower)).astype(np.float64)
     return _Lesson(stack, chains, scores, cores, truth, seeds, values, shower, merit)
 
 
@@ -142,8 +142,10 @@ def _leading(lesson: _Lesson) -> Mask:
 def _fit_small(values: F32, label: Mask, signs: dict[str, int], seed: int) -> Forest:
     """A line and shallow trees, both held to the physics' signs, since they may have only a dozen showers to go by."""
     options = {"max_depth": 3, "eta": 0.1, "min_child_weight": 0.5, "lambda": 3, "colsample_bytree": 0.5, "seed": seed}
-    options["monotone_constraints"] = tuple(signs.values())
-    return fit_forest(values, label, None, list(signs), 50, options, fit_linear(values, label, list(signs.values())))
+    held = {"monotone_constraints": tuple(signs.values())}
+    return fit_forest(
+        values, label, None, list(signs), 50, {**options, **held}, fit_linear(values, label, list(signs.values()))
+    )
 
 
 def _fit_seeds(lessons: list[_Lesson], seed: int) -> tuple[Forest, list[F32]]:
@@ -187,7 +189,7 @@ def _fit_pairs(lessons: list[_Lesson], halos: list[Halos], settings: Settings) -
 def _leftover(lessons: list[_Lesson], halos: list[Halos]) -> float:
     found, expected = 0.5, 1.0
     for lesson, halo in zip(lessons, halos, strict=True):
-        outside = ~np.isin(lesson.chains.links.index, halo.chains.links.index, kind="table")
+        outside = ~np.isin(lesson.chains.links.place, halo.chains.links.place, kind="table")
         found += (lesson.truth.shower[lesson.chains.links.tracks.row[outside]] != BACKGROUND).sum()
         expected += float(lesson.scores.probability[outside].sum())
     return float(min(found / expected, 1))
@@ -214,8 +216,8 @@ def _fit_energies(bricks: list[Members], truths: list[Truth], profile: Profile, 
         else:  # what the library would make of all the shower's true tracks
             true = rough.energy * np.bincount(truth.shower[truth.shower >= 0])[shower] * rough.variances[:, 1]
         parts.append([column[true > 0] for column in (*rough, true)])
-    *rough, true = map(np.concatenate, zip(*parts, strict=True))
-    return fit_energy(Estimate(*rough), true, measured=measured)
+    *columns, true = map(np.concatenate, zip(*parts, strict=True))
+    return fit_energy(Estimate(*columns), true, measured=measured)
 
 
 def _fit_electron(bricks: list[Members], truths: list[Truth], seed: int) -> Forest:

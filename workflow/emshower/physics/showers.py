@@ -53,7 +53,7 @@ def find_showers(
     if origins is None and not settings.refine.enabled:
         members = bare_cores(chains, scores, cores)
         score = np.zeros(len(stack.segments.x), np.float32)
-        score[chains.links.index] = scores.probability
+        score[chains.links.place] = scores.probability
         confidence = np.bincount(members.shower, members.weight) / np.bincount(members.shower)
         return _report(stack, members, score, confidence, model._replace(energy=model.core_energy), settings)
 
@@ -77,9 +77,9 @@ def find_showers(
 
     score = halos.odds
     score *= np.float32(UNLINKED_ODDS)
-    score[chains.muons.index] = 0
-    score[chains.links.index] = model.leftover * scores.probability
-    score[halos.chains.links.index] = logistic(calibrated(logit(in_any(halos, probability)), model.calibration))
+    score[chains.muons.place] = 0
+    score[chains.links.place] = model.leftover * scores.probability
+    score[halos.chains.links.place] = logistic(calibrated(logit(in_any(halos, probability)), model.calibration))
     np.minimum(score, 1, out=score)
     return _report(stack, members, score, confidence[keep], model, settings)
 
@@ -92,7 +92,7 @@ def bare_cores(chains: Chains, scores: Scores, cores: Cores) -> Members:
 
 
 def pair_probability(halos: Halos, forest: Forest, settings: Settings) -> F32:
-    """Each shower's size is corrected to its tracks' summed probability; once, since repeating that amplifies errors."""
+    """Each shower's size is corrected to its tracks' summed probability: once, as repeats amplify errors."""
     odds, shower = log_odds(forest, halos.values) + halos.prior, halos.pairs.shower
     scale = (np.bincount(shower, shares(halos, logistic(odds)), len(halos.expected)) + 1) / (halos.expected + 1)
     odds += np.log(scale).astype(np.float32)[shower]
@@ -103,12 +103,12 @@ def pair_probability(halos: Halos, forest: Forest, settings: Settings) -> F32:
 
 def shares(halos: Halos, probability: F32) -> F32:
     """The pairs' probabilities, lowered where a track's add up to more than 1."""
-    return probability / np.maximum(in_any(halos, probability), 1).astype(np.float32)[halos.pairs.track]
+    return np.divide(probability, np.maximum(in_any(halos, probability), 1)[halos.pairs.track], dtype=np.float32)
 
 
-def in_any(halos: Halos, probability: F32) -> F64:
+def in_any(halos: Halos, probability: F32) -> F32:
     """Per track, the probability of belonging to some shower."""
-    return np.bincount(halos.pairs.track, probability, len(halos.first) - 1)
+    return np.add.reduceat(probability, halos.first[:-1])
 
 
 def describe_yield(chains: Chains, scores: Scores, seeds: Seeds, halos: Halos, probability: F32) -> F32:

@@ -10,10 +10,11 @@ from emshower.data.links import Chains, Scores
 from emshower.data.settings import ClusterSettings, Settings
 from emshower.data.stack import Segments, Stack
 from emshower.data.tracks import Tracks
-from emshower.physics.chains import build_chains
+from emshower.physics.chains import EDGE_FILMS, build_chains
 from emshower.physics.cores import find_cores
 from emshower.physics.halo import Gate
 from emshower.physics.links import find_links
+from emshower.physics.primary import FAR
 from emshower.physics.seeds import FEATURES, describe_seeds, find_seeds, halo_tracks, with_support
 
 SURE = 10.0  # evidence of a tracklet that is no chance
@@ -22,7 +23,7 @@ FEWEST_TRACKS = 200  # to measure a distribution from
 SEARCH = ClusterSettings("dbscan", "direction", 300.0, 5, 4000.0, 0.04, "auto")
 SEARCH_SCATTER = 0.12
 MANY = 10  # lone particles or muons that make them a background of this brick, not rare showers
-LONE_TRACKS, KNOCK_ON_TRACKS = 3, 14  # a lone particle has fewer companions than these; a muon may have knock-ons
+LONE_TRACKS, KNOCK_ON_TRACKS = 3, 25  # a lone particle has fewer companions than these; a muon may have knock-ons
 HALO = Gate(0.02, 0.0)
 TYPICAL_SLOPE = 0.2
 
@@ -32,6 +33,7 @@ class Survey(NamedTuple):
     response: Response
     chi2: F32 | None  # of the brick's true tracks, in order of slope
     showers: int
+    has_muons: bool
     quiet: Mask  # per track of the stack: outside every shower
 
 
@@ -45,7 +47,14 @@ def survey(stack: Stack, expected: Response, settings: Settings) -> Survey:
     sure = chains.tracklets.evidence[chains.tracklets.number] >= SURE
     volume = Volume(np.where(geometry.scanned, geometry.film_z, np.nan), 0.0, geometry.width, 0.0, geometry.height)
     showers, quiet = _outside_showers(stack, chains, sure)
-    return Survey(volume, _response(chains, expected), _true_chi2(stack, chains, sure), showers, quiet)
+    return Survey(
+        volume,
+        _response(chains, expected),
+        _true_chi2(stack, chains, sure),
+        showers,
+        chains.muons.number >= MANY,
+        quiet,
+    )
 
 
 def tracks_of(segments: Segments, rows: Ints | slice = slice(None)) -> Tracks:
@@ -61,7 +70,10 @@ def _outside_showers(stack: Stack, chains: Chains, sure: Mask) -> tuple[int, Mas
     values = dict(zip(FEATURES, describe_seeds(chains, scores, seeds)[0].T, strict=True))
     companions, apart = np.expm1(values["multiplicity"]), values["own_share"] > 0.5
     least = LONE_TRACKS * ((apart & (companions < LONE_TRACKS)).sum() >= MANY)
-    real = companions >= (KNOCK_ON_TRACKS if chains.muons.count >= MANY else least)
+    real = companions >= least
+    if chains.muons.number >= MANY:
+        unrelated = (np.expm1(values["muon_distance"]) * 10 > FAR / 2) & (values["room_before"] > EDGE_FILMS)
+        real = companions >= np.where(unrelated, 2 * LONE_TRACKS, KNOCK_ON_TRACKS)
     axes = with_support(chains, scores, seeds.axes.start[real])
     quiet = np.ones(len(stack.segments.x), bool)
     quiet[halo_tracks(stack, chains, axes, HALO).track] = False
@@ -90,7 +102,7 @@ def _response(chains: Chains, expected: Response) -> Response:
     misses = ((at[i] - at[a]) / step - chord, slope - chord, bend)
     variances = [(np.quantile(np.abs((miss * across).imag), 0.683)) ** 2 for miss in misses]
     # Each is a known sum of the variances of position (over the pitch), of slope, and of scattering in one plate.
-    position, angle, _ = np.linalg.solve([[1.5, 0, 0.15], [0.5, 1, 0.15], [0, 2, 2]], variances)
+    position, angle, _ = np.linalg.solve(np.array([[1.5, 0, 0.15], [0.5, 1, 0.15], [0, 2, 2]]), variances)
     position, angle = np.sqrt(np.maximum([position, angle], 0.1 * np.array(variances[:2])))
     return response._replace(position_error=float(position * np.mean(step)), slope_error=float(angle))
 
@@ -100,7 +112,7 @@ def _true_chi2(stack: Stack, chains: Chains, sure: Mask) -> F32 | None:
     tracks = stack.segments
     if not len(tracks.chi2):
         return None
-    rows = np.union1d(chains.links.index[sure], chains.muons.index[:: len(chains.muons.index) // 20_000 + 1])
+    rows: Ints = np.union1d(chains.links.place[sure], chains.muons.place[:: len(chains.muons.place) // 20_000 + 1])
     if len(rows) < FEWEST_TRACKS:
         rows = np.arange(0, len(tracks.x), len(tracks.x) // 20_000 + 1)
     return tracks.chi2[rows[np.argsort(np.hypot(tracks.tx[rows], tracks.ty[rows]), kind="stable")]]

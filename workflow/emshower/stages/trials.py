@@ -31,7 +31,7 @@ def surveyed_bricks(job: Job, model: Model) -> Iterator[tuple[Brick, Survey, np.
             stack, number = aligned_stack(stacks, alignments, index), stacks.brick(index, "placement", Placement).number
             note(f"brick {index + 1} of {len(stacks)}")
             try:
-                check_suits(model.tracks, stack.geometry, len(stack.segments.chi2) > 0)
+                check_suits(model.tracks, stack.geometry)
             except InputError as refusal:
                 refusals.append(refusal)
                 continue
