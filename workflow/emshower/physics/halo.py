@@ -98,10 +98,10 @@ def remoteness2(dx: float, dy: float, kx: float, ky: float, per_width: Real) -> 
 
 
 @inline
-def place(tracks: Segments, i: int, axis: F64, pitch: float) -> tuple[float, Real]:
+def place(tracks: Segments, i: int, axis: F64, pitch: float) -> tuple[float, float]:
     """Track `i`'s depth in pitches and squared remoteness."""
     dx, dy, kx, ky, depth = relative(tracks.x[i], tracks.y[i], tracks.z[i], tracks.tx[i], tracks.ty[i], axis)
-    return depth / pitch, remoteness2(dx, dy, kx, ky, 1 / (width(depth / pitch) * pitch))
+    return depth / pitch, float(remoteness2(dx, dy, kx, ky, 1 / (width(depth / pitch) * pitch)))
 
 
 def pair_up(tracks: Segments, geometry: Geometry, axes: Axes, background: float, gate: Gate, favour: U8) -> Pairs:

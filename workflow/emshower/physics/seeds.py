@@ -44,6 +44,7 @@ FEATURES = {
     "mean_probability": 1,
     "multiplicity": 1,
     "crowd": 1,
+    "companion_share": 1,
     "leader_length": 0,
     "leader_scatter": -1,
     "room_before": 1,
@@ -129,7 +130,7 @@ def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> tuple[F32, P
     columns = (
         *(np.log(seeds.core), np.log1p(support), np.log1p(near), support / (claimed + 1e-3)),
         *(np.log1p(np.maximum(gain, 0)), gain / (support + 1), support / (weight + 1e-3), np.log1p(multiplicity)),
-        np.log1p(crowd),
+        *(np.log1p(crowd), multiplicity / (support + 3)),
         *(
             chains.tracklets.length[tracklet],
             np.log(chains.tracklets.scatter[tracklet] + 0.01),
