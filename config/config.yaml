@@ -62,6 +62,7 @@ showers:
   min_probability: auto
   min_share: 0.55
   min_tracks: 8
+  knock_on_tracks: 15
   containment: 0.9
 
 calibrate:

@@ -256,6 +256,10 @@ properties:
         description: Fewest tracks of a reported shower.
         type: integer
         minimum: 1
+      knock_on_tracks:
+        description: The same in a brick with muons, whose knock-on electrons are small showers too.
+        type: integer
+        minimum: 1
       containment:
         description: A shower is `contained` if this share of its tracks is expected inside the scanned volume.
         type: number

@@ -73,6 +73,7 @@ class ShowerSettings(NamedTuple):
     min_probability: float | str
     min_share: float
     min_tracks: int
+    knock_on_tracks: int
     containment: float
 
 

@@ -28,6 +28,7 @@ from emshower.physics.primary import FAR, muon_distances
 from emshower.physics.volume import phase_density
 
 SAME_LINE = 0.03  # remoteness within which one start lies on another's axis
+MANY_MUONS = 10  # through-going tracks that make muons a background of the brick
 KNOCK_ON = 40  # tracks; a larger group is judged without regard to muons, since they do start real showers
 TYPICAL_SIZE = 200.0  # candidates
 UNSEEN = (5.0, 2.0, 100.0)  # tracks added to each size: at least, per unit of the background that hides them, at most

@@ -8,7 +8,7 @@ from emshower.data.arrays import F32, F64, I32, Mask
 from emshower.data.links import Chains, Cores, Scores
 from emshower.data.models import Forest, ShowerModel
 from emshower.data.results import Reconstruction, Showers
-from emshower.data.settings import Settings
+from emshower.data.settings import Settings, ShowerSettings
 from emshower.data.stack import Stack
 from emshower.data.tracks import Origins
 from emshower.physics.assignment import Halos, gather_halos
@@ -18,7 +18,7 @@ from emshower.physics.field import agree
 from emshower.physics.forest import calibrated, log_odds, logistic, logit
 from emshower.physics.halo import Axes
 from emshower.physics.primary import describe_primaries, starts_on_muon
-from emshower.physics.seeds import Seeds, describe_seeds, find_seeds, supported, with_support
+from emshower.physics.seeds import FEATURES, MANY_MUONS, Seeds, describe_seeds, find_seeds, supported, with_support
 
 PLAUSIBLE = 0.08  # seeds this likely get their tracks, and are judged again with them
 UNLINKED_ODDS = 0.3  # a track too remote for the trees is unlinked, which lowers its odds by about this
@@ -72,7 +72,7 @@ def find_showers(
     if origins is None:
         values = describe_yield(chains, scores, seeds, halos, probability)
         confidence = logistic(log_odds(model.confidence, values)).astype(np.float64)
-        keep = confidence >= settings.showers.min_confidence
+        keep = (confidence >= settings.showers.min_confidence) & ~_muon_like(chains, values, settings.showers)
     members, keep = share_out(halos, probability, axes, keep, settings, refit=origins is None)
 
     score = halos.odds
@@ -120,6 +120,17 @@ def describe_yield(chains: Chains, scores: Scores, seeds: Seeds, halos: Halos, p
     return np.column_stack([describe_seeds(chains, scores, seeds)[0], *counts, squares / (tracks + 1)]).astype(
         np.float32
     )
+
+
+def _muon_like(chains: Chains, values: F32, settings: ShowerSettings) -> Mask:
+    """In a brick with muons: groups no larger than a knock-on electron's, and groups that are little but one line.
+
+    Each kind is too rare in training for the trees to learn, yet thousands of muons make some in every brick.
+    """
+    of = dict(zip((*FEATURES, *YIELD), values.T, strict=True))
+    tracks, on_line, companions = (np.expm1(of[name]) for name in ("tracks", "crowd", "multiplicity"))
+    lone = (on_line > 0.6 * tracks) & (companions < 0.15 * tracks)
+    return ((tracks < settings.knock_on_tracks) | lone) & (chains.muons.number >= MANY_MUONS)
 
 
 def share_out(

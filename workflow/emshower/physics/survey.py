@@ -15,14 +15,14 @@ from emshower.physics.cores import find_cores
 from emshower.physics.halo import Gate
 from emshower.physics.links import find_links
 from emshower.physics.primary import FAR
-from emshower.physics.seeds import FEATURES, describe_seeds, find_seeds, halo_tracks, with_support
+from emshower.physics.seeds import FEATURES, MANY_MUONS, describe_seeds, find_seeds, halo_tracks, with_support
 
 SURE = 10.0  # evidence of a tracklet that is no chance
 FEWEST_TRACKS = 200  # to measure a distribution from
 # Fixed, so that the user's choice of clustering changes neither the training bricks nor the track classifier.
 SEARCH = ClusterSettings("dbscan", "direction", 300.0, 5, 4000.0, 0.04, "auto")
 SEARCH_SCATTER = 0.12
-MANY = 10  # lone particles or muons that make them a background of this brick, not rare showers
+MANY = 10  # lone particles that make them a background of this brick, not rare showers
 LONE_TRACKS, KNOCK_ON_TRACKS = 3, 25  # a lone particle has fewer companions than these; a muon may have knock-ons
 HALO = Gate(0.02, 0.0)
 TYPICAL_SLOPE = 0.2
@@ -52,7 +52,7 @@ def survey(stack: Stack, expected: Response, settings: Settings) -> Survey:
         _response(chains, expected),
         _true_chi2(stack, chains, sure),
         showers,
-        chains.muons.number >= MANY,
+        chains.muons.number >= MANY_MUONS,
         quiet,
     )
 
@@ -71,7 +71,7 @@ def _outside_showers(stack: Stack, chains: Chains, sure: Mask) -> tuple[int, Mas
     companions, apart = np.expm1(values["multiplicity"]), values["own_share"] > 0.5
     least = LONE_TRACKS * ((apart & (companions < LONE_TRACKS)).sum() >= MANY)
     real = companions >= least
-    if chains.muons.number >= MANY:
+    if chains.muons.number >= MANY_MUONS:
         unrelated = (np.expm1(values["muon_distance"]) * 10 > FAR / 2) & (values["room_before"] > EDGE_FILMS)
         real = companions >= np.where(unrelated, 2 * LONE_TRACKS, KNOCK_ON_TRACKS)
     axes = with_support(chains, scores, seeds.axes.start[real])
