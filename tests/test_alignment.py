@@ -43,6 +43,7 @@ def test_a_brick_that_needs_or_allows_no_correction_is_left_as_it_is(count, verd
     found = measure_alignment(stack, SETTINGS.align)
     assert found.verdict == verdict
     assert aligned(stack, found) is stack
+    assert abs(np.r_[found.dx, found.dy]).max() < 1
 
 
 def test_a_poor_film_shows_in_its_efficiency():

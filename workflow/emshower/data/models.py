@@ -41,7 +41,8 @@ class Profile(NamedTuple):
     acceptance: F64
     energy: F64  # GeV
     tracks: F64  # per film
-    spread: F64  # by energy and films: the relative r.m.s. of the number of tracks up to there
+    variance: F64  # by energy and films: of an energy measured up to there, relative
+    leakage: F64  # weights of a shower's shape in log(energy)
     efficiency: float  # of the training bricks; assumed for a brick with too few tracks to measure its own
 
 

@@ -23,7 +23,7 @@ PROBE = 5  # every fifth pair of films is tried first
 
 
 def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
-    """Tie each film to the one before it, and add the steps up. The brick as a whole neither moves nor shears."""
+    """Tie each film to the one before it, and add the steps up. The brick as a whole stays where it is."""
     geometry = stack.geometry
     films, scanned = len(geometry.film_z), np.flatnonzero(geometry.scanned)
     residuals, matches = np.zeros((5, films)), np.zeros(films, np.int64)
@@ -48,7 +48,7 @@ def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
     if measured.mean() < 0.5:
         return report(False, "too few tracks to measure")
     steps[~measured] = 0
-    residuals[:, scanned] = _add_up(steps, geometry.film_z[scanned].astype(np.float64), measured)
+    residuals[:, scanned] = _add_up(steps, errors, geometry.film_z[scanned].astype(np.float64), measured)
     turn_tolerance = 2 * settings.shift_tolerance / np.hypot(geometry.width, geometry.height)
     tolerance = np.array([*[settings.shift_tolerance] * 2, turn_tolerance, *[settings.slope_tolerance] * 2])
     off = bool((np.abs(steps) > np.maximum(tolerance, SIGNIFICANCE * errors)).any())
@@ -178,19 +178,29 @@ def _refine_peak(pairs: Points, shift: complex, rotation: float) -> F64:
     return result
 
 
-def _add_up(steps: F64, z: F64, measured: Mask) -> F64:
-    """Each film's residuals from the steps between films."""
-    total = np.vstack([np.zeros(5), np.cumsum(steps, axis=0)])
-    total[:, 2] -= total[:, 2].mean()
-    # A slope offset also moves a track in the midplane, where the steps were measured.
-    levers = (np.diff(z) * measured)[:, None]
-    total[1:, :2] += np.cumsum((total[1:, 3:] + total[:-1, 3:]) / 2 * levers, axis=0)
-    # An offset common to all slopes looks just like a shear of the films; the films are taken to have none.
-    path = np.r_[0, np.cumsum(levers)]
-    shear, middle = np.polyfit(path, total[:, :2], 1)
-    total[:, :2] -= middle + shear * path[:, None]
-    total[:, 3:] -= shear
-    return total.T
+def _add_up(steps: F64, errors: F64, z: F64, measured: Mask) -> F64:
+    """Each film's residuals from the steps between films, by least squares.
+
+    Steps cannot tell a shift, shear or bend of the whole brick, and their errors would add up along it. So the
+    residuals are also held to be no larger than the steps suggest, beyond their errors.
+    """
+    change = np.diff(np.eye(len(z)), axis=0)[measured]
+    lever = np.abs(change) * np.diff(z)[measured, None] / 2  # a slope offset moves a track in the midplane too
+    steps, errors = steps[measured], np.maximum(errors[measured], 1e-9)
+    typical = np.median(errors, axis=0)
+    size = np.sqrt(np.maximum(np.mean(steps**2, axis=0) - typical**2, 0.1 * typical**2))
+
+    def solve(design: F64, columns: list[int]) -> F64:
+        scale, error = np.repeat(size[columns], len(z)), errors[:, columns].T.ravel()
+        design = design * scale / error[:, None]
+        normal = np.einsum("ki,kj", design, design) + np.eye(len(scale))
+        solution = np.linalg.solve(normal, np.einsum("ki,k", design, steps[:, columns].T.ravel() / error))
+        return (scale * solution).reshape(len(columns), -1)
+
+    both = np.block([[change, -lever], [0 * change, change]])
+    (dx, dtx), (dy, dty), (rotation,) = solve(both, [0, 3]), solve(both, [1, 4]), solve(change, [2])
+    # Rounded far below their errors, so that the linear algebra's last digits, which vary with the threads, are lost.
+    return np.array([dx.round(3), dy.round(3), rotation.round(8), dtx.round(7), dty.round(7)])
 
 
 @kernel

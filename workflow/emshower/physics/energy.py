@@ -4,17 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, Floats, Ints, Mask
-from emshower.data.library import Library
+from emshower.data.arrays import F32, F64, I32, Floats, Mask
 from emshower.data.links import Chains
 from emshower.data.models import EnergyModel, Profile
 from emshower.data.stack import Geometry
+from emshower.physics.pairs import RESOLUTION
+from emshower.physics.profile import LAST_FILMS, read_energy
 
-ACCEPTANCES = np.array([0.2, 0.3, 0.45, 0.6, 0.8, 1.0])
-ENERGY_STEPS = 12
-SMOOTHING = 0.4  # in log(energy)
-LAST_FILMS = 4
-STIFF = 0.05  # scatter
+STIFF = 0.06  # scatter
 FEWEST_SHOWERS = 25  # for more than a constant factor
 
 
@@ -25,25 +22,6 @@ class Estimate(NamedTuple):
     terms: F64  # what the trained correction uses
     variances: F64  # the library's relative variance, 1 / tracks, and 1
     containment: F64  # the share of its tracks expected inside the volume
-
-
-def library_profile(library: Library, efficiency: float) -> Profile:
-    """Average the library's showers near each of a range of energies, from their first track on."""
-    filled = np.flatnonzero(np.diff(library.offsets))
-    shower = np.repeat(np.arange(len(filled)), np.diff(library.offsets)[filled])
-    depth = library.layer - np.minimum.reduceat(library.layer, library.offsets[filled])[shower]
-    step = np.searchsorted(ACCEPTANCES[:-1], np.hypot(library.tx, library.ty))
-    shape = (len(ACCEPTANCES), len(filled), int(depth.max()) + 1)
-    counts = np.bincount(np.ravel_multi_index((step, shower, depth), shape), minlength=np.prod(shape)).reshape(shape)
-    energy = library.energy[filled].astype(np.float64)
-    per_gev = np.cumsum(counts, axis=0) / energy[:, None]
-    grid = np.geomspace(energy.min(), energy.max() * 1.001, ENERGY_STEPS)
-    weight = np.exp(-0.5 * (np.log(energy / grid[:, None]) / SMOOTHING) ** 2) + 1e-12
-    weight /= weight.sum(axis=1, keepdims=True)
-    so_far = np.cumsum(per_gev[-1], axis=1)
-    mean, square = (np.einsum("es,sd->ed", weight, so_far**power) for power in (1, 2))
-    tracks = np.einsum("es,asd->aed", weight, per_gev) * grid[:, None]
-    return Profile(ACCEPTANCES, grid, tracks, np.sqrt(np.maximum(square / mean**2 - 1, 1e-4)), efficiency)
 
 
 def _inside(start: F64, depth: F64, geometry: Geometry) -> F64:
@@ -61,43 +39,28 @@ def _inside(start: F64, depth: F64, geometry: Geometry) -> F64:
 def estimate(chains: Chains, start: F64, track: I32, shower: I32, weight: F32, profile: Profile) -> Estimate:
     """`track` belongs to `shower` with probability `weight`; `start` holds the showers' starts in the local frame."""
     geometry, count, depths = chains.links.geometry, len(start), profile.tracks.shape[2]
-    films, rows = len(geometry.film_z), np.arange(len(start))
+    films = len(geometry.film_z)
     first = np.minimum(np.searchsorted(geometry.film_z, start[:, 2]), films - 1)
     film = np.minimum(first[:, None] + np.arange(depths), films)
     inside = _inside(start, np.arange(depths) + 0.5 + np.zeros((count, 1)), geometry) * (film < films)
     seen = inside * np.append(geometry.scanned, False)[film] * np.nan_to_num(chains.efficiency, nan=profile.efficiency)
-    at = np.interp(geometry.acceptance, profile.acceptance, np.arange(len(profile.acceptance)))
-    low = min(int(at), len(profile.acceptance) - 2)
-    table = profile.tracks[low] + (at - low) * (profile.tracks[low + 1] - profile.tracks[low])
-
-    def total(values: Floats | Ints | Mask | float) -> F64:
-        return np.bincount(shower, weight * values, count).astype(np.float64)
-
-    tracks = np.maximum(total(1.0), 1)
-    expected = np.maximum.accumulate(np.einsum("sd,ed->se", seen, table), axis=1) + 1e-3 * profile.energy
-    step = np.clip((expected < tracks[:, None]).sum(axis=1) - 1, 0, len(profile.energy) - 2)
-    below, above = expected[rows, step], expected[rows, step + 1]
-    between = np.clip(np.log(tracks / below) / np.log(above / below), 0, 1)
-    # Beyond the library's energies, tracks are taken to be in proportion to energy.
-    energy = profile.energy[step] * (profile.energy[1] / profile.energy[0]) ** between
-    energy *= tracks / (below * (above / below) ** between)
-    mean = table[step] + between[:, None] * (table[step + 1] - table[step])
-    containment = (mean * inside).sum(axis=1) / mean.sum(axis=1)
-    reach = np.clip(np.rint(inside.sum(axis=1)).astype(int), 1, depths) - 1
-
     at_film = chains.links.tracks.film()[track]
-    scatter = chains.tracklets.scatter[chains.tracklets.number[track]]
+    cell = shower * depths + np.clip(at_film - first[shower], 0, depths - 1)
+    counts = np.bincount(cell, weight, count * depths).reshape(count, depths).astype(np.float64)
+    reading, tracks = read_energy(counts, inside, seen, geometry.acceptance, profile), np.maximum(counts.sum(axis=1), 1)
+
+    def mean(values: Floats | Mask) -> F64:
+        return np.bincount(shower, weight * values, count) / tracks
+
+    # A shower that is still hard where it leaves has more energy than its tracks so far show.
+    scatter = chains.tracklets.scatter[chains.tracklets.number[track]] + RESOLUTION
     last = at_film >= np.flatnonzero(geometry.scanned)[-LAST_FILMS:][0]
-    expected_depth = (mean * seen * np.arange(depths)).sum(axis=1) / ((mean * seen).sum(axis=1) + 1e-9)
-    lateness = (total(np.maximum(at_film - first[shower], 0)) / tracks + 1) / (expected_depth + 1)
-    leak, hardness = 1 - containment, total(scatter < STIFF) / tracks
-    terms = (
-        *(np.log(energy), leak, leak * np.log(lateness), np.log(lateness), hardness, leak * hardness),
-        *(np.log1p(10 * total(last) / tracks), np.log1p(total(last / (scatter + 0.01)) / tracks)),
-        *(np.log1p(total(last / (scatter + 0.01) ** 2) / tracks / 30), total(1 - weight) / tracks),
-    )
-    variances = np.column_stack([profile.spread[step, reach] ** 2, 1 / tracks, np.ones(count)])
-    return Estimate(energy, np.column_stack(terms), variances, containment)
+    leak, hardness = 1 - reading.containment, mean(scatter < STIFF)
+    leaving = (np.log1p(mean(last / scatter)), np.log1p(mean(last / scatter**2) / 30), mean(last))
+    own = (np.log(reading.energy), hardness, leak * hardness, *leaving, mean(1 - weight))
+    terms = np.column_stack([*own, reading.shape[:, 1:]])
+    variances = np.column_stack([reading.variance, 1 / tracks, np.ones(count)])
+    return Estimate(reading.energy, terms, variances, reading.containment)
 
 
 def corrected(rough: Estimate, model: EnergyModel) -> tuple[F64, F64]:
@@ -121,10 +84,9 @@ def fit_energy(rough: Estimate, true: F64, *, measured: bool) -> EnergyModel:
     terms, plain = rough.terms, np.sqrt(rough.variances[:, 0])
     if len(true) >= FEWEST_SHOWERS:
         scale, trust = terms.std(axis=0) + 1e-6, 1 / plain**2
-        for _ in range(3):  # a shower stuck to another must not pull the fit
-            robust = trust / (1 + (miss / plain) ** 2 / 4)
-            ridge = RidgeCV(np.geomspace(0.1, 1000, 9)).fit(terms / scale, target, robust / robust.mean())
-            miss = target - ridge.predict(terms / scale)
+        trust /= 1 + (miss / plain) ** 2 / 9  # a shower stuck to another must not pull the fit
+        ridge = RidgeCV(np.geomspace(5, 1000, 8)).fit(terms / scale, target, trust / trust.mean())
+        miss = target - ridge.predict(terms / scale)
         weights, miss = ridge.coef_ / scale, miss * np.sqrt(len(miss) / (len(miss) - len(scale) / 2))
     offset = float(np.median(target - (terms * weights).sum(axis=1)))
     variance = nnls(rough.variances / plain[:, None] ** 2, np.minimum((miss / plain) ** 2, 9))[0] + [1e-3, 0, 0]

@@ -15,10 +15,11 @@ from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND, UNNAMED, Truth
 from emshower.physics import primary
 from emshower.physics.assignment import Halos, gather_halos
-from emshower.physics.energy import Estimate, estimate, fit_energy, library_profile
+from emshower.physics.energy import Estimate, estimate, fit_energy
 from emshower.physics.forest import log_odds, logistic, logit
 from emshower.physics.halo import Gate
 from emshower.physics.learning import MOST_ROWS, fit_calibration, fit_forest, fit_linear, thin
+from emshower.physics.profile import library_profile
 from emshower.physics.seeds import FEATURES, Seeds, describe_seeds, find_seeds, halo_tracks, supported
 from emshower.physics.showers import (
     PLAUSIBLE,
@@ -88,7 +89,8 @@ def train_showers(
         for lesson, halo, chance, keep in zip(lessons, halos, probability, leading, strict=True)
     ]
     efficiencies = [lesson.chains.efficiency for lesson in lessons if np.isfinite(lesson.chains.efficiency)]
-    profile = library_profile(library, float(np.mean(efficiencies or 1)))
+    acceptance = float(np.median([lesson.stack.geometry.acceptance for lesson in lessons]))
+    profile = library_profile(library, acceptance, float(np.mean(efficiencies or 1)))
     truths = [lesson.truth for lesson in lessons]
     measured = all(truth.origins is not None and np.isfinite(truth.origins.energy).any() for truth in truths)
     cores = [bare_cores(lesson.chains, lesson.scores, lesson.cores) for lesson in lessons]
