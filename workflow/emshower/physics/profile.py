@@ -14,7 +14,7 @@ SMOOTHING = 0.4  # in log(energy)
 LAST_FILMS = 4
 CUT_DEPTHS = np.linspace(
     0.3, 1, 6
-)  # shares of the stack after which the library's showers are cut off, to learn leakage
+)  # shares of the stack at which showers are cut off, to learn leakage
 
 
 class Reading(NamedTuple):

@@ -121,7 +121,6 @@ def film_chart(films: Table, titles: dict[int, str]) -> Chart:
     ]
     caption = (
         "A gap in the density is a lost film. The efficiency is the share of the stiff tracks crossing a film that it "
-        "saw, and is missing where too few do. Residuals are as measured, before any correction; their "
-        "errors add up from film to film, so a slow drift need not be real."
+        "saw, and is missing where too few do. Residuals are as measured, before any correction."
     )
     return Chart("films", "Film by film", caption, panels, choice=Choice("place", titles))
