@@ -46,12 +46,11 @@ def write_library(path: Path | str, library: Library, provenance: store.Provenan
         writer.put("pitch", library.pitch)
         writer.put("films", library.films)
         writer.put("particles", {name: getattr(library, name) for name in ("offsets", *PARTICLE_COLUMNS)})
-        _store(writer, "layer", np.diff(library.layer.astype(np.int64), prepend=0))
+        _store(writer, "layer", np.diff(library.layer, prepend=0).astype(np.int64))
         for name in "xy":
             position = np.rint(getattr(library, name) / POSITION_STEP).astype(np.int64)
             slope = np.rint(getattr(library, f"t{name}") / SLOPE_STEP).astype(np.int64)
-            miss = np.diff(position, prepend=0) - _advance(slope, library.pitch)
-            _store(writer, name, miss.astype(np.int64))
+            _store(writer, name, np.diff(position, prepend=0) - _advance(slope, library.pitch))
             _store(writer, f"t{name}", np.diff(slope, prepend=0))
 
 
