@@ -74,8 +74,13 @@ def test_an_edit_to_one_stages_code(model_run, tmp_path, addition, expected):
     for name in ("config", "envs", "profiles", "resources", "workflow"):
         shutil.copytree(CHECKOUT / name, tmp_path / name)
     shutil.copy(CHECKOUT / "Snakefile", tmp_path)
+    # The report is made again once, as its templates have moved.
+    moved = {"env": {**os.environ, "PYTHONPATH": str(tmp_path / "workflow")}}
+    out = shutil.copytree(model_run.out, tmp_path / "out")
+    run = emshower(*(out if word == str(model_run.out) else word for word in model_run.words), **moved)
+
     source = tmp_path / "workflow/emshower/physics/features.py"
     before, signature, after = source.read_text().partition("def track_features(")
     head, newline, body = after.partition('"""\n')
     source.write_text(before + signature + head + newline + addition + body)
-    assert model_run.planned(env={**os.environ, "PYTHONPATH": str(tmp_path / "workflow")}) == expected
+    assert run.planned(**moved) == expected

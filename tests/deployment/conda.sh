@@ -11,6 +11,9 @@ in_conda=(--sdm conda --conda-prefix "${CONDA_ENVS:-$here/../../.snakemake/conda
 "$BIN/emshower" run --out "$scratch/conda" --export root --export parquet -- "${in_conda[@]}"
 "$BIN/python" "$here/same_results.py" "$scratch/plain" "$scratch/conda"
 
+"$BIN/emshower" run "$scratch/plain/simulated/demo_validation.h5" --out "$scratch/calibrated" --injection --false-rate \
+    --set calibrate.showers=60 --set inject.showers=10 -- "${in_conda[@]}"
+
 # A small library, and then the demo's first steps on it, which check that it was made in the detector's stack.
 "$BIN/emshower" run --out "$scratch/geant4" --set detector.showers.events=40 --set detector.muons.events=20 \
     --set geant4.shards=2 -- library "${in_conda[@]}"

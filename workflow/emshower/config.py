@@ -17,6 +17,7 @@ ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[
 RESOURCES = ROOT / "resources"
 SCHEMAS = ROOT / "workflow" / "schemas"
 DETECTORS = ROOT / "config" / "detectors"
+_USERS_NAMES = ("scan", "comparisons", "skip")  # users choose the keys in these, so a dot is part of the name
 
 
 def load(overrides: Mapping[str, Any] | None = None) -> Config:
@@ -67,22 +68,16 @@ def _converted(hint: Any, value: Any) -> Any:
     return value
 
 
-def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any], dotted: bool = True) -> Config:
     """`base` with `changes` applied: mappings are merged key by key, and anything else is replaced."""
-    return _merged(base, changes, schema())
-
-
-def _merged(base: Mapping[str, Any], changes: Mapping[str, Any], node: Config) -> Config:
     result = dict(base)
     for key, value in changes.items():
-        # Where users choose the keys, as in a scan, a dot is part of the name.
-        head, dot, rest = str(key).partition(".") if "properties" in node else (key, "", "")
+        head, dot, rest = str(key).partition(".") if dotted else (str(key), "", "")
         if dot:
             value = {rest: value}
         if isinstance(value, Mapping):
             old = result.get(head)
-            below = node.get("properties", {}).get(head, node.get("additionalProperties"))
-            value = _merged(old if isinstance(old, Mapping) else {}, value, below if isinstance(below, dict) else {})
+            value = merged(old if isinstance(old, Mapping) else {}, value, dotted and head not in _USERS_NAMES)
         result[head] = value
     return result
 

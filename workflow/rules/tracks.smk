@@ -52,8 +52,8 @@ rule align:
         mem_mb=memory(base=700, per_input=3),
         runtime=minutes(base=6, per_gb=5),
     params:
-        # Efficiency is measured with the default links and chains, so that tuning those does not change it.
-        **stage("align", "align", probe={name: defaults()[name] for name in ("neighbours", "chains")}),
+        # Efficiency is measured with the default neighbour search, so that tuning that does not change it.
+        **stage("align", "align", probe={"neighbours": defaults()["neighbours"]}),
     shell:
         STAGE
 

@@ -62,7 +62,7 @@ class Variants:
         validate(
             {key: value for key, value in config.items() if value != self.config.get(key)}, schema(), f"variant {name}"
         )
-        stem = re.sub(r"[^\w.=,+-]", "_", name)[:150]
+        stem = re.sub(r"[^\w.=+-]", "_", name)[:150]
         while self.changes.get(f"variants/{stem}/", changes) != changes:
             stem += "_"
         self._register(f"variants/{stem}/", changes, config)
