@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from emshower import config as configuration
+from emshower.data.detector import Detector
 from emshower.data.errors import InputError
-from emshower.data.library import Response
+from emshower.data.library import Library, Response
 from emshower.data.links import Chains, Cores, Features, Scores
 from emshower.data.models import ShowerModel, TrackModel
 from emshower.data.reading import InputSettings
@@ -95,8 +96,7 @@ def calibrate(brick: Source, config: Changes = None) -> Model:
         configuration.typed(Settings, full),
         configuration.typed(Response, full["detector"]["response"]),
     )
-    library = read_library(library_path(full["detector"]["library"]))
-    return _train(*calibration_bricks(_stack(_one(brick, full), settings), library, response, settings), full)
+    return _train(*calibration_bricks(_stack(_one(brick, full), settings), _library(full), response, settings), full)
 
 
 def reconstruct(brick: Source, model: Model, origins: Origins | None = None, config: Changes = None) -> Reconstruction:
@@ -151,6 +151,16 @@ def _one(source: Source, config: configuration.Config) -> Tracks:
     return bricks[0].tracks
 
 
+def _library(config: configuration.Config) -> Library:
+    detector = configuration.typed(Detector, config["detector"])
+    path = library_path(detector.library)
+    if path.suffix == ".h5":
+        return read_library(path, detector.cell)
+    from emshower.formats.foreign import read_foreign_library
+
+    return read_foreign_library(path)
+
+
 def _truth(brick: Brick) -> Truth:
     if brick.truth is None:
         raise InputError("a brick has no truth; give it a `shower` column, or use calibrate for unlabelled bricks")
@@ -188,5 +198,4 @@ def _train(bricks: list[Brick], validation: list[Brick], config: configuration.C
         ]
         for part in parts
     )
-    library = read_library(library_path(config["detector"]["library"]))
-    return Model(tracks, train_showers(learn, check, library, settings), config)
+    return Model(tracks, train_showers(learn, check, _library(config), settings), config)

@@ -12,9 +12,7 @@ ACCEPTANCES = np.array([0.2, 0.3, 0.45, 0.6, 0.8, 1.0])
 ENERGY_STEPS = 12
 SMOOTHING = 0.4  # in log(energy)
 LAST_FILMS = 4
-CUT_DEPTHS = np.linspace(
-    0.3, 1, 6
-)  # shares of the stack at which showers are cut off, to learn leakage
+CUT_DEPTHS = np.linspace(0.3, 1, 6)  # shares of the stack at which showers are cut off, to learn leakage
 
 
 class Reading(NamedTuple):
