@@ -10,7 +10,7 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I64
 from emshower.physics.calorimeter.pieces import Deposits, Pieces
-from emshower.physics.clustering.bare import bare_inline, bare_kernel
+from emshower.physics.kernels import bare_kernel, inline
 
 
 class Groups(NamedTuple):
@@ -122,7 +122,7 @@ def _own(groups: Groups) -> dict[str, F64]:
     }
 
 
-@bare_inline
+@inline
 def _place(position: F64, hit: int, groups: Groups, k: int) -> tuple[float, float]:
     """A hit's depth from its group's centroid, and its squared distance from the line of flight."""
     depth = square = 0.0

@@ -3,11 +3,11 @@
 import numpy as np
 
 from emshower.data.arrays import F64, I32, Mask
-from emshower.physics.clustering.bare import bare_kernel
 from emshower.physics.clustering.groups import find, precedes, unite
 from emshower.physics.clustering.index import Index
 from emshower.physics.clustering.metrics import Metric, squared, squared_bound
 from emshower.physics.clustering.neighbours import Neighbourhood, search
+from emshower.physics.kernels import bare_kernel
 
 
 def dbscan(points: F64, metric: Metric, radius: float, min_points: int, nearest: bool) -> tuple[I32, Mask]:

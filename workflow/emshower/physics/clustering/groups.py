@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from emshower.data.arrays import F64, I32, Ints, Mask
-from emshower.physics.clustering.bare import bare_inline, bare_kernel
 from emshower.physics.clustering.metrics import Position
+from emshower.physics.kernels import bare_kernel, inline
 
 
-@bare_inline
+@inline
 def find(parent: I32, point: Position) -> Any:
     """The root of a point's set."""
     here = np.uint32(point)
@@ -20,7 +20,7 @@ def find(parent: I32, point: Position) -> Any:
     return np.int32(above)
 
 
-@bare_inline
+@inline
 def unite(parent: I32, root: int, other: int) -> int:
     """Join the sets of two roots, and return the root that is left."""
     kept = root if root < other else other
@@ -28,7 +28,7 @@ def unite(parent: I32, root: int, other: int) -> int:
     return kept
 
 
-@bare_inline
+@inline
 def precedes(p: F64, i: int, j: int) -> bool:
     """Order points by their coordinates, to settle a tie without regard to their rows."""
     for axis in range(p.shape[0]):

@@ -3,8 +3,7 @@
 import numpy as np
 
 from emshower.data.arrays import F64, I32
-from emshower.physics.clustering.bare import bare_inline, bare_kernel
-from emshower.physics.kernels import spread
+from emshower.physics.kernels import bare_kernel, inline, spread
 
 _MAX_STEPS = 300
 
@@ -42,7 +41,7 @@ def _seeds(points: F64, k: int, random: np.random.Generator) -> F64:
     return points[chosen]
 
 
-@bare_inline
+@inline
 def _squared(points: F64, row: int, others: F64, other: int) -> float:
     total = 0.0
     for axis in range(points.shape[1]):

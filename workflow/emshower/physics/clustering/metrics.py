@@ -16,7 +16,7 @@ import numpy as np
 from numba.extending import overload
 
 from emshower.data.arrays import F64
-from emshower.physics.clustering.bare import INLINED, bare_inline
+from emshower.physics.kernels import INLINED, inline
 
 Boxes = tuple[F64, F64]
 Position = Any  # Kernels index with unsigned integers, which spares the test for a negative index.
@@ -49,31 +49,31 @@ def _compile_floor(metric: Any, box: Any, a: Any, other: Any, b: Any) -> Any:
     return metric.instance_class.floor
 
 
-@bare_inline
+@inline
 def step(p: F64, axis: int, i: Position, j: Position) -> float:
     """The squared difference of two points along one coordinate."""
     difference = p[axis, j] - p[axis, i]
     return difference * difference
 
 
-@bare_inline
+@inline
 def larger(a: float, b: float) -> float:
     return a if a > b else b
 
 
-@bare_inline
+@inline
 def gap(box: Boxes, a: Position, other: Boxes, b: Position, axis: int) -> float:
     """The squared gap between two boxes along one coordinate."""
     width = larger(larger(other[0][axis, b] - box[1][axis, a], box[0][axis, a] - other[1][axis, b]), 0.0)
     return width * width
 
 
-@bare_inline
+@inline
 def step3(p: F64, i: Position, j: Position) -> float:
     return step(p, 0, i, j) + step(p, 1, i, j) + step(p, 2, i, j)
 
 
-@bare_inline
+@inline
 def gap3(box: Boxes, a: Position, other: Boxes, b: Position) -> float:
     return gap(box, a, other, b, 0) + gap(box, a, other, b, 1) + gap(box, a, other, b, 2)
 
@@ -103,7 +103,7 @@ class Euclidean(NamedTuple):
         return np.ones(points.shape[1])
 
 
-@bare_inline
+@inline
 def _count(axes: tuple[int, ...] | None, p: F64) -> int:
     if axes is None:
         return p.shape[0]
@@ -141,7 +141,7 @@ class Direction(NamedTuple):
         return np.array([1, 1, depth, self.angle_scale / 2, self.angle_scale / 2])
 
 
-@bare_inline
+@inline
 def _midplane_gap(box: Boxes, a: Position, other: Boxes, b: Position, axis: int) -> float:
     """The least squared midplane offset along x (axis 0) or y (1), by interval arithmetic."""
     near, far = other[0][2, b] - box[1][2, a], other[1][2, b] - box[0][2, a]

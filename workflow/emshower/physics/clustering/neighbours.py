@@ -11,11 +11,10 @@ import numpy as np
 from numba.cpython.unsafe import numbers
 
 from emshower.data.arrays import F64, I32, Mask
-from emshower.physics.clustering.bare import bare_inline, bare_kernel
 from emshower.physics.clustering.groups import find, unite
 from emshower.physics.clustering.index import LANES, Index, build_index
 from emshower.physics.clustering.metrics import Metric, floor, squared
-from emshower.physics.kernels import each, threads
+from emshower.physics.kernels import bare_kernel, each, inline, threads
 
 trailing_zeros: Any = numbers.trailing_zeros
 
@@ -69,7 +68,7 @@ def _rounds(index: Index, size: int) -> list[list[tuple[int, int]]]:
     return [subtrees, *reversed(seams)]
 
 
-@bare_inline
+@inline
 def _is_whole(index: Index, state: Neighbourhood, node: int) -> bool:
     if not state.whole[node]:
         left = index.child[node]

@@ -8,11 +8,11 @@ import numpy as np
 
 from emshower.data.arrays import F64, I32, I64
 from emshower.data.hits import Tree
-from emshower.physics.clustering.bare import bare_inline, bare_kernel
 from emshower.physics.clustering.groups import find, renumber, unite
 from emshower.physics.clustering.index import build_index
 from emshower.physics.clustering.metrics import Metric, Position, squared, squared_bound
 from emshower.physics.clustering.nearest import find_nearest
+from emshower.physics.kernels import bare_kernel, inline
 
 _SMALL = 1500  # Up to this many points, trying every pair is quicker than the index.
 
@@ -64,7 +64,7 @@ def _sorted(a: I32, b: I32, squares: F64) -> Tree:
     return Tree(a[order], b[order], np.sqrt(squares[order]))
 
 
-@bare_inline
+@inline
 def _shorter(square: float, a: Position, b: Position, rival: float, c: Position, d: Position) -> bool:
     """Whether the branch between rows a and b comes before that between c and d."""
     if square != rival:
