@@ -25,7 +25,8 @@ def summary_text(summary: Mapping[str, Any], showers: Mapping[str, Any]) -> str:
         _calorimeter(summary),
         _notes(summary),
     )
-    return "\n\n".join(paragraph for part in parts for paragraph in part) + "\n"
+    text = "\n\n".join(paragraph for part in parts for paragraph in part)
+    return f"{text or 'No sample was given to reconstruct. The trained model is in model/.'}\n"
 
 
 def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[Any]], rest: str = "") -> str:
