@@ -2,38 +2,29 @@
 
 import numpy as np
 
-from emshower.data.arrays import F32, I32, I64, Mask
+from emshower.data.arrays import F32, I32, I64
 from emshower.data.links import Chains, Links, Muons, Tracklets
 from emshower.data.settings import ChainSettings
 from emshower.data.stack import Geometry, Segments
 from emshower.physics.efficiency import film_efficiency
 from emshower.physics.kernels import bare_kernel, inline, kernel, spread
-from emshower.physics.pairs import link_evidence, norm, project, scatter
+from emshower.physics.muons import find_muons
+from emshower.physics.pairs import link_evidence, project, scatter
 from emshower.physics.volume import phase_density
 
 CHAIN = 5
 UNLINKED = 1.0  # the scatter of a link that is not there
-EDGE_FILMS = 3  # a through-going track may be missed in this many films at either end
 MOST_ROOM = 12  # films; more room than this says nothing more
-BEAM_WIDTH = 0.01  # in slope
-BEAM_MUONS, BEAM_SHARE = 30, 0.005  # so many through-going tracks within that width, and this share of all, are a beam
-PIECE = 12  # films; a shorter tracklet along the beam may still be given to a shower
-STRANGER = 0.04  # in slope, from a muon's own direction
 
 
 def build_chains(links: Links, settings: ChainSettings) -> Chains:
     """Set through-going tracks aside, and drop the tracks whose tracklet and links could well be chance."""
     tracklets = find_tracklets(links, links.geometry.background)
-    through = is_through_going(tracklets, links.geometry, settings)
-    # A track that is linked to a good tracklet, though not chosen by it, is often the other half of a pair.
-    chord = _chords(links.tracks, tracklets)
-    aside = through | _in_beam(chord, tracklets, through, settings)
-    share = tracklets.length[aside].sum() / links.geometry.film_tracks.sum()
-    evidence = tracklets.evidence - (tracklets.length - 1) * np.log(max(1 - share, 0.01))  # muons are no rivals
+    muons, aside = find_muons(links, tracklets, settings)
+    evidence = tracklets.evidence - (tracklets.length - 1) * np.log(max(1 - muons.share, 0.01))  # muons are no rivals
     good = np.append(((evidence >= settings.min_evidence) & ~aside)[tracklets.number], False)
+    # A track that is linked to a good tracklet, though not chosen by it, is often the other half of a pair.
     candidate = (good[:-1] | good[links.next] | good[links.previous]) & ~aside[tracklets.number]
-    rows = _own_tracks(links.tracks, tracklets.number, chord, through | (aside & (tracklets.length >= PIECE)))
-    muons = Muons(links.tracks.take(rows), links.place[rows], int(through.sum()), float(share))
     _, efficiency = film_efficiency(links, tracklets)
     return chain_up(links.take(np.flatnonzero(candidate)), muons, efficiency)
 
@@ -47,41 +38,6 @@ def chain_up(links: Links, muons: Muons, efficiency: float) -> Chains:
         members[:, CHAIN // 2 + step + 1] = following[members[:, CHAIN // 2 + step]]
         members[:, CHAIN // 2 - step - 1] = preceding[members[:, CHAIN // 2 - step]]
     return Chains(links, members, find_tracklets(links, links.geometry.background), muons, efficiency)
-
-
-def is_through_going(tracklets: Tracklets, geometry: Geometry, settings: ChainSettings) -> Mask:
-    """Stiff tracklets that enter from outside, and either leave again or cross more films than an electron survives."""
-    leaves = (tracklets.room_after <= EDGE_FILMS) & (tracklets.length >= CHAIN)
-    leaves &= len(geometry.film_z) >= settings.muon_films
-    enters = (tracklets.room_before <= EDGE_FILMS) & (tracklets.scatter <= settings.muon_scatter)
-    return enters & (leaves | (tracklets.length >= settings.muon_films))
-
-
-def _chords(tracks: Segments, tracklets: Tracklets) -> F32:
-    """Rows of the two slopes from each tracklet's first track to its last."""
-    head, tail = tracklets.head, tracklets.tail
-    span = np.maximum(tracks.z[tail] - tracks.z[head], 1)
-    return np.column_stack([(along[tail] - along[head]) / span for along in (tracks.x, tracks.y)])
-
-
-def _in_beam(chord: F32, tracklets: Tracklets, through: Mask, settings: ChainSettings) -> Mask:
-    """Stiff tracklets parallel to many through-going ones: pieces of muons that were mistaken for their neighbours."""
-    if through.sum() < BEAM_MUONS:
-        return through
-    column, row = np.floor(chord.T / BEAM_WIDTH).astype(np.int64) % 512
-    count = np.bincount((512 * column + row)[through], minlength=512**2)
-    least = max(BEAM_MUONS, BEAM_SHARE * through.sum())
-    return (count[512 * column + row] >= least) & (tracklets.scatter <= 2 * settings.muon_scatter)
-
-
-@kernel
-def _own_tracks(tracks: Segments, number: I32, chord: F32, muon: Mask) -> I32:
-    """The muons' tracks, without the strangers that their tracklets picked up in crossing a shower."""
-    rows, count = np.empty(len(number) + 1, np.int32), 0
-    for i, t in enumerate(number):
-        rows[count] = i
-        count += muon[t] and norm(tracks.tx[i] - chord[t, 0], tracks.ty[i] - chord[t, 1]) < STRANGER
-    return rows[:count].copy()
 
 
 def find_tracklets(links: Links, background: float) -> Tracklets:

@@ -21,16 +21,8 @@ from emshower.physics.halo import Gate
 from emshower.physics.learning import MOST_ROWS, fit_calibration, fit_forest, fit_linear, thin
 from emshower.physics.profile import library_profile
 from emshower.physics.seeds import FEATURES, Seeds, describe_seeds, find_seeds, halo_tracks, supported
-from emshower.physics.showers import (
-    PLAUSIBLE,
-    YIELD,
-    Members,
-    bare_cores,
-    describe_yield,
-    in_any,
-    pair_probability,
-    share_out,
-)
+from emshower.physics.sharing import Members, in_any, pair_probability, share_out
+from emshower.physics.showers import PLAUSIBLE, YIELD, bare_cores, describe_yield
 
 Clustered = tuple[Stack, Chains, Scores, Cores, Truth]
 FOLDS = 4

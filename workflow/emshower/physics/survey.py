@@ -10,10 +10,11 @@ from emshower.data.links import Chains, Scores
 from emshower.data.settings import ClusterSettings, Settings
 from emshower.data.stack import Segments, Stack
 from emshower.data.tracks import Tracks
-from emshower.physics.chains import EDGE_FILMS, build_chains
+from emshower.physics.chains import build_chains
 from emshower.physics.cores import find_cores
 from emshower.physics.halo import Gate
 from emshower.physics.links import find_links
+from emshower.physics.muons import EDGE_FILMS
 from emshower.physics.primary import FAR
 from emshower.physics.seeds import FEATURES, MANY_MUONS, describe_seeds, find_seeds, halo_tracks, with_support
 
