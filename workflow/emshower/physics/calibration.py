@@ -42,6 +42,10 @@ def calibration_bricks(
     count = max(math.ceil(area / own_area), FEWEST_BRICKS)
     shrink = math.sqrt(area / count / own_area)
     volume = Volume(film_z, 0.0, max(width * shrink, SMALLEST_SIDE / 2), 0.0, max(height * shrink, SMALLEST_SIDE / 2))
+    # Rounded, so that the last digits of the brick's coordinates cannot change which random numbers a shower gets.
+    volume = volume._replace(x_max=math.floor(volume.x_max / 250) * 250.0, y_max=math.floor(volume.y_max / 250) * 250.0)
+    rounded = Response._make(float(f"{value:.2g}") for value in found.response)
+    found = found._replace(response=rounded._replace(acceptance=round(found.response.acceptance, 3)))
     showers = math.ceil(min(settings.calibrate.showers, area * CROWDING[1]) / count)
 
     rng = np.random.default_rng(settings.seed)
