@@ -9,7 +9,8 @@ in_conda=(--sdm conda --conda-prefix "${CONDA_ENVS:-$here/../../.snakemake/conda
 
 "$BIN/emshower" run --out "$scratch/plain" > /dev/null
 "$BIN/emshower" run --out "$scratch/conda" --export root --export parquet -- "${in_conda[@]}"
-"$BIN/python" "$here/same_results.py" "$scratch/plain" "$scratch/conda"
+# conda-forge builds numpy and its linear algebra differently, which shows in the last bit of the energies.
+"$BIN/python" "$here/same_results.py" "$scratch/plain" "$scratch/conda" 1e-12
 
 "$BIN/emshower" run "$scratch/plain/simulated/demo_validation.h5" --out "$scratch/calibrated" --injection --false-rate \
     --set calibrate.showers=60 --set inject.showers=10 -- "${in_conda[@]}"

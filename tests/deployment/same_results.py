@@ -1,4 +1,4 @@
-"""Fail unless two output folders hold the same results: `same_results.py A B`."""
+"""Fail unless two output folders hold the same results: `same_results.py A B [RELATIVE_TOLERANCE]`."""
 
 import sys
 from pathlib import Path
@@ -18,15 +18,20 @@ def arrays(folder):
     return found
 
 
-def differences(first, second):
+def agree(a, b, tolerance):
+    if a.dtype.kind == "f" and a.shape == b.shape:
+        return np.allclose(a, b, rtol=tolerance, atol=0, equal_nan=True)
+    return np.array_equal(a, b)
+
+
+def main(first, second, tolerance="0"):
     a, b = arrays(first), arrays(second)
     assert a, f"{first} holds no results"
-    return sorted(a.keys() ^ b.keys()) + [
-        name for name in a if name in b and not np.array_equal(a[name], b[name], equal_nan=a[name].dtype.kind == "f")
-    ]
+    unequal = {name for name in a.keys() & b.keys() if not agree(a[name], b[name], float(tolerance))}
+    if different := unequal | (a.keys() ^ b.keys()):
+        sys.exit(f"these differ: {', '.join(sorted(different))}")
+    print(f"all {len(a)} arrays agree, to a relative tolerance of {tolerance}")
 
 
 if __name__ == "__main__":
-    if different := differences(*sys.argv[1:]):
-        sys.exit(f"these differ: {', '.join(different)}")
-    print(f"all {len(arrays(sys.argv[1]))} arrays are identical")
+    main(*sys.argv[1:])
