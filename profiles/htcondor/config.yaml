@@ -1,4 +1,4 @@
-# Needs `pip install 'emshower[htcondor]'` and a file system that the workers share.
+# Needs `pip install '.[htcondor]'` and a file system that the workers share.
 executor: htcondor
 jobs: 200
 retries: 2

@@ -1,4 +1,4 @@
-# Needs `pip install 'emshower[slurm]'`. docs/cluster.md shows how to give an account or a partition.
+# Needs `pip install '.[slurm]'`. docs/cluster.md shows how to give an account or a partition.
 executor: slurm
 jobs: 200
 retries: 2

@@ -117,7 +117,7 @@ def read_yaml(path: Path) -> Config:
 @functools.cache
 def defaults() -> Config:
     """The bundled config as it is written. Do not change what this returns."""
-    return {key: value for path in sorted(ROOT.glob("config/*.yaml")) for key, value in read_yaml(path).items()}
+    return read_yaml(ROOT / "config" / "config.yaml")
 
 
 @functools.cache

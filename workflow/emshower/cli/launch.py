@@ -123,7 +123,7 @@ def _placement(arguments: argparse.Namespace) -> list[object]:
         from importlib.util import find_spec
 
         if find_spec(f"snakemake_executor_plugin_{arguments.profile}") is None:
-            raise InputError(f"--profile {arguments.profile} needs `pip install 'emshower[{arguments.profile}]'`")
+            raise InputError(f"--profile {arguments.profile} needs, in a clone, `pip install '.[{arguments.profile}]'`")
     profile = bundled if arguments.profile in ("slurm", "htcondor") else arguments.profile
     return ["--profile", profile, *(["--cores", arguments.cores] if arguments.cores else [])]
 

@@ -23,7 +23,8 @@ def run(job: Job) -> None:
     made_from = job.provenance.record()
     checksums = {name: value for name, value in made_from["inputs"].items() if Path(name) not in job.inputs["web"]}
     record = {
-        "Versions": versions() | {f"envs/{name}": ", ".join(pins) for name, pins in job.params["pins"].items()},
+        "Versions": versions()
+        | {f"envs/{name}": ", ".join(map(str, pins)) for name, pins in job.params["pins"].items()},
         "Settings": settings,
         "Made from": {"format_version": made_from["format_version"], "seed": made_from["seed"], **checksums},
     }
