@@ -44,14 +44,14 @@ def test_grid_finds_the_pairs_that_brute_force_does(seed):
 def test_each_track_gets_its_best_continuation(seed):
     stack = stacked(noise(np.random.default_rng(seed), 2400, 4, side=3000))
     settings = SETTINGS.neighbours._replace(max_gap=1, chance=1.0)
-    index, first = np.arange(2400, dtype=np.int32), stack.segments.first
-    links = link_tracks(stack.segments, index, stack.geometry, settings, 60.0, lone_gaps=True)
+    first = stack.segments.first
+    following, preceding = link_tracks(stack.segments, stack.geometry, settings, 60.0, lone_gaps=True)
     widest = widest_scatter(stack.geometry, settings, 60.0)
     for film in range(3):
         here, there = slice(first[film], first[film + 1]), slice(first[film + 1], first[film + 2])
         offset, kink = differences(columns(stack.segments)[here], columns(stack.segments)[there])
         scatter = np.sqrt((kink**2).sum(axis=2) + (offset**2).sum(axis=2) / (LEVER * PITCH) ** 2)
-        for found, axis, start in ((links.next[here], 1, there.start), (links.previous[there], 0, here.start)):
+        for found, axis, start in ((following[here], 1, there.start), (preceding[there], 0, here.start)):
             assert np.array_equal(found, np.where(scatter.min(axis) < widest, start + scatter.argmin(axis), -1))
 
 

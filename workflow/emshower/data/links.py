@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from emshower.data.arrays import F32, I32, Ints, Mask
+from emshower.data.arrays import F32, I32, Mask
 from emshower.data.stack import Geometry, Segments
 
 
@@ -16,13 +14,6 @@ class Links(NamedTuple):
     next: I32
     previous: I32
     geometry: Geometry
-
-    def take(self, rows: Ints) -> "Links":
-        """The tracks at ascending `rows`, without their links to the others."""
-        renumbered = np.full(len(self.place) + 1, -1, np.int32)
-        renumbered[rows] = np.arange(len(rows), dtype=np.int32)
-        following, preceding = renumbered[self.next[rows]], renumbered[self.previous[rows]]
-        return Links(self.tracks.take(rows), self.place[rows], following, preceding, self.geometry)
 
 
 class Tracklets(NamedTuple):

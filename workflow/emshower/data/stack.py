@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, I64, Ints, Mask
+from emshower.data.arrays import F32, F64, I32, I64, Mask
 
 
 class Segments(NamedTuple):
@@ -21,12 +21,6 @@ class Segments(NamedTuple):
     chi2: F32
     row: I32
     first: I64
-
-    def take(self, index: Ints) -> "Segments":
-        """The tracks at `index`, which must ascend."""
-        x, y, z, tx, ty = (column.take(index) for column in self[:5])
-        chi2 = self.chi2[index] if len(self.chi2) else self.chi2
-        return Segments(x, y, z, tx, ty, chi2, self.row.take(index), np.searchsorted(index, self.first))
 
     def film(self) -> I32:
         """Each track's film."""

@@ -9,6 +9,7 @@ from emshower.data.settings import AlignSettings, Settings
 from emshower.data.stack import Alignment, Geometry, Segments, Stack
 from emshower.physics.chains import find_tracklets
 from emshower.physics.efficiency import FEWEST_CROSSINGS, MAX_SCATTER, film_efficiency
+from emshower.physics.gathering import take_tracks
 from emshower.physics.grid import close_pairs
 from emshower.physics.kernels import each, kernel
 from emshower.physics.links import find_links
@@ -62,7 +63,7 @@ def with_efficiency(stack: Stack, alignment: Alignment, settings: Settings) -> A
     geometry = stack.geometry
     share = MOST_TRACKS / max(geometry.film_tracks.max(), MOST_TRACKS)
     rows = np.concatenate([_bands(stack, film, share, 1) for film in range(len(geometry.film_z))]).astype(np.int32)
-    strip = aligned(stack._replace(segments=stack.segments.take(rows)), alignment).segments
+    strip = aligned(stack._replace(segments=take_tracks(stack.segments, rows)), alignment).segments
     tight = settings.neighbours._replace(max_scatter=2 * MAX_SCATTER)
     links = find_links(stack._replace(segments=strip), tight)
     efficiency, _ = film_efficiency(links, find_tracklets(links, geometry.background))

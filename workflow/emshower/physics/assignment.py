@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from emshower.data.arrays import F32, F64, I32, I64
-from emshower.data.links import Chains, Tracklets
+from emshower.data.links import Chains, Links, Tracklets
 from emshower.data.settings import Settings
 from emshower.data.stack import Segments, Stack
 from emshower.physics.chains import chain_up
 from emshower.physics.features import track_features
+from emshower.physics.gathering import take_tracks
 from emshower.physics.halo import Axes, Gate, Pairs, place, relative, visible
 from emshower.physics.kernels import bare_kernel, kernel, spread
 from emshower.physics.links import link_tracks
@@ -58,7 +59,8 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     index, first = wide.track[fresh], np.append(np.flatnonzero(fresh), len(fresh))
     pairs = Pairs(np.cumsum(fresh, dtype=np.int32) - 1, wide.shower, wide.odds, wide.total[index])
     reach = settings.neighbours._replace(chance=settings.refine.chance)
-    links = link_tracks(stack.segments.take(index), index, geometry, reach, geometry.background, lone_gaps=True)
+    near = take_tracks(stack.segments, index)
+    links = Links(near, index, *link_tracks(near, geometry, reach, geometry.background, lone_gaps=True), geometry)
     local = chain_up(links, chains.muons, chains.efficiency)
     own = track_features(local)
 

@@ -7,6 +7,7 @@ from emshower.data.links import Chains, Links, Muons, Tracklets
 from emshower.data.settings import ChainSettings
 from emshower.data.stack import Geometry, Segments
 from emshower.physics.efficiency import film_efficiency
+from emshower.physics.gathering import take_links
 from emshower.physics.kernels import bare_kernel, inline, kernel, spread
 from emshower.physics.muons import find_muons
 from emshower.physics.pairs import link_evidence, project, scatter
@@ -26,7 +27,7 @@ def build_chains(links: Links, settings: ChainSettings) -> Chains:
     # A track that is linked to a good tracklet, though not chosen by it, is often the other half of a pair.
     candidate = (good[:-1] | good[links.next] | good[links.previous]) & ~aside[tracklets.number]
     _, efficiency = film_efficiency(links, tracklets)
-    return chain_up(links.take(np.flatnonzero(candidate)), muons, efficiency)
+    return chain_up(take_links(links, np.flatnonzero(candidate).astype(np.int32)), muons, efficiency)
 
 
 def chain_up(links: Links, muons: Muons, efficiency: float) -> Chains:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emshower.data.arrays import F32, I32
+from emshower.data.arrays import F32, I32, Real, Whole
 from emshower.data.links import Chains, Features, Tracklets
 from emshower.data.stack import Segments
 from emshower.physics.chains import UNLINKED
@@ -41,23 +41,25 @@ def impact_parameter(tracks: Segments, a: int, b: int) -> float:
 
 
 @inline
-def _neighbourhood(tracks: Segments, i: int, start: int, stop: int, pitch: float) -> tuple[float, int]:
-    """Within its film: how close the most similar track is, in units of scatter, and how many run alongside."""
-    closest, crowd = UNLINKED**2, 0
-    for step in (-1, 1):
-        j = i + step
-        while start <= j < stop and abs(tracks.y[j] - tracks.y[i]) < CROWD_RADIUS:
-            dx, dy = tracks.x[j] - tracks.x[i], tracks.y[j] - tracks.y[i]
-            if abs(dx) < CROWD_RADIUS:
-                kx, ky = kink(tracks, i, j)
-                closest = min(closest, kx * kx + ky * ky + (dx * dx + dy * dy) / (2 * LEVER * pitch) ** 2)
-                crowd += kx * kx + ky * ky < CROWD_ANGLE**2
-            j += step
-    return np.sqrt(closest), crowd
+def _neighbourhood(tracks: Segments, i: int, low: int, high: int, pitch: float) -> tuple[Real, Whole]:
+    """Among rows `low:high`: how close the most similar track is, in units of scatter, and how many run alongside."""
+    x, y, tx, ty = tracks.x[low:], tracks.y[low:], tracks.tx[low:], tracks.ty[low:]
+    own_x, own_y, own_tx, own_ty = tracks.x[i], tracks.y[i], tracks.tx[i], tracks.ty[i]
+    # Positive numbers order like their bits, and a minimum of integers compiles to vector instructions.
+    per_offset, none = np.float32((2 * LEVER * pitch) ** -2), np.float32(UNLINKED**2).view(np.int32)
+    closest, crowd = none, np.int32(0)
+    for k in range(high - low):
+        dx, dy, kx, ky = x[k] - own_x, y[k] - own_y, tx[k] - own_tx, ty[k] - own_ty
+        beside, bend = (abs(dx) < np.float32(CROWD_RADIUS)) & (k != i - low), kx * kx + ky * ky
+        apart = np.float32(bend + (dx * dx + dy * dy) * per_offset).view(np.int32)
+        closest = min(closest, apart if beside else none)
+        crowd = np.int32(crowd + (beside & (bend < np.float32(CROWD_ANGLE**2))))
+    return np.sqrt(np.int32(closest).view(np.float32)), crowd
 
 
 @bare_kernel
 def _describe_chains(start: int, stop: int, tracks: Segments, film: I32, members: I32, pitch: float, out: F32) -> None:
+    low = high = 0  # the film's tracks within CROWD_RADIUS in y
     for i in range(start, stop):
         for side in range(2):
             step, at = 2 * side - 1, side * len(LINK)
@@ -79,7 +81,12 @@ def _describe_chains(start: int, stop: int, tracks: Segments, film: I32, members
             out[i, at + 6] = members[near, 2 - step] == i
             out[i, at + 7] = scatter(tracks, near, far, abs(film[far] - film[near]), pitch) if far >= 0 else UNLINKED
         out[i, _OWN] = norm(tracks.tx[i], tracks.ty[i])
-        sibling, crowd = _neighbourhood(tracks, i, tracks.first[film[i]], tracks.first[film[i] + 1], pitch)
+        low, high = max(low, tracks.first[film[i]]), max(high, i)
+        while tracks.y[low] <= tracks.y[i] - CROWD_RADIUS:
+            low += 1
+        while high < tracks.first[film[i] + 1] and tracks.y[high] < tracks.y[i] + CROWD_RADIUS:
+            high += 1
+        sibling, crowd = _neighbourhood(tracks, i, low, high, pitch)
         out[i, _OWN + 1], out[i, _OWN + 2], out[i, _OWN + 3] = sibling, crowd, -1
         a, b = members[i, 1], members[i, 3]
         if a >= 0 and b >= 0:

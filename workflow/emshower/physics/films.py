@@ -10,6 +10,7 @@ from emshower.data.errors import InputError
 from emshower.data.settings import FilmSettings, LimitSettings
 from emshower.data.stack import Segments, Stack
 from emshower.data.tracks import Tracks
+from emshower.physics.gathering import gather
 from emshower.physics.kernels import bare_kernel, each, inline, kernel, spread
 from emshower.physics.volume import measure_volume
 
@@ -32,20 +33,20 @@ def stack_films(tracks: Tracks, settings: FilmSettings, limits: LimitSettings) -
     chi2 = np.empty(0, np.float32) if tracks.chi2 is None else tracks.chi2
     columns = (tracks.x, tracks.y, tracks.z, tracks.tx, tracks.ty, chi2)
     row, first, duplicates = _order(columns, films, limits)
-    x, y, z, tx, ty, chi2 = each(lambda column: _gather(column, row) if len(column) else column, columns)
+    x, y, z, tx, ty, chi2 = each(lambda column: gather(column, row), columns)
     segments = Segments(x, y, z, tx, ty, chi2, row, first)
     geometry = measure_volume(segments, films.z, films.pitch)
-    for column, corner in zip((x, y, z), geometry.origin, strict=True):
-        column -= np.float32(corner)
+    each(lambda axis: np.subtract(segments[axis], np.float32(geometry.origin[axis]), out=segments[axis]), range(3))
     return Stack(segments, geometry, len(tracks.x), duplicates)
 
 
 def _check_range(tracks: Tracks) -> None:
     if not len(tracks.x):
         raise InputError("there are no tracks; check the file and its cuts")
-    for name, column in zip(tracks._fields[:5], tracks[:5], strict=True):
-        assert column is not None
-        if not max(-column.min(), column.max()) < LARGEST_COORDINATE:
+    columns = tracks[:5]
+    sizes = each(lambda column: max(-column.min(), column.max()), columns)
+    for name, column, size in zip(tracks._fields, columns, sizes, strict=False):
+        if not size < LARGEST_COORDINATE:
             row = int(np.argmin(np.abs(column) < LARGEST_COORDINATE))
             raise InputError(f"track {row + 1} has {name} = {column[row]:g}, which no brick holds; remove that row")
 
@@ -144,22 +145,31 @@ def _order(columns: tuple[F32, ...], films: Films, limits: LimitSettings) -> tup
     return row, first, np.concatenate(repeats)
 
 
-@kernel
 def _keys_by_film(y_bits: I32, film: I16, films: int) -> tuple[I64, I64]:
-    """Integers that sort like y and carry the row, grouped by film."""
-    first = np.zeros(films + 1, np.int64)
+    """Integers that sort like y and carry the row, grouped by film; and where each film starts."""
+    spans = spread(lambda start, stop: (start, stop, _count_films(film[start:stop], films)), len(film), grain=2**18)
+    counts = np.array([count for *_, count in spans])
+    first = np.r_[0, np.cumsum(counts.sum(axis=0))]
+    keys, free = np.empty(first[-1], np.int64), first[:-1] + np.cumsum(counts, axis=0) - counts
+    each(lambda k: _write_keys(spans[k][0], spans[k][1], y_bits, film, free[k].copy(), keys), range(len(spans)))
+    return keys, first
+
+
+@kernel
+def _count_films(film: I16, films: int) -> I64:
+    counts = np.zeros(films + 1, np.int64)
     for number in film:
-        first[number + 1] += 1
-    first[0] = 0
-    for number in range(films):
-        first[number + 1] += first[number]
-    keys, free = np.empty(first[films], np.int64), first.copy()
-    for i in range(len(film)):
+        counts[np.uint64(number + 1)] += 1
+    return counts[1:]
+
+
+@bare_kernel
+def _write_keys(start: int, stop: int, y_bits: I32, film: I16, free: I64, keys: I64) -> None:
+    for i in range(start, stop):
         if film[i] >= 0:
             bits = np.int64(y_bits[i])
             keys[free[film[i]]] = (-(bits & 0x7FFFFFFF) if bits < 0 else bits) << 32 | i
             free[film[i]] += 1
-    return keys, first
 
 
 @kernel
@@ -212,15 +222,3 @@ def _break_ties(keys: I64, rows: I32, columns: tuple[F32, ...]) -> I32:
                 count += 1
         start = stop
     return repeats[:count].copy()
-
-
-def _gather(column: F32, row: I32) -> F32:
-    result = np.empty(len(row), np.float32)
-    _copy_rows(column, row.view(np.uint32), result)
-    return result
-
-
-@bare_kernel
-def _copy_rows(column: F32, row: I32, result: F32) -> None:
-    for i in range(len(row)):
-        result[i] = column[row[i]]

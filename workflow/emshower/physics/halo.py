@@ -4,13 +4,14 @@ It only decides which tracks the trees see and what they are told, so a rough fi
 other stacks too.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 
 from emshower.data.arrays import F32, F64, I32, I64, U8, Real
 from emshower.data.stack import Geometry, Segments
-from emshower.physics.kernels import bare_kernel, each, inline, kernel
+from emshower.physics.kernels import bare_kernel, inline, kernel, spread
 from emshower.physics.pairs import band
 
 OUTWARD = 0.7  # a track's slope away from the axis, per unit of its distance over the halo's width
@@ -112,12 +113,28 @@ def pair_up(tracks: Segments, geometry: Geometry, axes: Axes, background: float,
     total = np.zeros(len(tracks.x), np.float32)
     strength = axes.size / background
 
-    def scan(film: int) -> tuple[I32, I32, F32]:
-        z = geometry.film_z[film]
-        return _scan_film(tracks, film, z, geometry.pitch, axes.start, strength, gate, favour, total)
-
-    track, shower, odds = map(np.concatenate, zip(*each(scan, range(len(geometry.film_z))), strict=True))
+    arguments = (tracks, geometry, axes.start, strength, gate, favour, total)
+    films = itertools.chain(*spread(_scan_films, len(geometry.film_z), *arguments, grain=4))
+    track, shower, odds = map(np.concatenate, zip(*films, strict=True))
     return Pairs(track, shower, odds, total)
+
+
+@kernel
+def _scan_films(
+    start: int,
+    stop: int,
+    tracks: Segments,
+    geometry: Geometry,
+    starts: F64,
+    strength: F64,
+    gate: Gate,
+    favour: U8,
+    total: F32,
+) -> list[tuple[I32, I32, F32]]:
+    z, pitch = geometry.film_z, geometry.pitch
+    return [
+        _scan_film(tracks, film, z[film], pitch, starts, strength, gate, favour, total) for film in range(start, stop)
+    ]
 
 
 @kernel
@@ -147,11 +164,7 @@ def _scan_film(
         _add_odds(tracks, low, high, axis, scale, top, reach, odds, total)
         if count + high - low > len(found):
             found, found_odds = np.concatenate((found, found)), np.concatenate((found_odds, found_odds))
-        for i in range(low, high):
-            value = odds[i - low]
-            if value * FAVOUR >= least and value * favour[i] >= least and value >= RIVAL * total[i]:
-                found[count, 0], found[count, 1], found_odds[count] = i, shower, value
-                count += 1
+        count = _admit(low, high, shower, odds, np.float32(least), favour, total, found, found_odds, count)
     return _by_track(found[:count], found_odds, total, first, len(odds))
 
 
@@ -169,6 +182,18 @@ def _add_odds(
         odds[k] = value if dx * dx + dy * dy < limit else np.float32(0)
     for k in range(high - low):
         sums[k] += odds[k]
+
+
+@bare_kernel
+def _admit(
+    low: int, high: int, shower: int, odds: F32, least: Real, favour: U8, total: F32, found: I32, kept: F32, count: int
+) -> int:
+    favours, totals = favour[low:], total[low:]
+    for k in range(high - low):
+        if (odds[k] * np.float32(favours[k]) >= least) & (odds[k] >= np.float32(RIVAL) * totals[k]):
+            found[count, 0], found[count, 1], kept[count] = low + k, shower, odds[k]
+            count += 1
+    return count
 
 
 @kernel

@@ -7,8 +7,9 @@ number of threads.
 
 import functools
 import itertools
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar, cast
 
 import numba
@@ -56,12 +57,30 @@ def _pool(workers: int) -> ThreadPoolExecutor:
 
 def each(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`function` of every item, in order, computed in parallel. It must not call `each` or `spread` itself."""
-    return list((_pool(_threads).map if _threads > 1 else map)(function, items))
+    waiting = list(items)
+    results: list[Any] = [None] * len(waiting)
+    turns = iter(range(len(waiting)))
+
+    def work() -> None:
+        try:
+            for turn in turns:
+                results[turn] = function(waiting[turn])
+        finally:
+            deque(turns, maxlen=0)  # after an error, no thread takes another item
+
+    helpers = [_pool(_threads - 1).submit(work) for _ in range(min(_threads, len(waiting)) - 1)]
+    try:
+        work()  # this thread works too, which spares a hand-over for every item
+    finally:
+        wait(helpers)
+    for helper in helpers:
+        helper.result()
+    return results
 
 
 def spread(function: Callable[..., Result], count: int, *arguments: Any, grain: int = 2048) -> list[Result]:
     """Call `function(start, stop, *arguments)` in parallel on pieces of `range(count)` of at least `grain` items."""
-    pieces = min(count // grain, 4 * _threads)
+    pieces = min(count // grain, 6 * _threads)
     if pieces < 2 or _threads == 1:
         return [function(0, count, *arguments)]
     edges = [count * piece // pieces for piece in range(pieces + 1)]

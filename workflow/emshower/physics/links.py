@@ -8,6 +8,7 @@ from emshower.data.arrays import F32, I32, U8, U32, Mask, Whole
 from emshower.data.links import Links
 from emshower.data.settings import NeighbourSettings
 from emshower.data.stack import Geometry, Segments, Stack
+from emshower.physics.gathering import take_links
 from emshower.physics.grid import close_pairs
 from emshower.physics.kernels import bare_kernel, inline, kernel, spread
 from emshower.physics.pairs import LEVER, MISS, RESOLUTION
@@ -33,9 +34,10 @@ class _Ends(NamedTuple):
 
 def find_links(stack: Stack, settings: NeighbourSettings) -> Links:
     """Link a whole brick, as widely as its density allows. Tracks without a link are left out."""
-    index = np.arange(len(stack.segments.x), dtype=np.int32)
-    links = link_tracks(stack.segments, index, stack.geometry, settings, stack.geometry.density, lone_gaps=False)
-    return links.take(linked_rows(links.next, links.previous))
+    every, geometry = stack.segments, stack.geometry
+    following, preceding = link_tracks(every, geometry, settings, geometry.density, lone_gaps=False)
+    rows = np.concatenate(spread(_linked_rows, len(following), following, preceding, grain=2**16))
+    return take_links(Links(every, rows[:0], following, preceding, geometry), rows)
 
 
 def widest_scatter(geometry: Geometry, settings: NeighbourSettings, density: float) -> float:
@@ -45,9 +47,9 @@ def widest_scatter(geometry: Geometry, settings: NeighbourSettings, density: flo
 
 
 def link_tracks(
-    tracks: Segments, index: I32, geometry: Geometry, settings: NeighbourSettings, density: float, *, lone_gaps: bool
-) -> Links:
-    """Link adjacent films, then wider and wider gaps between the ends left open.
+    tracks: Segments, geometry: Geometry, settings: NeighbourSettings, density: float, *, lone_gaps: bool
+) -> tuple[I32, I32]:
+    """Each track's next and previous: on adjacent films, then across wider and wider gaps between the ends left open.
 
     Without `lone_gaps`, a link across a missed track must extend a track that has a link on its other side.
     """
@@ -59,7 +61,7 @@ def link_tracks(
     spread(_clear_ends, count, after, before, grain=2**16)
 
     def sweep(gap: int, limit: float, least: int, anchor: int) -> None:
-        spread(_sweep, max(films - gap, 0), tracks, geometry, after, before, gap, limit, least, anchor, grain=4)
+        spread(_sweep, max(films - gap, 0), tracks, geometry, after, before, gap, limit, least, anchor, grain=3)
 
     widest = widest_scatter(geometry, settings, density) if films > 1 else 1.0
     for gap in range(1, settings.max_gap + 1):
@@ -73,7 +75,7 @@ def link_tracks(
         wider = widest_scatter(geometry, settings, density * max(np.count_nonzero(after.grade) / max(count, 1), 0.01))
         if wider > WORTH_WIDENING * widest:
             sweep(1, wider, OPEN, OPEN)
-    return Links(tracks, index, after.partner, before.partner, geometry)
+    return after.partner, before.partner
 
 
 @bare_kernel
@@ -85,9 +87,9 @@ def _clear_ends(start: int, stop: int, after: _Ends, before: _Ends) -> None:
 
 
 @kernel
-def linked_rows(following: I32, preceding: I32) -> I32:
-    rows, count = np.empty(len(following) + 1, np.int32), np.uint64(0)
-    for i in range(len(following)):
+def _linked_rows(start: int, stop: int, following: I32, preceding: I32) -> I32:
+    rows, count = np.empty(stop - start + 1, np.int32), np.uint64(0)
+    for i in range(np.uint64(start), np.uint64(stop)):
         rows[count] = i
         count += np.uint64(max(following[i], preceding[i]) >= 0)
     return rows[:count].copy()

@@ -6,6 +6,7 @@ from emshower.data.arrays import F32, I32, Mask
 from emshower.data.links import Links, Muons, Tracklets
 from emshower.data.settings import ChainSettings
 from emshower.data.stack import Geometry, Segments
+from emshower.physics.gathering import gather, take_tracks
 from emshower.physics.kernels import kernel
 from emshower.physics.pairs import norm
 
@@ -23,7 +24,7 @@ def find_muons(links: Links, tracklets: Tracklets, settings: ChainSettings) -> t
     aside = through | _in_beam(chord, tracklets, through, settings)
     share = tracklets.length[aside].sum() / links.geometry.film_tracks.sum()
     rows = _own_tracks(links.tracks, tracklets.number, chord, through | (aside & (tracklets.length >= PIECE)))
-    return Muons(links.tracks.take(rows), links.place[rows], int(through.sum()), float(share)), aside
+    return Muons(take_tracks(links.tracks, rows), gather(links.place, rows), int(through.sum()), float(share)), aside
 
 
 def _through_going(tracklets: Tracklets, geometry: Geometry, settings: ChainSettings) -> Mask:

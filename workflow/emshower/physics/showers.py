@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, Mask
+from emshower.data.arrays import F32, F64, I32, Mask
 from emshower.data.links import Chains, Cores, Scores
 from emshower.data.models import ShowerModel
 from emshower.data.results import Reconstruction, Showers
@@ -13,6 +13,7 @@ from emshower.physics.assignment import Halos, gather_halos
 from emshower.physics.axes import fit_axes
 from emshower.physics.energy import corrected, estimate
 from emshower.physics.forest import calibrated, log_odds, logistic, logit
+from emshower.physics.kernels import bare_kernel, spread
 from emshower.physics.primary import describe_primaries, starts_on_muon
 from emshower.physics.seeds import FEATURES, MANY_MUONS, Seeds, describe_seeds, find_seeds, supported, with_support
 from emshower.physics.sharing import Members, in_any, pair_probability, share_out, shares
@@ -64,12 +65,25 @@ def find_showers(
     # A seed that is not reported still lends its tracks what confidence it has.
     probability *= np.where(keep, 1, np.minimum(confidence, DOUBTED)).astype(np.float32)[halos.pairs.shower]
     score = halos.odds
-    score *= np.float32(UNLINKED_ODDS)
+    spread(_odds_to_probability, len(score), score, grain=2**18)
     score[chains.muons.place] = 0
     score[chains.links.place] = model.leftover * scores.probability
     score[halos.chains.links.place] = logistic(calibrated(logit(in_any(halos, probability)), model.calibration))
-    np.minimum(score, 1, out=score)
     return _report(stack, members, score, confidence[keep], model, settings)
+
+
+@bare_kernel
+def _odds_to_probability(start: int, stop: int, values: F32) -> None:
+    part = values[start:stop]
+    for k in range(len(part)):
+        part[k] = min(part[k] * np.float32(UNLINKED_ODDS), np.float32(1))
+
+
+@bare_kernel
+def _scatter(start: int, stop: int, score: F32, row: I32, by_row: F32) -> None:
+    for i in range(start, stop):
+        if score[i] > 0:
+            by_row[row[i]] = score[i]
 
 
 def bare_cores(chains: Chains, scores: Scores, cores: Cores) -> Members:
@@ -117,8 +131,8 @@ def _report(
     )
 
     by_row, shower = np.zeros(stack.rows, np.float32), np.full(stack.rows, -1, np.int32)
-    scored = np.flatnonzero(score)
-    by_row[stack.segments.row[scored]], shower[chains.links.tracks.row] = score[scored], label
+    spread(_scatter, len(score), score, stack.segments.row, by_row, grain=2**17)
+    shower[chains.links.tracks.row[label >= 0]] = label[label >= 0]
     repeat, original = stack.duplicates.T
     by_row[repeat], shower[repeat] = by_row[original], shower[original]
     return Reconstruction(by_row, shower, showers)

@@ -7,6 +7,7 @@ from emshower.data.links import Chains, Scores
 from emshower.data.settings import ClusterSettings
 from emshower.formats import store
 from emshower.physics.cores import find_cores
+from emshower.physics.gathering import take_tracks
 from emshower.plots.studies import Clusterings
 from emshower.report.sampling import coordinates
 from emshower.stages.bricks import opened
@@ -32,7 +33,7 @@ def run(job: Job) -> None:
 
     chosen, geometry = np.flatnonzero(scores.chosen), chains.links.geometry
     shown = np.sort(np.random.default_rng(0).permutation(chosen)[:MOST_TRACKS])
-    tracks = chains.links.tracks.take(shown)
+    tracks = take_tracks(chains.links.tracks, shown.astype(np.int32))
     table = coordinates(tracks, geometry.origin) | ({} if truth is None else {"truth": truth[tracks.row]})
     labels = {}
     for variant, changes in job.config["comparisons"]["methods"].items():
