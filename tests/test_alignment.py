@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from physics_helpers import PITCH, SETTINGS, muons, noise, stacked
+from sklearn.linear_model import Ridge
 
 from emshower.physics.alignment import aligned, measure_alignment, with_efficiency
+from emshower.physics.residuals import ridge_solve
 
 FILMS = 24
 
@@ -53,3 +55,10 @@ def test_a_poor_film_shows_in_its_efficiency():
     stack = stacked(np.delete(rows, poor[np.arange(len(poor)) % 5 < 2], axis=0))
     efficiency = with_efficiency(stack, measure_alignment(stack, SETTINGS.align), SETTINGS).efficiency
     assert efficiency[[5, 9, 15]] == pytest.approx([1, 0, 0.6], abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_solver_matches_ridge_regression(seed):
+    rng = np.random.default_rng(seed)
+    design, target = rng.normal(0, 10, (30, 40)) * (rng.random((30, 40)) < 0.1), rng.normal(size=30)
+    assert ridge_solve(design, target) == pytest.approx(Ridge(fit_intercept=False).fit(design, target).coef_)

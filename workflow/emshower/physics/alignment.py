@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from emshower.data.arrays import F64, U32, Mask, Points
+from emshower.data.arrays import F64, U32, Points
 from emshower.data.settings import AlignSettings, Settings
 from emshower.data.stack import Alignment, Geometry, Segments, Stack
 from emshower.physics.chains import find_tracklets
@@ -14,6 +14,7 @@ from emshower.physics.grid import close_pairs
 from emshower.physics.kernels import each, kernel
 from emshower.physics.links import find_links
 from emshower.physics.pairs import kink, midplane_offset, project
+from emshower.physics.residuals import add_up_steps
 
 BIN = 12.0  # um; a stiff track's two ends agree to well within this
 MOST_TRACKS = 40_000  # per film: enough for a few hundred muons at OPERA's densities
@@ -49,7 +50,7 @@ def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
     if measured.mean() < 0.5:
         return report(False, "too few tracks to measure")
     steps[~measured] = 0
-    residuals[:, scanned] = _add_up(steps, errors, geometry.film_z[scanned].astype(np.float64), measured)
+    residuals[:, scanned] = add_up_steps(steps, errors, geometry.film_z[scanned].astype(np.float64), measured)
     turn_tolerance = 2 * settings.shift_tolerance / np.hypot(geometry.width, geometry.height)
     tolerance = np.array([*[settings.shift_tolerance] * 2, turn_tolerance, *[settings.slope_tolerance] * 2])
     off = bool((np.abs(steps) > np.maximum(tolerance, SIGNIFICANCE * errors)).any())
@@ -135,7 +136,7 @@ def _find_peak(pairs: Points, reach: float, turn_step: float, turns: int) -> tup
     votes, best, shift, rotation = np.zeros((side, side), np.int32), 0, 0j, 0.0
     for trial in range(2 * turns + 1):
         turn = (trial + 1) // 2 * turn_step * (1 if trial % 2 else -1)
-        if 2 * best > len(pairs):  # no other rotation can be much better
+        if 8 * best > len(pairs) and abs(turn) > abs(rotation) + 2.5 * turn_step:  # a clear peak has been passed
             break
         votes[:] = 0
         for k in range(len(pairs)):
@@ -177,31 +178,6 @@ def _refine_peak(pairs: Points, shift: complex, rotation: float) -> F64:
         result[10] = count - chance if count - chance > SIGNIFICANCE * np.sqrt(chance) else 0
     result[0], result[1], result[2], result[3], result[4] = shift.real, shift.imag, rotation, slopes.real, slopes.imag
     return result
-
-
-def _add_up(steps: F64, errors: F64, z: F64, measured: Mask) -> F64:
-    """Each film's residuals from the steps between films, by least squares.
-
-    Steps cannot tell a shift, shear or bend of the whole brick, and their errors would add up along it. So the
-    residuals are also held to be no larger than the steps suggest, beyond their errors.
-    """
-    change = np.diff(np.eye(len(z)), axis=0)[measured]
-    lever = np.abs(change) * np.diff(z)[measured, None] / 2  # a slope offset moves a track in the midplane too
-    steps, errors = steps[measured], np.maximum(errors[measured], 1e-9)
-    typical = np.median(errors, axis=0)
-    size = np.sqrt(np.maximum(np.mean(steps**2, axis=0) - typical**2, 0.1 * typical**2))
-
-    def solve(design: F64, columns: list[int]) -> F64:
-        scale, error = np.repeat(size[columns], len(z)), errors[:, columns].T.ravel()
-        design = design * scale / error[:, None]
-        normal = np.einsum("ki,kj", design, design) + np.eye(len(scale))
-        solution = np.linalg.solve(normal, np.einsum("ki,k", design, steps[:, columns].T.ravel() / error))
-        return (scale * solution).reshape(len(columns), -1)
-
-    both = np.block([[change, -lever], [0 * change, change]])
-    (dx, dtx), (dy, dty), (rotation,) = solve(both, [0, 3]), solve(both, [1, 4]), solve(change, [2])
-    # Rounded far below their errors, so that the linear algebra's last digits, which vary with the threads, are lost.
-    return np.array([dx.round(3), dy.round(3), rotation.round(8), dtx.round(7), dty.round(7)])
 
 
 @kernel

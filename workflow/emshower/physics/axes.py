@@ -10,7 +10,7 @@ from emshower.physics.kernels import bare_kernel, inline, spread
 from emshower.physics.pairs import band, norm, project, scatter
 
 CONTENDERS = 16  # the most upstream tracklets that may lead a group
-VOTERS = 150  # tracks that judge them
+VOTERS = 100  # tracks that judge them
 ON_AXIS = 0.035  # remoteness within which a track continues another's line
 DOUBT = 4.0  # how much better an unlikely track must fit
 TRACE_FILMS = 20  # a photon crosses this many films unseen in 1 case of 16, in lead

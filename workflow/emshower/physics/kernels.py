@@ -20,7 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # With reference counting, each array handed to a helper may cost two atomic operations: more than most helpers' work.
 _BARE: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
-INLINED = {**_BARE, "forceinline": True}
+INLINED: Any = {**_BARE, "forceinline": True}
 
 _threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 

@@ -36,7 +36,9 @@ def brick_view(
     in_shower = result.shower[row[notable]] >= 0
 
     def tracks_at(places: I64) -> Table:
-        tracks = stack.segments._replace(chi2=np.empty(0, np.float32)).take(places)
+        x, y, z, tx, ty = (column[places] for column in stack.segments[:5])
+        first = np.searchsorted(places, stack.segments.first)
+        tracks = Segments(x, y, z, tx, ty, np.empty(0, np.float32), row[places], first)
         table = coordinates(_corrected(tracks, stack, alignment), stack.geometry.origin)
         table |= {"score": result.score[tracks.row], "shower": result.shower[tracks.row]}
         return table if truth is None else Table(table, truth=truth[tracks.row])
