@@ -86,7 +86,7 @@ class Jobs:
         settings = self.plan.config["jobs"]
         if wildcards.get("sample") is None or self.megabytes(wildcards) >= settings["large_sample"]:
             return int(settings["max_threads"])
-        share = (self.local_cores() or 1) // max(1, len(self.plan.bricks) + len(self.plan.calorimeter))
+        share = (self.local_cores() or 1) // max(1, len(self.plan.sheet))
         return int(min(max(share, 1), settings["max_threads"]))
 
     def memory(self, base: float, per_input: float) -> Callable[..., int]:
