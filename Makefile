@@ -21,6 +21,7 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/clustering.py
 
 # The demo through a real Slurm on this machine. Needs root and Debian's packages; see docs/cluster.md.
 test-cluster:

@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import entrypoints
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -52,6 +53,8 @@ def set_threads(count: int) -> None:
 
 @functools.cache
 def _pool(workers: int) -> ThreadPoolExecutor:
+    # numba loads its extensions at a kernel's first call, outside its lock, where two threads can collide.
+    entrypoints.init_all()
     return ThreadPoolExecutor(workers)
 
 
