@@ -14,12 +14,13 @@ from emshower.physics.axes import fit_axes
 from emshower.physics.energy import corrected, estimate
 from emshower.physics.forest import calibrated, log_odds, logistic, logit
 from emshower.physics.kernels import bare_kernel, spread
-from emshower.physics.primary import describe_primaries, starts_on_muon
+from emshower.physics.primary import FAR, describe_primaries, starts_on_muon
 from emshower.physics.seeds import FEATURES, MANY_MUONS, Seeds, describe_seeds, find_seeds, supported, with_support
 from emshower.physics.sharing import Members, in_any, pair_probability, share_out, shares
 
 PLAUSIBLE = 0.08  # seeds this likely get their tracks, and are judged again with them
 UNLINKED_ODDS = 0.3  # a track too remote for the trees is unlinked, which lowers its odds by about this
+NEAR_MUON = 1.5  # how many times more tracks a shower needs if a muon passes near its start
 DOUBTED = 0.3
 YIELD = ("tracks", "sure_tracks", "mean_track_probability")
 
@@ -112,7 +113,8 @@ def _muon_like(chains: Chains, values: F32, settings: ShowerSettings) -> Mask:
     of = dict(zip((*FEATURES, *YIELD), values.T, strict=True))
     tracks, on_line, companions = (np.expm1(of[name]) for name in ("tracks", "crowd", "multiplicity"))
     lone = (on_line > 0.6 * tracks) & (companions < 0.15 * tracks)
-    return ((tracks < settings.knock_on_tracks) | lone) & (chains.muons.number >= MANY_MUONS)
+    least = settings.knock_on_tracks * np.where(10 * np.expm1(of["muon_distance"]) < FAR - 1, NEAR_MUON, 1)
+    return ((tracks < least) | lone) & (chains.muons.number >= MANY_MUONS)
 
 
 def _report(
