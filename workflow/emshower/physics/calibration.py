@@ -59,7 +59,9 @@ def calibration_bricks(
                 library, share, volume, rng, margin=0.05 * volume.x_max, start_films=(int(found.has_muons), last)
             )
             signal = _scanned(placed, found, blur, settings.calibrate, rng)
-            bricks[role].append(Brick(*join_tracks([*_background(stack, found.quiet, volume, rng), signal]), index))
+            tracks, truth = join_tracks([*_background(stack, found.quiet, volume, rng), signal])
+            if len(tracks.x):  # with no background, a brick's few showers may all be too small
+                bricks[role].append(Brick(tracks, truth, index))
     return bricks["train"], bricks["validation"]
 
 
