@@ -53,7 +53,7 @@ def test_embedded_showers_share_the_bricks_films_and_its_chi2():
 @pytest.mark.parametrize("background", [{}, {"fakes": 0, "muons": 0}])
 def test_an_unlabelled_brick_gives_up_its_own_showers(background):
     brick = brick_of(**background)
-    model = emshower.calibrate(Brick(brick.tracks), QUICK)
+    model = emshower.calibrate(Brick(brick.tracks))
     figures = emshower.evaluate([brick], [emshower.reconstruct(brick, model)])
     assert figures["found"] > 0.9
     assert figures["genuine"] > 0.9
