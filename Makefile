@@ -1,13 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
-CORES ?= all
 BIN := $(VENV)/bin
 
 .PHONY: run test lint bench test-cluster test-conda docs clean
 
-# Find the showers in simulated bricks, into results/.
+# Find the showers in simulated bricks, into results/. CORES=N limits the cores.
 run: $(VENV)/.installed
-	$(BIN)/emshower run --out results --cores $(CORES)
+	$(BIN)/emshower run --out results $(if $(CORES),--cores $(CORES))
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest

@@ -124,3 +124,10 @@ def test_examples_run(page, user_files):
         elif name := kind == "yaml" and re.match(r"# (\S+\.yaml)\n", text):
             (user_files / name[1]).write_text(text)
     run(sys.executable, "-c", "\n".join(text for kind, text in runnable(page) if kind == "python"))
+
+
+@pytest.mark.parametrize("variables", [[], ["CORES=1"]])
+def test_make_run_gives_a_valid_command(variables):
+    recipe = subprocess.check_output(["make", "--dry-run", "run", *variables], cwd=CHECKOUT, text=True)
+    (words,) = commands(recipe.replace(".venv/bin/", ""))
+    assert parser().parse_args(words).cores == (1 if variables else None)
