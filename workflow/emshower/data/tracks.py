@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from emshower.data.arrays import F32, F64, I32, I64
 
 BACKGROUND = -1
@@ -27,6 +29,11 @@ class Origins(NamedTuple):
     ty: F64
     energy: F64
     pdg: I32
+
+
+def unknown_origins(count: int) -> Origins:
+    unknown = np.full(count, np.nan)
+    return Origins(unknown, unknown, unknown, unknown, unknown, unknown, np.zeros(count, np.int32))
 
 
 class Truth(NamedTuple):

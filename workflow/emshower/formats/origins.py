@@ -6,7 +6,7 @@ import numpy as np
 
 from emshower.data.arrays import I64
 from emshower.data.errors import InputError
-from emshower.data.tracks import Origins
+from emshower.data.tracks import Origins, unknown_origins
 from emshower.formats.files import file_kind
 from emshower.formats.tables import opened_table
 from emshower.formats.tables.table import Table, listing, split_unit
@@ -47,11 +47,6 @@ def table_origins(table: Table) -> tuple[Origins, I64 | None]:
     return Origins(x, y, z, tx, ty, energy, pdg.astype(np.int32)), bricks
 
 
-def no_origins() -> Origins:
-    none = np.empty(0)
-    return Origins(none, none, none, none, none, none, np.empty(0, np.int32))
-
-
 def read_origins(path: Path) -> dict[int | None, Origins]:
     """Each brick's origins by its number, or all of them under None if the table names no bricks."""
     key = None
@@ -60,7 +55,7 @@ def read_origins(path: Path) -> dict[int | None, Origins]:
 
         with open_hdf5(path) as file:
             if "showers/x" in file and len(file["showers/x"]) == 0:
-                return {None: no_origins()}
+                return {None: unknown_origins(0)}
             if "tracks/x" in file and "showers" not in file:
                 raise InputError(f"{path}: holds tracks but no showers/; give a table of origins")
             key = "showers" if "showers" in file else None
@@ -73,4 +68,4 @@ def read_origins(path: Path) -> dict[int | None, Origins]:
 
 def origins_of(found: dict[int | None, Origins], brick: int) -> Origins:
     """The origins that belong to a brick; none if the table lists only other bricks."""
-    return found.get(brick) or found.get(None) or no_origins()
+    return found.get(brick) or found.get(None) or unknown_origins(0)

@@ -6,7 +6,7 @@ from emshower.data.arrays import F32, F64, I64, Floats, Ints
 from emshower.data.errors import InputError
 from emshower.data.evaluation import BROKEN, LOST, RECOVERED, STUCK, UNSEEN, Levels, Matches, Tally
 from emshower.data.results import Reconstruction, Showers
-from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Truth
+from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Truth, unknown_origins
 
 CHUNK = 1 << 20  # tracks looked at together
 MAX_LEVELS = 1 << 16  # beyond this, neighbouring scores are pooled; that moves no figure in its first four digits
@@ -56,11 +56,6 @@ def _fowlkes_mallows(shared: I64, true_size: I64, cluster_size: I64) -> float:
 def _at(column: Floats, row: Ints) -> F64:
     """`column[row]`, and NaN where the row is -1."""
     return np.append(column, np.nan)[row]
-
-
-def _unknown_origins(count: int) -> Origins:
-    unknown = np.full(count, np.nan)
-    return Origins(unknown, unknown, unknown, unknown, unknown, unknown, np.zeros(count, np.int32))
 
 
 def _matches(
@@ -122,7 +117,7 @@ def tally_brick(truth: Truth, reconstruction: Reconstruction, front: float = 0.0
             "evaluate a reconstruction against the brick that it was made from"
         )
     signal, background, true, found = _scan(truth, reconstruction)
-    origins = truth.origins or _unknown_origins(true.max(initial=-1) + 1)
+    origins = truth.origins or unknown_origins(true.max(initial=-1) + 1)
     if true.max(initial=-1) >= len(origins.x):
         raise InputError(f"the truth names shower {true.max()} but has {len(origins.x)} origins: count them from 0")
 

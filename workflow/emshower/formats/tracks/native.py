@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from emshower.data.arrays import I64, Ints
 from emshower.data.errors import InputError
 from emshower.data.reading import InputSettings
-from emshower.data.tracks import BACKGROUND, UNNAMED, Brick, Origins, Sample
-from emshower.formats.origins import no_origins, table_origins
+from emshower.data.tracks import BACKGROUND, UNNAMED, Brick, Origins, Sample, unknown_origins
+from emshower.formats.origins import table_origins
 from emshower.formats.store import atomic
 from emshower.formats.tables.hdf5 import group_table
 from emshower.formats.tables.table import Table, listing
@@ -48,7 +48,7 @@ def _origins(path: Path, file: h5py.File, numbers: Ints | None, max_rows: int) -
     if not all(f"showers/{name}" in file for name in REQUIRED):
         return None, None
     if len(file["showers/x"]) == 0:
-        return no_origins(), np.empty(0, np.int64)
+        return unknown_origins(0), np.empty(0, np.int64)
     origins, bricks = table_origins(group_table(path, file["showers"], max_rows)._replace(source=f"{path}, showers/"))
     if numbers is None or (bricks is None and numbers.min() == numbers.max()):
         bricks = np.full(len(origins.x), 0 if numbers is None else numbers[0], np.int64)

@@ -6,15 +6,12 @@ Positions and slopes are complex numbers here, x + iy, so that a turn about z is
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from emshower.data.arrays import F32, F64, I64, Floats, Ints
+from emshower.data.arrays import F32, F64, I64, Floats, Ints, Points
 from emshower.data.library import Library, Volume
 from emshower.data.tracks import BACKGROUND, Origins, Tracks, Truth
 from emshower.physics.simulate.particles import MUON, draw_particles, parent_of, spans
 from emshower.physics.simulate.tables import Labelled, join_tracks, take_tracks
-
-Points = NDArray[np.complexfloating]
 
 PHOTON = 22
 MUONS_AT_ONCE = 4096  # keeps the temporary arrays in the processor's cache

@@ -5,14 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from emshower.data.arrays import Ints, Mask
-from emshower.data.tracks import Origins, Tracks, Truth
+from emshower.data.tracks import Origins, Tracks, Truth, unknown_origins
 
 Labelled = tuple[Tracks, Truth]
-
-
-def no_origins() -> Origins:
-    empty = np.empty(0)
-    return Origins(empty, empty, empty, empty, empty, empty, np.empty(0, np.int32))
 
 
 def take_tracks(tracks: Tracks, truth: Truth, index: Ints | Mask) -> Labelled:
@@ -26,7 +21,7 @@ def join_tracks(parts: Sequence[Labelled]) -> Labelled:
     """The parts in order, with their showers numbered through. It has chi2 only if they all do."""
     columns = zip(*(tracks for tracks, _ in parts), strict=True)
     joined = [np.concatenate(pieces) for pieces in columns if all(piece is not None for piece in pieces)]
-    origins = [truth.origins or no_origins() for _, truth in parts]
+    origins = [truth.origins or unknown_origins(0) for _, truth in parts]
     before = np.cumsum([0, *(len(table.x) for table in origins[:-1])], dtype=np.int32)
     shower = [truth.shower + (truth.shower >= 0) * count for (_, truth), count in zip(parts, before, strict=True)]
     return Tracks(*joined), Truth(np.concatenate(shower), Origins(*map(np.concatenate, zip(*origins, strict=True))))
