@@ -16,7 +16,7 @@ from emshower.data.arrays import F32, I32, I64
 from emshower.data.evaluation import RECOVERED
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.tracks import Brick, Tracks, Truth
-from emshower.physics.tally import tally_brick
+from emshower.physics.evaluation.tally import tally_brick
 
 PARTNERS = 3
 RADII = (500, 750, 1100, 1600)  # um

@@ -19,8 +19,8 @@ from scipy.sparse.csgraph import connected_components
 
 from emshower.data.arrays import F64, Ints
 from emshower.estimators import DBSCAN, SpanningTree
-from emshower.physics import kernels
 from emshower.physics.clustering.groups import renumber
+from emshower.physics.compute import kernels
 
 MIN_SAMPLES = 5
 # Each gives a typical point in a cluster about ten neighbours.

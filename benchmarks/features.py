@@ -28,7 +28,9 @@ def _sizes(bench: Bench) -> Iterator[Timing]:
 
 def _stage_seconds(path: Path, folder: Path) -> dict[str, float]:
     from emshower.data.settings import Settings
-    from emshower.physics import alignment, chains, cores, features, films, links, scoring, showers
+    from emshower.physics.brick import alignment, films
+    from emshower.physics.showers import finding as showers
+    from emshower.physics.tracking import chains, cores, features, links, scoring
 
     model, (brick,), seconds = emshower.load_model(folder), emshower.load_tracks(path), {}
     settings = config.typed(Settings, model.config)
@@ -99,9 +101,9 @@ def _injection_seconds(path: Path, folder: Path) -> float:
     from emshower.data.simulation import InjectSettings
     from emshower.data.tracks import Brick
     from emshower.formats.library import read_library
-    from emshower.physics.films import stack_films
-    from emshower.physics.injection import inject_showers
-    from emshower.physics.survey import survey, tracks_of
+    from emshower.physics.brick.films import stack_films
+    from emshower.physics.calibration.injection import inject_showers
+    from emshower.physics.calibration.survey import survey, tracks_of
 
     model, (brick,) = emshower.load_model(folder), emshower.load_tracks(path)
     settings, detector = config.typed(Settings, model.config), config.typed(Detector, model.config["detector"])

@@ -53,9 +53,9 @@ def python_timing(work: str, bricks: Bricks, model: Path) -> Timing:
 def _neighbours(path: Path) -> tuple[float, float]:
     from emshower import config
     from emshower.data.settings import Settings
-    from emshower.physics.films import stack_films
-    from emshower.physics.kernels import set_threads
-    from emshower.physics.links import find_links
+    from emshower.physics.brick.films import stack_films
+    from emshower.physics.compute.kernels import set_threads
+    from emshower.physics.tracking.links import find_links
 
     settings, seconds = config.typed(Settings, config.load()), []
     stack = stack_films(emshower.load_tracks(path)[0].tracks, settings.films, settings.limits)

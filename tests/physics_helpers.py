@@ -5,7 +5,7 @@ import numpy as np
 from emshower import config
 from emshower.data.settings import Settings
 from emshower.data.tracks import Tracks
-from emshower.physics.films import stack_films
+from emshower.physics.brick.films import stack_films
 
 PITCH = 1300.0
 SETTINGS = config.typed(Settings, config.load())

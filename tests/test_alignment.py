@@ -3,8 +3,8 @@ import pytest
 from physics_helpers import PITCH, SETTINGS, muons, noise, stacked
 from sklearn.linear_model import Ridge
 
-from emshower.physics.alignment import aligned, measure_alignment, with_efficiency
-from emshower.physics.residuals import ridge_solve
+from emshower.physics.brick.alignment import aligned, measure_alignment, with_efficiency
+from emshower.physics.brick.residuals import ridge_solve
 
 FILMS = 24
 

@@ -7,9 +7,9 @@ from emshower import config
 from emshower.data.library import Response
 from emshower.data.tracks import Brick, Tracks
 from emshower.formats.library import read_library
-from emshower.physics.calibration import calibration_bricks
-from emshower.physics.films import stack_films
-from emshower.physics.survey import survey
+from emshower.physics.brick.films import stack_films
+from emshower.physics.calibration.embedding import calibration_bricks
+from emshower.physics.calibration.survey import survey
 
 EXPECTED = config.typed(Response, config.load()["detector"]["response"])
 QUICK = {"calibrate.showers": 100}

@@ -15,13 +15,13 @@ from emshower.data.errors import InputError
 from emshower.data.hits import Hits, JoinSettings, JoinTraining, OverlaySettings, TreeSettings
 from emshower.formats import store
 from emshower.formats.hits.library import join_showers, read_showers, write_showers
-from emshower.physics import kernels
 from emshower.physics.calorimeter.evaluation import Truth
 from emshower.physics.calorimeter.events import arrange
 from emshower.physics.calorimeter.overlay import library_part, overlay, simulate_events
 from emshower.physics.calorimeter.training import train_joiner
 from emshower.physics.calorimeter.trees import grow_trees
 from emshower.physics.clustering.groups import renumber
+from emshower.physics.compute import kernels
 
 DEFAULTS = config.load()["calorimeter"]
 LIBRARY = read_showers(config.RESOURCES / DEFAULTS["library"])

@@ -10,7 +10,6 @@ from sklearn.cluster import DBSCAN
 
 from emshower.data.errors import InputError
 from emshower.data.settings import ClusterSettings
-from emshower.physics import kernels
 from emshower.physics.clustering.custom import custom_metric
 from emshower.physics.clustering.dbscan import dbscan, single_linkage
 from emshower.physics.clustering.groups import renumber
@@ -19,6 +18,7 @@ from emshower.physics.clustering.metrics import Direction, Scaled, euclidean
 from emshower.physics.clustering.nearest import nearest
 from emshower.physics.clustering.spanning import boruvka, cut, prim
 from emshower.physics.clustering.tracks import cluster_tracks
+from emshower.physics.compute import kernels
 
 
 def track_distances(p):

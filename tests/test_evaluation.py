@@ -17,9 +17,10 @@ from emshower.data.evaluation import Tally
 from emshower.data.tracks import UNNAMED, Origins, Truth
 from emshower.formats import store
 from emshower.formats.tracks.native import write_native
-from emshower.physics import evaluation, tally
-from emshower.physics.evaluation import curves, efficiencies, figures, shower_table, tally_brick
-from emshower.physics.statistics import binomial_interval
+from emshower.physics.evaluation import figures as evaluation
+from emshower.physics.evaluation import tally
+from emshower.physics.evaluation.figures import curves, efficiencies, figures, shower_table, tally_brick
+from emshower.physics.evaluation.statistics import binomial_interval
 
 SCORER = Path(__file__).parents[2] / "shared" / "reference" / "score.py"
 

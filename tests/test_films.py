@@ -3,7 +3,7 @@ import pytest
 from physics_helpers import PITCH, SETTINGS, columns, noise, stacked, tracks
 
 from emshower.data.errors import InputError
-from emshower.physics.films import find_films, stack_films
+from emshower.physics.brick.films import find_films, stack_films
 
 
 def films_of(z):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from physics_helpers import PITCH, SETTINGS, columns, line, noise, stacked
 
-from emshower.physics import halo
-from emshower.physics.axes import fit_axes
-from emshower.physics.links import find_links
-from emshower.physics.primary import FAR, muon_distances
+from emshower.physics.showers import halo
+from emshower.physics.showers.axes import fit_axes
+from emshower.physics.showers.primary import FAR, muon_distances
+from emshower.physics.tracking.links import find_links
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -8,8 +8,8 @@ from simulation_helpers import PERFECT, brick_of, bundled, reconstruction, volum
 
 from emshower import config
 from emshower.data.simulation import InjectSettings
-from emshower.physics.evaluation import tally_brick
-from emshower.physics.injection import chance_rate, inject_showers, injection_table, shuffle_films
+from emshower.physics.calibration.injection import chance_rate, inject_showers, injection_table, shuffle_films
+from emshower.physics.evaluation.figures import tally_brick
 from emshower.physics.simulate import part_of
 
 SETTINGS = config.typed(InjectSettings, config.load()["inject"])._replace(showers=40, spacing=3000.0, margin=2000.0)

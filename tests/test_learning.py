@@ -7,10 +7,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import fbeta_score
 
 from emshower.data.links import Links
-from emshower.physics.field import agree
-from emshower.physics.forest import log_odds, logistic
-from emshower.physics.learning import fit_calibration, fit_forest, fit_linear, hold_out, thin
-from emshower.physics.scoring import RECALL_WEIGHT, best_cut
+from emshower.physics.learning.boosting import fit_calibration, fit_forest, fit_linear, hold_out, thin
+from emshower.physics.learning.field import agree
+from emshower.physics.learning.forest import log_odds, logistic
+from emshower.physics.tracking.scoring import RECALL_WEIGHT, best_cut
 
 
 def examples(seed, count=3001):

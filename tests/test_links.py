@@ -3,11 +3,11 @@ import pytest
 from physics_helpers import PITCH, SETTINGS, columns, line, muons, noise, stacked
 
 from emshower.data.errors import InputError
-from emshower.physics.chains import build_chains, find_tracklets
-from emshower.physics.features import CROWD_ANGLE, CROWD_RADIUS, track_features
-from emshower.physics.grid import close_pairs
-from emshower.physics.links import find_links, link_tracks, widest_scatter
-from emshower.physics.pairs import LEVER
+from emshower.physics.compute.grid import close_pairs
+from emshower.physics.tracking.chains import build_chains, find_tracklets
+from emshower.physics.tracking.features import CROWD_ANGLE, CROWD_RADIUS, track_features
+from emshower.physics.tracking.links import find_links, link_tracks, widest_scatter
+from emshower.physics.tracking.pairs import LEVER
 
 
 def differences(a, b):

@@ -7,7 +7,7 @@ import pytest
 import emshower
 from emshower.data.errors import InputError
 from emshower.data.tracks import Brick, Tracks
-from emshower.physics import kernels
+from emshower.physics.compute import kernels
 
 
 def bricks(role, count, **changes):

@@ -8,8 +8,8 @@ from emshower.config import load, typed
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.settings import Settings
 from emshower.data.stack import Alignment
-from emshower.physics.alignment import aligned
-from emshower.physics.films import stack_films
+from emshower.physics.brick.alignment import aligned
+from emshower.physics.brick.films import stack_films
 from emshower.plots import calorimeter, listings
 from emshower.plots.bricks import film_chart
 from emshower.plots.description import Section, Table

@@ -79,7 +79,7 @@ def test_an_edit_to_one_stages_code(model_run, tmp_path, addition, expected):
     out = shutil.copytree(model_run.out, tmp_path / "out")
     run = emshower(*(out if word == str(model_run.out) else word for word in model_run.words), **moved)
 
-    source = tmp_path / "workflow/emshower/physics/features.py"
+    source = tmp_path / "workflow/emshower/physics/tracking/features.py"
     before, signature, after = source.read_text().partition("def track_features(")
     head, newline, body = after.partition('"""\n')
     source.write_text(before + signature + head + newline + addition + body)

@@ -21,19 +21,19 @@ from emshower.formats import model as stored
 from emshower.formats import store
 from emshower.formats.library import read_library
 from emshower.formats.tracks import read_sample, sample_from
-from emshower.physics.alignment import aligned, measure_alignment
-from emshower.physics.calibration import calibration_bricks
-from emshower.physics.chains import build_chains
-from emshower.physics.cores import find_cores
-from emshower.physics.evaluation import figures
-from emshower.physics.features import track_features
-from emshower.physics.films import stack_films
-from emshower.physics.learning import hold_out
-from emshower.physics.links import find_links
-from emshower.physics.scoring import score_tracks, train_tracks
-from emshower.physics.shower_training import train_showers
-from emshower.physics.showers import find_showers
-from emshower.physics.tally import tally_brick
+from emshower.physics.brick.alignment import aligned, measure_alignment
+from emshower.physics.brick.films import stack_films
+from emshower.physics.calibration.embedding import calibration_bricks
+from emshower.physics.evaluation.figures import figures
+from emshower.physics.evaluation.tally import tally_brick
+from emshower.physics.learning.boosting import hold_out
+from emshower.physics.showers.finding import find_showers
+from emshower.physics.showers.training import train_showers
+from emshower.physics.tracking.chains import build_chains
+from emshower.physics.tracking.cores import find_cores
+from emshower.physics.tracking.features import track_features
+from emshower.physics.tracking.links import find_links
+from emshower.physics.tracking.scoring import score_tracks, train_tracks
 from emshower.plan import pretrained
 from emshower.scenarios import library_path
 from emshower.scenarios import simulate as simulate_bricks

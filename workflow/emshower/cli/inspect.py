@@ -102,7 +102,7 @@ def describe(path: Path, config: Mapping[str, Any]) -> str:
     limits, films = typed(LimitSettings, config["limits"]), typed(FilmSettings, config["films"])
     sample = read_sample(path, typed(InputSettings, config["input"]), limits)
     use_kernel_cache()
-    from emshower.physics.films import stack_films
+    from emshower.physics.brick.films import stack_films
 
     lines = [
         str(path),

@@ -50,8 +50,8 @@ def result_figures(
 
     use_kernel_cache()
     from emshower.data.settings import Settings
-    from emshower.physics.alignment import measure_alignment
-    from emshower.physics.films import stack_films
+    from emshower.physics.brick.alignment import measure_alignment
+    from emshower.physics.brick.films import stack_films
 
     count = len(result.showers.x)
     if len(result.score) != len(brick.tracks.x):

@@ -2,7 +2,7 @@
 
 from emshower.data.stack import Alignment, Stack
 from emshower.formats.store import Reader
-from emshower.physics.alignment import aligned, measure_alignment, with_efficiency
+from emshower.physics.brick.alignment import aligned, measure_alignment, with_efficiency
 from emshower.stages.bricks import opened, write_each
 from emshower.stages.job import Job, note, settings_of
 

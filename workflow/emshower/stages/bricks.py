@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from emshower.formats import store
-from emshower.physics import kernels
+from emshower.physics.compute import kernels
 from emshower.stages.job import Job, note
 
 T = TypeVar("T")

@@ -3,7 +3,7 @@
 from emshower.data.detector import Detector
 from emshower.formats.library import read_library
 from emshower.formats.tracks.native import write_native
-from emshower.physics.calibration import calibration_bricks
+from emshower.physics.calibration.embedding import calibration_bricks
 from emshower.stages.align import aligned_stack
 from emshower.stages.bricks import opened
 from emshower.stages.job import Job, note

@@ -1,7 +1,7 @@
 """Links -> chains of tracks."""
 
 from emshower.data.links import Chains, Links
-from emshower.physics.chains import build_chains
+from emshower.physics.tracking.chains import build_chains
 from emshower.stages.bricks import opened, write_each
 from emshower.stages.job import Job
 

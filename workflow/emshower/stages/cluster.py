@@ -1,7 +1,7 @@
 """Scored tracks -> the cores of showers."""
 
 from emshower.data.links import Chains, Cores, Scores
-from emshower.physics.cores import find_cores
+from emshower.physics.tracking.cores import find_cores
 from emshower.stages.bricks import opened, write_each
 from emshower.stages.job import Job
 

@@ -6,8 +6,8 @@ from emshower.config import merged, typed
 from emshower.data.links import Chains, Scores
 from emshower.data.settings import ClusterSettings
 from emshower.formats import store
-from emshower.physics.cores import find_cores
-from emshower.physics.gathering import take_tracks
+from emshower.physics.compute.gathering import take_tracks
+from emshower.physics.tracking.cores import find_cores
 from emshower.plots.studies import Clusterings
 from emshower.report.sampling import coordinates
 from emshower.stages.bricks import opened

@@ -11,7 +11,7 @@ from emshower.data.results import Reconstruction, Showers
 from emshower.data.tracks import Truth
 from emshower.formats import store
 from emshower.formats.reco import read_reco
-from emshower.physics import evaluation
+from emshower.physics.evaluation import figures as evaluation
 from emshower.stages.job import Job, note
 from emshower.stages.placement import Placement
 from emshower.stages.tables import write_json, write_rows

@@ -2,7 +2,7 @@
 
 from emshower.api import reconstruct
 from emshower.data.simulation import InjectSettings
-from emshower.physics.injection import chance_rate, shuffle_films
+from emshower.physics.calibration.injection import chance_rate, shuffle_films
 from emshower.stages.job import Job
 from emshower.stages.tables import write_json
 from emshower.stages.trials import model_of, surveyed_bricks

@@ -1,7 +1,7 @@
 """Chains -> the features of each track in them."""
 
 from emshower.data.links import Chains
-from emshower.physics.features import track_features
+from emshower.physics.tracking.features import track_features
 from emshower.stages.bricks import opened, write_each
 from emshower.stages.job import Job
 

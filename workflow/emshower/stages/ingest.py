@@ -8,7 +8,7 @@ from emshower.data.reading import InputSettings
 from emshower.data.stack import Stack
 from emshower.formats import store
 from emshower.formats.tracks import read_sample
-from emshower.physics.films import stack_films
+from emshower.physics.brick.films import stack_films
 from emshower.stages.bricks import in_turn
 from emshower.stages.job import Job, note
 from emshower.stages.placement import About, Placement

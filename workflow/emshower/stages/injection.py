@@ -6,8 +6,8 @@ from emshower.api import reconstruct
 from emshower.data.detector import Detector
 from emshower.data.simulation import InjectSettings
 from emshower.formats.library import read_library
-from emshower.physics.evaluation import tally_brick
-from emshower.physics.injection import inject_showers, injection_table
+from emshower.physics.calibration.injection import inject_showers, injection_table
+from emshower.physics.evaluation.figures import tally_brick
 from emshower.stages.job import Job, note
 from emshower.stages.tables import write_json, write_rows
 from emshower.stages.trials import model_of, surveyed_bricks

@@ -1,7 +1,7 @@
 """Aligned bricks -> links between the tracks of neighbouring films."""
 
 from emshower.data.links import Links
-from emshower.physics.links import find_links
+from emshower.physics.tracking.links import find_links
 from emshower.stages.align import aligned_stack
 from emshower.stages.bricks import opened, write_each
 from emshower.stages.job import Job

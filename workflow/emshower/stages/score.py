@@ -4,7 +4,7 @@ from emshower.data.errors import InputError
 from emshower.data.links import Chains, Features, Scores
 from emshower.formats import store
 from emshower.formats.model import load_track_model
-from emshower.physics.scoring import score_tracks
+from emshower.physics.tracking.scoring import score_tracks
 from emshower.stages.bricks import in_turn, opened
 from emshower.stages.job import Job, note
 

@@ -12,7 +12,7 @@ from emshower.data.tracks import BACKGROUND, Origins
 from emshower.formats.model import load_shower_model
 from emshower.formats.reco import BrickResult, Remarks, write_reco
 from emshower.formats.store import Reader
-from emshower.physics.showers import find_showers
+from emshower.physics.showers.finding import find_showers
 from emshower.stages.align import aligned_stack
 from emshower.stages.bricks import in_turn, opened
 from emshower.stages.job import Job

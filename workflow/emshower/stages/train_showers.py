@@ -5,7 +5,7 @@ from emshower.data.tracks import Truth
 from emshower.formats.library import read_library
 from emshower.formats.model import save_shower_model
 from emshower.formats.store import Reader
-from emshower.physics.shower_training import Clustered, train_showers
+from emshower.physics.showers.training import Clustered, train_showers
 from emshower.stages.align import aligned_stack
 from emshower.stages.job import Job
 from emshower.stages.training import examples

@@ -2,7 +2,7 @@
 
 from emshower.data.links import Features
 from emshower.formats.model import save_track_model
-from emshower.physics.scoring import train_tracks
+from emshower.physics.tracking.scoring import train_tracks
 from emshower.stages.job import Job
 from emshower.stages.training import examples
 

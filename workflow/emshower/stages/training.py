@@ -8,7 +8,7 @@ from typing import TypeVar
 from emshower.data.errors import InputError
 from emshower.data.tracks import Truth
 from emshower.formats.store import Reader
-from emshower.physics.learning import hold_out
+from emshower.physics.learning.boosting import hold_out
 from emshower.stages.job import Job, note
 
 T = TypeVar("T")

@@ -10,8 +10,8 @@ from emshower.data.errors import InputError
 from emshower.data.settings import Settings
 from emshower.data.tracks import Brick
 from emshower.formats.model import load_shower_model, load_track_model
-from emshower.physics.scoring import check_suits
-from emshower.physics.survey import Survey, survey, tracks_of
+from emshower.physics.calibration.survey import Survey, survey, tracks_of
+from emshower.physics.tracking.scoring import check_suits
 from emshower.stages.align import aligned_stack
 from emshower.stages.bricks import opened
 from emshower.stages.job import Job, note

@@ -14,7 +14,7 @@ from emshower.data.arrays import F64, I32, I64
 from emshower.data.errors import InputError
 from emshower.physics.clustering.metrics import euclidean
 from emshower.physics.clustering.nearest import nearest
-from emshower.physics.kernels import bare_kernel, each
+from emshower.physics.compute.kernels import bare_kernel, each
 
 _NEIGHBOURS = 20
 _SAMPLE = 40_000  # hits that suffice to measure every layer

@@ -9,7 +9,7 @@ from emshower.physics.calorimeter.joining import join, log_odds
 from emshower.physics.calorimeter.pieces import split, together
 from emshower.physics.calorimeter.shapes import describe, flight_direction, ranked
 from emshower.physics.calorimeter.trees import chosen_bound, cut_trees
-from emshower.physics.kernels import each
+from emshower.physics.compute.kernels import each
 
 
 def find_clusters(events: Events, trees: Trees, cut: CutSettings, second: JoinSettings, joiner: Joiner) -> Clustering:

@@ -6,7 +6,7 @@ from emshower.data.arrays import I32, I64
 from emshower.data.hits import Events, Quality, Trees
 from emshower.physics.calorimeter.events import event_of_hits
 from emshower.physics.calorimeter.trees import cut_trees
-from emshower.physics.kernels import each
+from emshower.physics.compute.kernels import each
 
 
 def _through_events(events: Events, label: I32 | I64) -> I64:

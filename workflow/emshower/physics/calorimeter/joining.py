@@ -10,7 +10,7 @@ from emshower.data.errors import InputError
 from emshower.data.hits import Joiner, JoinSettings
 from emshower.physics.calorimeter.pairs import Pairs, pairs
 from emshower.physics.calorimeter.pieces import Pieces, regrouped, roots
-from emshower.physics.kernels import bare_kernel
+from emshower.physics.compute.kernels import bare_kernel
 
 Judge = Callable[[Pieces, Pairs], Floats]
 

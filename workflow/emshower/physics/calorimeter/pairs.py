@@ -10,7 +10,7 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I64
 from emshower.physics.calorimeter.pieces import Deposits, Pieces
-from emshower.physics.kernels import bare_kernel, inline
+from emshower.physics.compute.kernels import bare_kernel, inline
 
 
 class Groups(NamedTuple):

@@ -13,7 +13,7 @@ from emshower.physics.calorimeter.events import batches, weights
 from emshower.physics.clustering.custom import Distance, custom_metric
 from emshower.physics.clustering.metrics import Metric, Scaled, euclidean
 from emshower.physics.clustering.spanning import cut, spanning_tree
-from emshower.physics.kernels import each
+from emshower.physics.compute.kernels import each
 
 
 def grow_trees(events: Events, settings: TreeSettings, function: Distance | None = None) -> Trees:

@@ -7,7 +7,7 @@ from emshower.physics.clustering.groups import find, precedes, unite
 from emshower.physics.clustering.index import Index
 from emshower.physics.clustering.metrics import Metric, squared, squared_bound
 from emshower.physics.clustering.neighbours import Neighbourhood, search
-from emshower.physics.kernels import bare_kernel
+from emshower.physics.compute.kernels import bare_kernel
 
 
 def dbscan(points: F64, metric: Metric, radius: float, min_points: int, nearest: bool) -> tuple[I32, Mask]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from emshower.data.arrays import F64, I32, Ints, Mask
 from emshower.physics.clustering.metrics import Position
-from emshower.physics.kernels import bare_kernel, inline
+from emshower.physics.compute.kernels import bare_kernel, inline
 
 
 @inline

@@ -6,7 +6,7 @@ import numpy as np
 
 from emshower.data.arrays import F64, I32
 from emshower.physics.clustering.metrics import Metric
-from emshower.physics.kernels import bare_kernel
+from emshower.physics.compute.kernels import bare_kernel
 
 LEAF = 32  # The points of a leaf are the bits of one word.
 LANES = 8  # Loops over a leaf run to a multiple of this, so that they need no scalar tail.

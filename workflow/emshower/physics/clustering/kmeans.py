@@ -3,7 +3,7 @@
 import numpy as np
 
 from emshower.data.arrays import F64, I32
-from emshower.physics.kernels import bare_kernel, inline, spread
+from emshower.physics.compute.kernels import bare_kernel, inline, spread
 
 _MAX_STEPS = 300
 

@@ -16,7 +16,7 @@ import numpy as np
 from numba.extending import overload
 
 from emshower.data.arrays import F64
-from emshower.physics.kernels import INLINED, inline
+from emshower.physics.compute.kernels import INLINED, inline
 
 Boxes = tuple[F64, F64]
 Position = Any  # Kernels index with unsigned integers, which spares the test for a negative index.

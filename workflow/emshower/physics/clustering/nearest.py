@@ -5,7 +5,7 @@ import numpy as np
 from emshower.data.arrays import F64, I32
 from emshower.physics.clustering.index import Index, build_index
 from emshower.physics.clustering.metrics import Metric, floor, squared
-from emshower.physics.kernels import bare_kernel
+from emshower.physics.compute.kernels import bare_kernel
 
 
 def nearest(points: F64, metric: Metric, k: int, group: I32 | None = None) -> tuple[I32, F64]:

@@ -14,7 +14,7 @@ from emshower.data.arrays import F64, I32, Mask
 from emshower.physics.clustering.groups import find, unite
 from emshower.physics.clustering.index import LANES, Index, build_index
 from emshower.physics.clustering.metrics import Metric, floor, squared
-from emshower.physics.kernels import bare_kernel, each, inline, threads
+from emshower.physics.compute.kernels import bare_kernel, each, inline, threads
 
 trailing_zeros: Any = numbers.trailing_zeros
 

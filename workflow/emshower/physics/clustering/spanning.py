@@ -12,7 +12,7 @@ from emshower.physics.clustering.groups import find, renumber, unite
 from emshower.physics.clustering.index import build_index
 from emshower.physics.clustering.metrics import Metric, Position, squared, squared_bound
 from emshower.physics.clustering.nearest import find_nearest
-from emshower.physics.kernels import bare_kernel, inline
+from emshower.physics.compute.kernels import bare_kernel, inline
 
 _SMALL = 1500  # Up to this many points, trying every pair is quicker than the index.
 

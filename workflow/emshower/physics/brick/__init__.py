@@ -1,0 +1,1 @@
+"""A brick as a whole: its films, scanned volume, alignment and efficiency."""

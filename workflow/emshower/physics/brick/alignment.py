@@ -1,0 +1,200 @@
+"""Measure each film's residual shift, rotation and slope offset from the stiff tracks that cross the brick."""
+
+import itertools
+
+import numpy as np
+
+from emshower.data.arrays import F64, U32, Points
+from emshower.data.settings import AlignSettings, Settings
+from emshower.data.stack import Alignment, Geometry, Segments, Stack
+from emshower.physics.brick.efficiency import FEWEST_CROSSINGS, MAX_SCATTER, film_efficiency
+from emshower.physics.brick.residuals import add_up_steps
+from emshower.physics.compute.gathering import take_tracks
+from emshower.physics.compute.grid import close_pairs
+from emshower.physics.compute.kernels import each, kernel
+from emshower.physics.tracking.chains import find_tracklets
+from emshower.physics.tracking.links import find_links
+from emshower.physics.tracking.pairs import kink, midplane_offset, project
+
+BIN = 12.0  # um; a stiff track's two ends agree to well within this
+MOST_TRACKS = 40_000  # per film: enough for a few hundred muons at OPERA's densities
+MOST_COMPARISONS = 400_000  # per pair of films
+SIGNIFICANCE = 5.0  # standard deviations
+BANDS = 3
+PROBE = 5  # every fifth pair of films is tried first
+
+
+def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
+    """Tie each film to the one before it, and add the steps up. The brick as a whole stays where it is."""
+    geometry = stack.geometry
+    films, scanned = len(geometry.film_z), np.flatnonzero(geometry.scanned)
+    residuals, matches = np.zeros((5, films)), np.zeros(films, np.int64)
+
+    def report(applied: bool, verdict: str) -> Alignment:
+        dx, dy, rotation, dtx, dty = residuals
+        return Alignment(dx, dy, rotation, dtx, dty, matches, np.full(films, np.nan), applied, verdict)
+
+    if not settings.enabled or len(scanned) < 2:
+        return report(False, "switched off" if len(scanned) > 1 else "too few tracks to measure")
+    neighbours = list(itertools.pairwise(scanned.tolist()))
+    ties = np.zeros((len(neighbours), 11))
+    probe = np.arange(len(neighbours)) % PROBE == 0
+    # Most bricks with too few tracks show it in a few films, which spares searching the others.
+    for part in (probe, ~probe):
+        chosen = itertools.compress(neighbours, part)
+        ties[part] = np.reshape(each(lambda pair: _tie(stack, pair[0], pair[1], settings), chosen), (-1, 11))
+        if (ties[probe, 10] >= settings.min_matches).mean() < 0.3:
+            break
+    steps, errors, matches[scanned[1:]] = ties[:, :5], ties[:, 5:10], ties[:, 10]
+    measured = matches[scanned[1:]] >= settings.min_matches
+    if measured.mean() < 0.5:
+        return report(False, "too few tracks to measure")
+    steps[~measured] = 0
+    residuals[:, scanned] = add_up_steps(steps, errors, geometry.film_z[scanned].astype(np.float64), measured)
+    turn_tolerance = 2 * settings.shift_tolerance / np.hypot(geometry.width, geometry.height)
+    tolerance = np.array([*[settings.shift_tolerance] * 2, turn_tolerance, *[settings.slope_tolerance] * 2])
+    off = bool((np.abs(steps) > np.maximum(tolerance, SIGNIFICANCE * errors)).any())
+    return report(off, "corrected" if off else "well aligned")
+
+
+def with_efficiency(stack: Stack, alignment: Alignment, settings: Settings) -> Alignment:
+    """Add each film's efficiency, from a strip of the aligned brick. Reads the section neighbours."""
+    if np.median(alignment.matches) < FEWEST_CROSSINGS:
+        return alignment
+    geometry = stack.geometry
+    share = MOST_TRACKS / max(geometry.film_tracks.max(), MOST_TRACKS)
+    rows = np.concatenate([_bands(stack, film, share, 1) for film in range(len(geometry.film_z))]).astype(np.int32)
+    strip = aligned(stack._replace(segments=take_tracks(stack.segments, rows)), alignment).segments
+    tight = settings.neighbours._replace(max_scatter=2 * MAX_SCATTER)
+    links = find_links(stack._replace(segments=strip), tight)
+    efficiency, _ = film_efficiency(links, find_tracklets(links, geometry.background))
+    return alignment._replace(efficiency=efficiency)
+
+
+def aligned(stack: Stack, alignment: Alignment) -> Stack:
+    """The stack with the residuals taken out, each film again in order of y."""
+    if not alignment.applied:
+        return stack
+    old, centre = stack.segments, _centre(stack.geometry)
+    new = Segments._make([*map(np.empty_like, old[:-1]), old.first])
+    residuals = np.column_stack(alignment[:5])
+    each(lambda film: _move_film(old, film, -residuals[film], centre, new), range(len(residuals)))
+    return stack._replace(segments=new)
+
+
+def _centre(geometry: Geometry) -> complex:
+    return complex(geometry.width, geometry.height) / 2
+
+
+def _bands(stack: Stack, film: int, share: float, bands: int) -> U32:
+    """The film's tracks in evenly spaced bands of y that cover `share` of it."""
+    start, stop = stack.segments.first[film : film + 2]
+    if share >= 1:
+        return np.arange(start, stop, dtype=np.uint32)
+    middle = (np.arange(bands) + 0.5)[:, None] + np.array([-0.5, 0.5]) * share
+    edges = start + np.searchsorted(stack.segments.y[start:stop], np.float32(middle / bands * stack.geometry.height))
+    return np.concatenate([np.arange(*edge, dtype=np.uint32) for edge in edges])
+
+
+def _tie(stack: Stack, before: int, after: int, settings: AlignSettings) -> F64:
+    """The step from one film to the next (shift, rotation, slopes), its five errors, and its matches."""
+    geometry = stack.geometry
+    rivals = geometry.density * (5 * settings.max_shift / 1000) ** 2
+    share = min(MOST_TRACKS, MOST_COMPARISONS / rivals) / geometry.film_tracks[[before, after]].max()
+    up, down = (_bands(stack, film, share, BANDS) for film in (before, after))
+    z, centre = (geometry.film_z[before] + geometry.film_z[after]) / 2, _centre(geometry)
+    # The window is an ellipsoid, so it is a little larger than the limits that are to fit in it together.
+    found, _ = close_pairs(
+        stack.segments, up, down, float(z), 1.25 * settings.max_shift, 1.25 * settings.max_kink, geometry.width
+    )
+    if len(found) < settings.min_matches:
+        return np.zeros(11)
+    pairs = _describe_pairs(stack.segments, found, z, centre)
+    turns = int(settings.max_rotation * abs(centre) / BIN)
+    start = _find_peak(pairs, settings.max_shift, BIN / abs(centre), turns)
+    return _refine_peak(
+        pairs,
+        *start,
+    )
+
+
+@kernel
+def _describe_pairs(tracks: Segments, pairs: U32, z: float, centre: complex) -> Points:
+    """Position from the centre, midplane offset and kink, as complex numbers."""
+    result = np.empty((len(pairs), 3), np.complex128)
+    for k in range(len(pairs)):
+        a, b = pairs[k, 0], pairs[k, 1]
+        (x, y), (dx, dy), (kx, ky) = project(tracks, b, z), midplane_offset(tracks, a, b), kink(tracks, a, b)
+        result[k, 0], result[k, 1], result[k, 2] = complex(x, y) - centre, complex(dx, dy), complex(kx, ky)
+    return result
+
+
+@kernel
+def _find_peak(pairs: Points, reach: float, turn_step: float, turns: int) -> tuple[complex, float]:
+    """The shift and rotation on which most pairs agree, to within two bins. Smaller rotations win ties."""
+    side = int(2 * reach / BIN) + 2
+    votes, best, shift, rotation = np.zeros((side, side), np.int32), 0, 0j, 0.0
+    for trial in range(2 * turns + 1):
+        turn = (trial + 1) // 2 * turn_step * (1 if trial % 2 else -1)
+        if 8 * best > len(pairs) and abs(turn) > abs(rotation) + 2.5 * turn_step:  # a clear peak has been passed
+            break
+        votes[:] = 0
+        for k in range(len(pairs)):
+            offset = pairs[k, 1] - 1j * turn * pairs[k, 0]
+            if max(abs(offset.real), abs(offset.imag)) < reach:
+                column, row = int((offset.real + reach) / BIN), int((offset.imag + reach) / BIN)
+                for u in range(column, column + 2):
+                    for v in range(row, row + 2):
+                        votes[u, v] += 1
+                        if votes[u, v] > best:
+                            best, shift, rotation = votes[u, v], complex(u * BIN - reach, v * BIN - reach), turn
+    return shift, rotation
+
+
+@kernel
+def _refine_peak(pairs: Points, shift: complex, rotation: float) -> F64:
+    """Least squares on the pairs near the peak. Only pairs beyond those that chance puts there count as matches."""
+    result, slopes = np.zeros(11), 0j
+    for radius in (2 * BIN, 1.5 * BIN, BIN, BIN, BIN):
+        count, around, place, offset, kinks, torque, inertia, offsets2, kinks2 = 0, 0, 0j, 0j, 0j, 0.0, 0.0, 0.0, 0.0
+        for k in range(len(pairs)):
+            at, bend = pairs[k, 0], pairs[k, 2]
+            miss = pairs[k, 1] - shift - 1j * rotation * at
+            square = miss.real**2 + miss.imag**2
+            around += 4 * radius**2 < square < 13 * radius**2
+            if square < radius**2:
+                count, place, offset, kinks = count + 1, place + at, offset + miss, kinks + bend
+                torque, inertia = torque + (at.conjugate() * miss).imag, inertia + at.real**2 + at.imag**2
+                offsets2, kinks2 = offsets2 + square, kinks2 + (bend * bend.conjugate()).real
+        if count < 3:
+            return np.zeros(11)
+        inertia += BIN**2 - (place * place.conjugate()).real / count
+        turn = (torque - (place.conjugate() * offset).imag / count) / inertia
+        shift, rotation, slopes = shift + (offset - 1j * turn * place) / count, rotation + turn, kinks / count
+        spread, chance = np.sqrt(offsets2 / count / 2), around / 9
+        result[5] = result[6] = spread * np.sqrt(1 / count + (place * place.conjugate()).real / count**2 / inertia)
+        result[7] = spread / np.sqrt(inertia)
+        result[8] = result[9] = np.sqrt(max(kinks2 / count - (slopes * slopes.conjugate()).real, 0) / 2 / count)
+        result[10] = count - chance if count - chance > SIGNIFICANCE * np.sqrt(chance) else 0
+    result[0], result[1], result[2], result[3], result[4] = shift.real, shift.imag, rotation, slopes.real, slopes.imag
+    return result
+
+
+@kernel
+def _move_film(old: Segments, film: int, change: F64, centre: complex, new: Segments) -> None:
+    """Shift and turn one film. That barely disturbs the order in y, which an insertion sort restores."""
+    start, stop = old.first[film], old.first[film + 1]
+    turn, shift = complex(np.cos(change[2]), np.sin(change[2])), complex(change[0], change[1])
+    source = np.empty(stop - start, np.int32)
+    for i in range(start, stop):
+        y, at = np.float32(((complex(old.x[i], old.y[i]) + shift - centre) * turn + centre).imag), i
+        while at > start and new.y[at - 1] > y:
+            new.y[at], source[at - start], at = new.y[at - 1], source[at - start - 1], at - 1
+        new.y[at], source[at - start] = y, i
+    for at in range(start, stop):
+        i = source[at - start]
+        new.x[at] = ((complex(old.x[i], old.y[i]) + shift - centre) * turn + centre).real
+        slope = complex(old.tx[i] + change[3], old.ty[i] + change[4]) * turn
+        new.z[at], new.tx[at], new.ty[at], new.row[at] = old.z[i], slope.real, slope.imag, old.row[i]
+        if len(old.chi2):
+            new.chi2[at] = old.chi2[i]

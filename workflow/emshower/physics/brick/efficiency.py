@@ -1,0 +1,58 @@
+"""The scanning efficiency, from the holes in long stiff tracklets."""
+
+import numpy as np
+
+from emshower.data.arrays import F64, I32, I64
+from emshower.data.links import Links, Tracklets
+from emshower.data.stack import Segments
+from emshower.physics.compute.kernels import inline, kernel
+from emshower.physics.tracking.pairs import band
+
+SHORTEST = 5  # tracks in a tracklet
+MAX_SCATTER = 0.08  # a softer track may scatter out of the search, which is no hole
+FEWEST_CROSSINGS = 20  # of a film, for its efficiency
+MOST_CROSSINGS = 100_000  # in all; more only cost time
+ISOLATION = 60.0  # um, or less where tracks are denser than that
+
+
+def film_efficiency(links: Links, tracklets: Tracklets) -> tuple[F64, float]:
+    """The share of tracklets that are seen in a film that they cross: per film, and over the scanned ones."""
+    reliable = (tracklets.length >= SHORTEST) & (tracklets.scatter <= MAX_SCATTER)
+    chosen = np.flatnonzero(reliable)[:: tracklets.length[reliable].sum() // MOST_CROSSINGS + 1]
+    isolation = min(ISOLATION, 500 / np.sqrt(links.geometry.density))
+    seen, crossed = _count_crossings(links.tracks, links.next, tracklets, chosen, isolation)
+    crossings = crossed[links.geometry.scanned].sum()
+    overall = seen.sum() / crossings if crossings >= 3 * FEWEST_CROSSINGS else np.nan
+    return np.where(crossed >= FEWEST_CROSSINGS, seen / np.maximum(crossed, 1), np.nan), float(overall)
+
+
+@inline
+def _alone(tracks: Segments, i: int, film: int, isolation: float) -> bool:
+    low, high = band(tracks, film, tracks.y[i], isolation)
+    near = 0
+    for j in range(low, high):
+        near += abs(tracks.x[j] - tracks.x[i]) < isolation
+    return near == 1
+
+
+@kernel
+def _count_crossings(
+    tracks: Segments, following: I32, tracklets: Tracklets, chosen: I64, isolation: float
+) -> tuple[I64, I64]:
+    """Per film, the chosen tracklets that are seen in it and those that span it.
+
+    A tracklet's last link does not count, nor one from a track with a close neighbour, which may have taken its
+    continuation.
+    """
+    seen, crossed = np.zeros(len(tracks.first) - 1, np.int64), np.zeros(len(tracks.first) - 1, np.int64)
+    for t in chosen:
+        a, film = tracklets.head[t], 0
+        while tracks.first[film + 1] <= a:
+            film += 1
+        while following[a] != tracklets.tail[t]:
+            counts, a = _alone(tracks, a, film, isolation), following[a]
+            while tracks.first[film + 1] <= a:
+                film += 1
+                crossed[film] += counts
+            seen[film] += counts
+    return seen, crossed

@@ -1,0 +1,224 @@
+"""Find the films from z, and lay a brick's tracks out film by film."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from emshower.data.arrays import F32, F64, I16, I32, I64
+from emshower.data.errors import InputError
+from emshower.data.settings import FilmSettings, LimitSettings
+from emshower.data.stack import Segments, Stack
+from emshower.data.tracks import Tracks
+from emshower.physics.brick.volume import measure_volume
+from emshower.physics.compute.gathering import gather
+from emshower.physics.compute.kernels import bare_kernel, each, inline, kernel, spread
+
+BINS_PER_SCATTER = 8
+LARGEST_COORDINATE = 1e8  # um; beyond it single precision is coarser than the films' resolution
+STRAY_PITCHES = 10  # a few rows this far from all others are on no film
+CROWD_CELL = 100.0  # um; the side of the squares in which local density is limited
+
+
+class Films(NamedTuple):
+    number: I16  # per row; -1 for a stray far outside the brick
+    z: F64  # per place in the stack
+    pitch: float  # 0 for a single film
+
+
+def stack_films(tracks: Tracks, settings: FilmSettings, limits: LimitSettings) -> Stack:
+    """Sort the tracks into an order that does not depend on the input's, and set identical rows aside."""
+    _check_range(tracks)
+    films = find_films(tracks.z, settings.z_scatter, limits.films)
+    chi2 = np.empty(0, np.float32) if tracks.chi2 is None else tracks.chi2
+    columns = (tracks.x, tracks.y, tracks.z, tracks.tx, tracks.ty, chi2)
+    row, first, duplicates = _order(columns, films, limits)
+    x, y, z, tx, ty, chi2 = each(lambda column: gather(column, row), columns)
+    segments = Segments(x, y, z, tx, ty, chi2, row, first)
+    geometry = measure_volume(segments, films.z, films.pitch)
+    each(lambda axis: np.subtract(segments[axis], np.float32(geometry.origin[axis]), out=segments[axis]), range(3))
+    return Stack(segments, geometry, len(tracks.x), duplicates)
+
+
+def _check_range(tracks: Tracks) -> None:
+    if not len(tracks.x):
+        raise InputError("there are no tracks; check the file and its cuts")
+    columns = tracks[:5]
+    sizes = each(lambda column: max(-column.min(), column.max()), columns)
+    for name, column, size in zip(tracks._fields, columns, sizes, strict=False):
+        if not size < LARGEST_COORDINATE:
+            row = int(np.argmin(np.abs(column) < LARGEST_COORDINATE))
+            raise InputError(f"track {row + 1} has {name} = {column[row]:g}, which no brick holds; remove that row")
+
+
+def find_films(z: F32, scatter: float, max_films: int) -> Films:
+    """Films are the heaviest clumps in z that lie over half a pitch apart; every row joins its nearest."""
+    low, step = float(z.min()), scatter / BINS_PER_SCATTER
+    bins = int((float(z.max()) - low) / step) + 1
+    counts, sums = np.sum(spread(_histogram, len(z), z, low, step, bins, grain=max(bins, 2**18)), axis=0)
+    filled = np.flatnonzero(counts)
+    place, weight = sums[filled] / counts[filled] / 16 + low, counts[filled]
+    too_many = InputError(f"z takes values on more than {max_films} films; check the z column, or raise limits.films")
+    if len(filled) > 8 * BINS_PER_SCATTER * max_films:
+        raise too_many
+    clump_z, clump_weight = _clumps(place, weight, scatter)
+    heavy = clump_z[clump_weight >= 0.2 * np.sum(clump_weight**2) / clump_weight.sum()]
+    spaced = heavy if len(heavy) > 2 else clump_z
+    pitch = float(np.quantile(np.diff(spaced), 0.5, method="lower")) if len(spaced) > 1 else 0.0
+    film_z, film_weight = _clumps(clump_z, clump_weight, 0.55 * pitch)
+    inside = _without_strays(film_z, film_weight, pitch)
+    steps = np.maximum(np.rint(np.diff(film_z[inside]) / (pitch or 1)), 1)
+    if steps.sum() >= max_films:
+        raise too_many
+    number = np.full(len(film_z), -1, np.int16)
+    number[inside] = np.r_[0, np.cumsum(steps)]
+    film_of_bin = np.zeros(bins, np.int16)
+    film_of_bin[filled] = number[_nearest(film_z, place)]
+    film = np.empty(len(z), np.int16)
+    spread(_look_up, len(z), z, low, step, film_of_bin, film, grain=2**18)
+    every_z = np.interp(np.arange(number.max() + 1), number[inside], film_z[inside])
+    return Films(film, every_z, float(np.ptp(every_z) / max(len(every_z) - 1, 1)))
+
+
+def _nearest(centres: F64, places: F64) -> I64:
+    return np.searchsorted((centres[1:] + centres[:-1]) / 2, places)
+
+
+def _clumps(place: F64, weight: I64, reach: float) -> tuple[F64, I64]:
+    """Heaviest first, each place not yet claimed claims those within `reach`. Returns their places and weights."""
+    claimed, leaders = np.zeros(len(place), bool), []
+    low, high = np.searchsorted(place, place - reach), np.searchsorted(place, place + reach, side="right")
+    for i in np.argsort(-weight, kind="stable"):
+        if not claimed[i]:
+            claimed[low[i] : high[i]] = True
+            leaders.append(i)
+    centres = place[np.sort(leaders)]
+    return centres, np.bincount(_nearest(centres, place), weight).astype(np.int64)
+
+
+def _without_strays(film_z: F64, weight: I64, pitch: float) -> I64:
+    group = np.r_[0, np.cumsum(np.diff(film_z) > STRAY_PITCHES * pitch)]
+    share = np.bincount(group, weight) / weight.sum()
+    real = (share == share.max()) | ((share > 1e-3) & (np.bincount(group) > 1))
+    return np.flatnonzero(real[group])
+
+
+@kernel
+def _histogram(start: int, stop: int, z: F32, low: float, step: float, bins: int) -> I64:
+    """Counts and sums per bin. The sums are whole sixteenths of a micrometre, so that row order cannot matter."""
+    table = np.zeros((2, bins), np.int64)
+    for value in z[start:stop]:
+        at = int((value - low) / step)
+        table[0, at] += 1
+        table[1, at] += int((value - low) * 16 + 0.5)
+    return table
+
+
+@bare_kernel
+def _look_up(start: int, stop: int, z: F32, low: float, step: float, film_of_bin: I16, film: I16) -> None:
+    for i in range(start, stop):
+        film[i] = film_of_bin[int((z[i] - low) / step)]
+
+
+def _order(columns: tuple[F32, ...], films: Films, limits: LimitSettings) -> tuple[I32, I64, I32]:
+    """The rows in order, where each film starts among them, and the rows that repeat another."""
+    x, y, *_ = columns
+    keys, first = _keys_by_film(y.view(np.int32), films.number, len(films.z))
+    row = np.empty(len(keys), np.int32)
+    most = int(limits.local_density * (CROWD_CELL / 1000) ** 2)
+
+    def sort_film(span: tuple[int, int]) -> I32:
+        part = keys[span[0] : span[1]]
+        part.sort()
+        rows = row[span[0] : span[1]]
+        rows[:] = part  # the low half of a key is the row
+        if len(rows) > most and (crowded := _find_crowd(rows, x, y, most)) >= 0:
+            raise InputError(
+                f"more than {most} tracks of one film lie within {CROWD_CELL:g} um of track {crowded + 1}; "
+                "remove repeated rows and check that lengths are in micrometres, or raise limits.local_density"
+            )
+        return _break_ties(part, rows, columns)
+
+    repeats = each(sort_film, itertools.pairwise(first))
+    if any(map(len, repeats)):
+        row, first = row[row >= 0], first - np.cumsum([0, *map(len, repeats)])
+    return row, first, np.concatenate(repeats)
+
+
+def _keys_by_film(y_bits: I32, film: I16, films: int) -> tuple[I64, I64]:
+    """Integers that sort like y and carry the row, grouped by film; and where each film starts."""
+    spans = spread(lambda start, stop: (start, stop, _count_films(film[start:stop], films)), len(film), grain=2**18)
+    counts = np.array([count for *_, count in spans])
+    first = np.r_[0, np.cumsum(counts.sum(axis=0))]
+    keys, free = np.empty(first[-1], np.int64), first[:-1] + np.cumsum(counts, axis=0) - counts
+    each(lambda k: _write_keys(spans[k][0], spans[k][1], y_bits, film, free[k].copy(), keys), range(len(spans)))
+    return keys, first
+
+
+@kernel
+def _count_films(film: I16, films: int) -> I64:
+    counts = np.zeros(films + 1, np.int64)
+    for number in film:
+        counts[np.uint64(number + 1)] += 1
+    return counts[1:]
+
+
+@bare_kernel
+def _write_keys(start: int, stop: int, y_bits: I32, film: I16, free: I64, keys: I64) -> None:
+    for i in range(start, stop):
+        if film[i] >= 0:
+            bits = np.int64(y_bits[i])
+            keys[free[film[i]]] = (-(bits & 0x7FFFFFFF) if bits < 0 else bits) << 32 | i
+            free[film[i]] += 1
+
+
+@kernel
+def _find_crowd(rows: I32, x: F32, y: F32, most: int) -> int:
+    """A row whose square holds more than `most` tracks, or -1. The rows ascend in y."""
+    stride, suspect = most // 2 + 1, False
+    for i in range(stride, len(rows), stride):
+        suspect |= y[rows[i]] - y[rows[i - stride]] <= CROWD_CELL
+    if not suspect and len(rows) > 2 * stride:
+        return -1
+    count, strip = np.zeros(2**13, np.int32), np.zeros(2**13, np.int64)
+    for i in rows:
+        column, line = int(np.floor(x[i] / CROWD_CELL)) & (2**13 - 1), int(np.floor(y[i] / CROWD_CELL))
+        count[column] = count[column] + 1 if strip[column] == line else 1
+        strip[column] = line
+        if count[column] > most:
+            return i
+    return -1
+
+
+@inline
+def _compare(a: int, b: int, columns: tuple[F32, ...]) -> int:
+    """Which column first tells two rows apart, from 1; negative if `a` is the smaller, 0 if none does."""
+    for number, column in enumerate(columns):
+        if len(column) and column[a] != column[b]:
+            return number + 1 if column[a] > column[b] else -number - 1
+    return 0
+
+
+@kernel
+def _break_ties(keys: I64, rows: I32, columns: tuple[F32, ...]) -> I32:
+    """Order runs of equal y by the other columns. A row that differs from the last in chi2 at most becomes -1."""
+    repeats, count, start = np.empty((len(rows), 2), np.int32), 0, 0
+    for stop in range(1, len(rows) + 1):
+        if stop < len(rows) and keys[stop] >> 32 == keys[start] >> 32:
+            continue
+        step = stop - start
+        while step > 1:  # Shell's sort, since rounded coordinates make long runs
+            step = max(step * 5 // 11, 1)
+            for i in range(start + step, stop):
+                while i - step >= start and _compare(rows[i], rows[i - step], columns) < 0:
+                    rows[i], rows[i - step] = rows[i - step], rows[i]
+                    i -= step
+        kept = rows[start]
+        for i in range(start + 1, stop):
+            if 0 < _compare(rows[i], kept, columns) < len(columns):
+                kept = rows[i]
+            else:
+                repeats[count, 0], repeats[count, 1], rows[i] = rows[i], kept, -1
+                count += 1
+        start = stop
+    return repeats[:count].copy()

@@ -1,0 +1,1 @@
+"""Learning from a brick without labels, by laying library showers into it."""

@@ -1,0 +1,110 @@
+"""Self-calibration: labelled bricks made of library showers and the user's own background."""
+
+import itertools
+import math
+
+import numpy as np
+
+from emshower.data.arrays import F32, Mask
+from emshower.data.library import Library, Response, Volume
+from emshower.data.settings import CalibrateSettings, Settings
+from emshower.data.stack import Stack
+from emshower.data.tracks import BACKGROUND, Brick, Truth
+from emshower.physics.brick.volume import SMALLEST_SIDE
+from emshower.physics.calibration.survey import Survey, survey, tracks_of
+from emshower.physics.simulate import draw_particles, join_tracks, measure, part_of, place_showers
+from emshower.physics.simulate.scanning import with_chi2
+from emshower.physics.simulate.tables import Labelled, take_tracks
+
+CROWDING = (0.012, 0.05)  # showers per mm^2: the fewest worth the time, and the most that stay apart
+FEWEST_BRICKS = 4
+FEWEST_FILMS = 20  # a thinner stack is repeated, so that showers have room to develop
+LAST_START = 0.8  # of the stack's depth
+BLUR = (1.0, 0.8, 1.5, 1.2)  # errors differ from brick to brick, and the model is to serve the user's others too
+FEWEST_TRACKS = (10, 20)  # of an embedded shower; among muons, a smaller one is just like a knock-on
+CORE_CONE, CORE_ANGLE = 0.03, 0.1  # what is followed when only a shower's core is scanned
+
+
+def calibration_bricks(
+    stack: Stack, library: Library, expected: Response, settings: Settings
+) -> tuple[list[Brick], list[Brick]]:
+    """Training and validation bricks like the aligned `stack`, without the showers that it holds itself.
+
+    Reads the sections seed, neighbours, chains and calibrate.
+    """
+    found, geometry = survey(stack, expected, settings), stack.geometry
+    film_z = _repeated_films(found.volume.film_z, geometry.pitch or library.pitch)
+    width, height = max(geometry.width, SMALLEST_SIDE), max(geometry.height, SMALLEST_SIDE)
+    own_area = width * height / 1e6
+    per_area = found.quiet.sum() / (geometry.width * geometry.height / 1e6) * len(film_z) / len(geometry.film_z)
+    crowding = np.clip(found.showers / own_area, *CROWDING)
+    area = min(settings.calibrate.showers / crowding, settings.calibrate.max_tracks / max(per_area, 1e-9))
+    count = max(math.ceil(area / own_area), FEWEST_BRICKS)
+    shrink = math.sqrt(area / count / own_area)
+    volume = Volume(film_z, 0.0, max(width * shrink, SMALLEST_SIDE / 2), 0.0, max(height * shrink, SMALLEST_SIDE / 2))
+    # Rounded, so that the last digits of the brick's coordinates cannot change which random numbers a shower gets.
+    volume = volume._replace(x_max=math.floor(volume.x_max / 250) * 250.0, y_max=math.floor(volume.y_max / 250) * 250.0)
+    rounded = Response._make(float(f"{value:.2g}") for value in found.response)
+    found = found._replace(response=rounded._replace(acceptance=round(found.response.acceptance, 3)))
+    showers = math.ceil(min(settings.calibrate.showers, area * CROWDING[1]) / count)
+
+    rng = np.random.default_rng(settings.seed)
+    bricks: dict[str, list[Brick]] = {}
+    for role, number in (("train", count - count // FEWEST_BRICKS), ("validation", count // FEWEST_BRICKS)):
+        particles = draw_particles(part_of(library, role), number * showers, rng).reshape(number, showers)
+        bricks[role] = []
+        for index, (share, blur) in enumerate(zip(particles, itertools.cycle(BLUR))):
+            last = max(int(LAST_START * len(film_z)), 1)
+            placed = place_showers(
+                library, share, volume, rng, margin=0.05 * volume.x_max, start_films=(int(found.has_muons), last)
+            )
+            signal = _scanned(placed, found, blur, settings.calibrate, rng)
+            tracks, truth = join_tracks([*_background(stack, found.quiet, volume, rng), signal])
+            if len(tracks.x):  # with no background, a brick's few showers may all be too small
+                bricks[role].append(Brick(tracks, truth, index))
+    return bricks["train"], bricks["validation"]
+
+
+def _repeated_films(film_z: F32, pitch: float) -> F32:
+    copies = np.arange(math.ceil(FEWEST_FILMS / len(film_z)))[:, None]
+    return (film_z + copies * (film_z[-1] + pitch)).astype(np.float32).ravel()
+
+
+def _background(stack: Stack, quiet: Mask, volume: Volume, rng: np.random.Generator) -> list[Labelled]:
+    """A window of the brick's quiet tracks. Where `volume` is the larger, the brick is laid side by side."""
+    tracks, geometry, parts = stack.segments, stack.geometry, []
+    for front in volume.film_z[:: len(geometry.film_z)]:
+        corners = [
+            np.arange(-rng.uniform(0, max(own - side, 0) if side <= own else own), side, own)
+            for own, side in ((geometry.width, volume.x_max), (geometry.height, volume.y_max))
+        ]
+        for left, bottom in itertools.product(*(corner.tolist() for corner in corners)):
+            inside = quiet & (tracks.x >= -left) & (tracks.x <= volume.x_max - left)
+            inside &= (tracks.y >= -bottom) & (tracks.y <= volume.y_max - bottom)
+            part = tracks_of(tracks, np.flatnonzero(inside))
+            part = part._replace(x=part.x + left, y=part.y + bottom, z=part.z + front)
+            parts.append((part, Truth(np.full(len(part.x), BACKGROUND, np.int32))))
+    return parts
+
+
+def _scanned(
+    placed: Labelled, found: Survey, blur: float, settings: CalibrateSettings, rng: np.random.Generator
+) -> Labelled:
+    """The showers as this brick's scanning would see them; some with their cores only, and so without an energy.
+
+    A scan that follows only cores records no muons, so a brick with muons gets whole showers.
+    """
+    response = found.response
+    response = response._replace(position_error=blur * response.position_error, slope_error=blur * response.slope_error)
+    tracks, truth = measure(*placed, response, rng)
+    assert truth.origins is not None
+    cut = rng.random(len(truth.origins.x)) < settings.core_only * (not found.has_muons)
+    x, y, z, tx, ty = (column[truth.shower] for column in truth.origins[:5])
+    depth = tracks.z - z
+    core = np.hypot(tracks.x - x - tx * depth, tracks.y - y - ty * depth) < CORE_CONE * depth + 20
+    core &= np.hypot(tracks.tx - tx, tracks.ty - ty) < CORE_ANGLE
+    truth = truth._replace(origins=truth.origins._replace(energy=np.where(cut, np.nan, truth.origins.energy)))
+    kept = core | ~cut[truth.shower]
+    kept &= np.bincount(truth.shower, kept)[truth.shower] >= FEWEST_TRACKS[found.has_muons]
+    tracks, truth = take_tracks(tracks, truth, kept)
+    return with_chi2(tracks, found.chi2, rng), truth

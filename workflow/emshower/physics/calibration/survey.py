@@ -1,0 +1,119 @@
+"""What an unlabelled brick tells about itself, with no model: its scanning quality, and the showers already in it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emshower.data.arrays import F32, Ints, Mask
+from emshower.data.library import Response, Volume
+from emshower.data.links import Chains, Scores
+from emshower.data.settings import ClusterSettings, Settings
+from emshower.data.stack import Segments, Stack
+from emshower.data.tracks import Tracks
+from emshower.physics.showers.halo import Gate
+from emshower.physics.showers.primary import FAR
+from emshower.physics.showers.seeds import FEATURES, MANY_MUONS, describe_seeds, find_seeds, halo_tracks, with_support
+from emshower.physics.tracking.chains import build_chains
+from emshower.physics.tracking.cores import find_cores
+from emshower.physics.tracking.links import find_links
+from emshower.physics.tracking.muons import EDGE_FILMS
+
+SURE = 10.0  # evidence of a tracklet that is no chance
+FEWEST_TRACKS = 200  # to measure a distribution from
+# Fixed, so that the user's choice of clustering changes neither the training bricks nor the track classifier.
+SEARCH = ClusterSettings("dbscan", "direction", 300.0, 5, 4000.0, 0.04, "auto")
+SEARCH_SCATTER = 0.12
+MANY = 10  # lone particles that make them a background of this brick, not rare showers
+LONE_TRACKS, KNOCK_ON_TRACKS = 3, 25  # a lone particle has fewer companions than these; a muon may have knock-ons
+HALO = Gate(0.02, 0.0)
+TYPICAL_SLOPE = 0.2
+
+
+class Survey(NamedTuple):
+    volume: Volume  # in the stack's local frame
+    response: Response
+    chi2: F32 | None  # of the brick's true tracks, in order of slope
+    showers: int
+    has_muons: bool
+    quiet: Mask  # per track of the stack: outside every shower
+
+
+def survey(stack: Stack, expected: Response, settings: Settings) -> Survey:
+    """Measure an aligned brick. What it has too few tracks to tell is taken from `expected`.
+
+    Reads the sections neighbours and chains.
+    """
+    geometry = stack.geometry
+    chains = build_chains(find_links(stack, settings.neighbours), settings.chains)
+    sure = chains.tracklets.evidence[chains.tracklets.number] >= SURE
+    volume = Volume(np.where(geometry.scanned, geometry.film_z, np.nan), 0.0, geometry.width, 0.0, geometry.height)
+    showers, quiet = _outside_showers(stack, chains, sure)
+    return Survey(
+        volume,
+        _response(chains, expected),
+        _true_chi2(stack, chains, sure),
+        showers,
+        chains.muons.number >= MANY_MUONS,
+        quiet,
+    )
+
+
+def tracks_of(segments: Segments, rows: Ints | slice = slice(None)) -> Tracks:
+    """Plain tracks, in the stack's frame and order."""
+    x, y, z, tx, ty = (column[rows] for column in segments[:5])
+    return Tracks(x, y, z, tx, ty, segments.chi2[rows] if len(segments.chi2) else None)
+
+
+def _outside_showers(stack: Stack, chains: Chains, sure: Mask) -> tuple[int, Mask]:
+    stiff = chains.tracklets.scatter[chains.tracklets.number] <= SEARCH_SCATTER
+    scores = Scores(sure.astype(np.float32), sure & stiff, 0.5)
+    seeds = find_seeds(chains, scores, find_cores(chains, scores, SEARCH, 0))[0]
+    values = dict(zip(FEATURES, describe_seeds(chains, scores, seeds)[0].T, strict=True))
+    companions, apart = np.expm1(values["multiplicity"]), values["own_share"] > 0.5
+    least = LONE_TRACKS * ((apart & (companions < LONE_TRACKS)).sum() >= MANY)
+    real = companions >= least
+    if chains.muons.number >= MANY_MUONS:
+        unrelated = (np.expm1(values["muon_distance"]) * 10 > FAR / 2) & (values["room_before"] > EDGE_FILMS)
+        real = companions >= np.where(unrelated, 2 * LONE_TRACKS, KNOCK_ON_TRACKS)
+    axes = with_support(chains, scores, seeds.axes.start[real])
+    quiet = np.ones(len(stack.segments.x), bool)
+    quiet[halo_tracks(stack, chains, axes, HALO).track] = False
+    return int((real & apart).sum()), quiet
+
+
+def _response(chains: Chains, expected: Response) -> Response:
+    response = expected._replace(acceptance=chains.links.geometry.acceptance)
+    if np.isfinite(chains.efficiency):
+        loss = min(expected.efficiency_loss, 2 * (1 - chains.efficiency))
+        response = response._replace(efficiency=chains.efficiency + loss * TYPICAL_SLOPE, efficiency_loss=loss)
+    tracks, tracklets, film = chains.links.tracks, chains.tracklets, chains.links.tracks.film()
+    _, before, middle, after, _ = chains.members.T
+    whole = (chains.members >= 0).all(axis=1) & (film[after] - film[before] == 2)
+    whole &= tracklets.length[tracklets.number] > len(chains.members.T)
+    if whole.sum() < FEWEST_TRACKS:
+        return response
+    # Scattering adds to the errors, so only the straightest tracklets are used.
+    scatter = tracklets.scatter[tracklets.number]
+    rows = np.flatnonzero(whole & (scatter <= np.quantile(scatter[whole], 0.2)))
+    a, i, b = before[rows], middle[rows], after[rows]
+    at, slope = tracks.x + 1j * tracks.y, tracks.tx[i] + 1j * tracks.ty[i]
+    chord = (at[b] - at[a]) / (tracks.z[b] - tracks.z[a])
+    across = np.exp(-1j * np.angle(chord))
+    step, bend = tracks.z[i] - tracks.z[a], tracks.tx[b] - tracks.tx[a] + 1j * (tracks.ty[b] - tracks.ty[a])
+    misses = ((at[i] - at[a]) / step - chord, slope - chord, bend)
+    variances = [(np.quantile(np.abs((miss * across).imag), 0.683)) ** 2 for miss in misses]
+    # Each is a known sum of the variances of position (over the pitch), of slope, and of scattering in one plate.
+    position, angle, _ = np.linalg.solve(np.array([[1.5, 0, 0.15], [0.5, 1, 0.15], [0, 2, 2]]), variances)
+    position, angle = np.sqrt(np.maximum([position, angle], 0.1 * np.array(variances[:2])))
+    return response._replace(position_error=float(position * np.mean(step)), slope_error=float(angle))
+
+
+def _true_chi2(stack: Stack, chains: Chains, sure: Mask) -> F32 | None:
+    """From tracks known to be true, or else from all tracks, so that chi2 says nothing that the data does not."""
+    tracks = stack.segments
+    if not len(tracks.chi2):
+        return None
+    rows: Ints = np.union1d(chains.links.place[sure], chains.muons.place[:: len(chains.muons.place) // 20_000 + 1])
+    if len(rows) < FEWEST_TRACKS:
+        rows = np.arange(0, len(tracks.x), len(tracks.x) // 20_000 + 1)
+    return tracks.chi2[rows[np.argsort(np.hypot(tracks.tx[rows], tracks.ty[rows]), kind="stable")]]

@@ -1,0 +1,1 @@
+"""Compiled kernels, and the searches and copies that every step shares."""

@@ -1,0 +1,39 @@
+"""Copy chosen rows of long columns, a column to a thread."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emshower.data.arrays import I32, U32
+from emshower.data.links import Links
+from emshower.data.stack import Segments
+from emshower.physics.compute.kernels import bare_kernel, each
+
+
+def gather(column: NDArray[Any], rows: I32) -> NDArray[Any]:
+    """`column[rows]`, without numpy's checks and its copy of `rows` in 64 bits. An absent column stays empty."""
+    result = np.empty(len(rows) if len(column) else 0, column.dtype)
+    _copy_rows(column, rows.view(np.uint32), result)
+    return result
+
+
+def take_tracks(tracks: Segments, rows: I32) -> Segments:
+    """The tracks at `rows`, which must ascend."""
+    columns = each(lambda column: gather(column, rows), tracks[:-1])
+    return Segments._make([*columns, np.searchsorted(rows, tracks.first.astype(np.int32))])
+
+
+def take_links(links: Links, rows: I32) -> Links:
+    """The tracks at ascending `rows`, without their links to the others. An empty `place` means a whole stack."""
+    renumbered = np.full(len(links.next) + 1, -1, np.int32)
+    renumbered[rows] = np.arange(len(rows), dtype=np.int32)
+    following, preceding = each(lambda ends: renumbered[gather(ends, rows)], (links.next, links.previous))
+    place = gather(links.place, rows) if len(links.place) else rows
+    return Links(take_tracks(links.tracks, rows), place, following, preceding, links.geometry)
+
+
+@bare_kernel
+def _copy_rows(column: NDArray[Any], rows: U32, result: NDArray[Any]) -> None:
+    for i in range(len(result)):
+        result[i] = column[rows[i]]

@@ -1,0 +1,117 @@
+"""Find the nearly collinear pairs between two sets of tracks, in linear time."""
+
+import numpy as np
+
+from emshower.data.arrays import F32, U32, Real, Whole
+from emshower.data.errors import InputError
+from emshower.data.stack import Segments
+from emshower.physics.compute.kernels import bare_kernel, inline, kernel
+from emshower.physics.tracking.pairs import project
+
+BATCH = 512  # tracks that are looked up together
+MOST_PAIRS = 2**23  # between two films, beyond 32 a track; a TeV shower's core has several times fewer
+CROWDED = "two films have millions of nearly identical pairs of tracks; remove repeated rows, or scratches"
+Scales = tuple[Real, Real, Real]  # the plane's z, and the reciprocals of the largest offset and kink
+
+
+@kernel
+def close_pairs(
+    tracks: Segments, few: U32, many: U32, z: float, reach: float, bend: float, width: float
+) -> tuple[U32, F32]:
+    """Pairs of one of `few` and one of `many` with (offset at `z` / `reach`)^2 + (kink / `bend`)^2 below 1.
+
+    Returns rows of the two tracks, and that sum. `few` go into square cells of side 2 `reach`, so that four cells hold
+    all the partners of a track. Rows of cells wrap round, which keeps the table in proportion to the tracks.
+    """
+    columns, size = int(min(width / (2 * reach), 2.0**16)) + 3, 2**12
+    while size < min(16 * len(few), max(2 * len(few), 2**19)) or size < len(many) // 2:
+        size *= 2
+    last, earlier = np.zeros(size + 2 * columns, np.uint32), np.empty(len(few) + 1, np.uint32)
+    points = np.empty((len(few) + 1, 4), np.float32)
+    scales = (np.float32(z), np.float32(1 / reach), np.float32(1 / bend))
+    _fill_cells(tracks, few, scales, columns, size - 1, last, earlier, points)
+
+    probes, queue = np.empty((BATCH, 4), np.float32), np.empty((4 * BATCH + 1, 2), np.uint32)
+    found, sums = np.empty((len(few) // 4 + 4 * BATCH, 2), np.uint32), np.empty(len(few) // 4 + 4 * BATCH, np.float32)
+    count = 0
+    for start in range(0, len(many), BATCH):
+        batch = many[start : start + BATCH]
+        waiting = _look_around(tracks, batch, scales, columns, size - 1, last, probes, queue)
+        while waiting:
+            if count + waiting >= len(sums):
+                if count > MOST_PAIRS + 32 * len(many):
+                    raise InputError(CROWDED)
+                found, sums = np.concatenate((found, found)), np.concatenate((sums, sums))
+            waiting, count = _compare(few, batch, points, probes, earlier, queue, waiting, found, sums, count)
+    return found[:count], sums[:count]
+
+
+@inline
+def _scaled(tracks: Segments, i: int, scales: Scales, out: F32, k: int) -> tuple[Real, Real]:
+    z, per_reach, per_bend = scales
+    at_x, at_y = project(tracks, i, z)
+    x, y = at_x * per_reach, at_y * per_reach
+    out[k, 0], out[k, 1], out[k, 2], out[k, 3] = x, y, tracks.tx[i] * per_bend, tracks.ty[i] * per_bend
+    return x, y
+
+
+@inline
+def _cell(x: Real, y: Real, columns: int) -> tuple[Whole, Whole]:
+    """Row and column. Strays share the outermost columns; the shift makes truncation round down."""
+    return np.int64(0.5 * y + 2.0**30), min(max(int(0.5 * x), 0), columns - 2)
+
+
+@bare_kernel
+def _fill_cells(
+    tracks: Segments, few: U32, scales: Scales, columns: int, mask: int, last: U32, earlier: U32, points: F32
+) -> None:
+    """Each cell is a linked list of points, which count from 1."""
+    for k in range(len(few)):
+        x, y = _scaled(tracks, few[k], scales, points, k + 1)
+        row, column = _cell(x, y, columns)
+        cell = np.uint64(((row * columns) & mask) + column)
+        earlier[k + 1], last[cell] = last[cell], k + 1
+
+
+@bare_kernel
+def _look_around(
+    tracks: Segments, batch: U32, scales: Scales, columns: int, mask: int, last: U32, probes: F32, queue: U32
+) -> Whole:
+    """Queue the first point of each cell around each track. Adding tests up, here and below, avoids branches."""
+    count, one = np.uint64(0), np.uint64(1)
+    for k in range(len(batch)):
+        x, y = _scaled(tracks, batch[k], scales, probes, k)
+        row, column = _cell(x - 1.0, y - 1.0, columns)
+        low, high = np.uint64(((row * columns) & mask) + column), np.uint64((((row + 1) * columns) & mask) + column)
+        for point in (last[low], last[low + one], last[high], last[high + one]):
+            queue[count, 0], queue[count, 1] = k, point
+            count += np.uint64(point > 0)
+    return np.int64(count)
+
+
+@bare_kernel
+def _compare(
+    few: U32,
+    batch: U32,
+    points: F32,
+    probes: F32,
+    earlier: U32,
+    queue: U32,
+    waiting: Whole,
+    found: U32,
+    sums: F32,
+    count: int,
+) -> tuple[Whole, int]:
+    """Test each queued point, and queue the next one of its cell in its place."""
+    left = np.uint64(0)
+    for entry in range(waiting):
+        k, point = queue[entry, 0], queue[entry, 1]
+        dx, dy = points[point, 0] - probes[k, 0], points[point, 1] - probes[k, 1]
+        kx, ky = points[point, 2] - probes[k, 2], points[point, 3] - probes[k, 3]
+        total = (dx * dx + dy * dy) + (kx * kx + ky * ky)
+        if total < 1:
+            found[count, 0], found[count, 1], sums[count] = few[point - 1], batch[k], total
+            count += 1
+        queue[left, 0], queue[left, 1] = k, earlier[point]
+        left += np.uint64(earlier[point] > 0)
+    return np.int64(left), count

@@ -1,0 +1,1 @@
+"""Reconstruction against the truth."""

@@ -1,0 +1,57 @@
+"""Evaluate trained trees. Doing so here spares every job XGBoost's start-up, which takes longer than a brick."""
+
+import numpy as np
+
+from emshower.data.arrays import F32, U32, Floats
+from emshower.data.models import Calibration, Forest
+from emshower.physics.compute.kernels import bare_kernel, spread
+
+SURE = 1e-6  # no probability is nearer to 0 or 1
+
+
+def log_odds(forest: Forest, values: F32) -> F32:
+    """One per row of `values`, whose first columns are the forest's features."""
+    values = np.ascontiguousarray(values, np.float32)
+    result = linear_term(forest.linear, values)
+    spread(_descend, len(values), forest.feature, forest.threshold, forest.leaf, values, result, grain=512)
+    return result
+
+
+def linear_term(weights: F32, values: F32) -> F32:
+    # Not a matrix product, whose rounding would depend on the number of threads.
+    return sum((weights[k] * values[:, k] for k in np.flatnonzero(weights)), np.zeros(len(values), np.float32))
+
+
+def logistic(odds: Floats) -> F32:
+    return (1 / (1 + np.exp(-np.clip(odds, -30, 30)))).astype(np.float32, copy=False)
+
+
+def logit(probability: Floats) -> F32:
+    clipped = np.clip(probability, SURE, 1 - SURE)
+    return np.log(clipped / (1 - clipped)).astype(np.float32, copy=False)
+
+
+def calibrated(odds: Floats, calibration: Calibration) -> F32:
+    return calibration.slope * odds + calibration.offset  # type: ignore[return-value]
+
+
+@bare_kernel
+def _descend(start: int, stop: int, feature: U32, threshold: F32, leaf: F32, values: F32, out: F32) -> None:
+    """Four rows go down each tree together, so that their memory reads overlap."""
+    leaves, two = np.uint64(leaf.shape[1]), np.uint64(2)
+    for first in range(start, stop, 4):
+        a, b, c, d = first, min(first + 1, stop - 1), min(first + 2, stop - 1), min(first + 3, stop - 1)
+        row_a, row_b, row_c, row_d = values[a], values[b], values[c], values[d]
+        sum_a, sum_b, sum_c, sum_d = out[a], out[b], out[c], out[d]
+        for tree in range(len(leaf)):
+            columns, cuts, ends = feature[tree], threshold[tree], leaf[tree]
+            i = j = k = m = level = np.uint64(1)
+            while level < leaves:
+                i = two * i + np.uint64(row_a[columns[i]] >= cuts[i])
+                j = two * j + np.uint64(row_b[columns[j]] >= cuts[j])
+                k = two * k + np.uint64(row_c[columns[k]] >= cuts[k])
+                m = two * m + np.uint64(row_d[columns[m]] >= cuts[m])
+                level *= two
+            sum_a, sum_b = sum_a + ends[i - leaves], sum_b + ends[j - leaves]
+            sum_c, sum_d = sum_c + ends[k - leaves], sum_d + ends[m - leaves]
+        out[a], out[b], out[c], out[d] = sum_a, sum_b, sum_c, sum_d

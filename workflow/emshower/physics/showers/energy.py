@@ -1,0 +1,98 @@
+"""Energy from the number of tracks, corrected for leakage, lost films and efficiency."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emshower.data.arrays import F32, F64, I32, Floats, Mask
+from emshower.data.links import Chains
+from emshower.data.models import EnergyModel, Profile
+from emshower.data.stack import Geometry
+from emshower.physics.showers.profile import LAST_FILMS, read_energy
+from emshower.physics.tracking.pairs import RESOLUTION
+
+STIFF = 0.06  # scatter
+FEWEST_SHOWERS = 25  # for more than a constant factor
+
+
+class Estimate(NamedTuple):
+    """Per shower, by the library alone."""
+
+    energy: F64
+    terms: F64  # what the trained correction uses
+    variances: F64  # the library's relative variance, 1 / tracks, and 1
+    containment: F64  # the share of its tracks expected inside the volume
+
+
+def _inside(start: F64, depth: F64, geometry: Geometry) -> F64:
+    """The share of a shower's tracks at `depth` (pitches) that lies within the sides; a fit to the library's tails."""
+    scale = 0.085 * geometry.pitch * (0.25 * np.sqrt(depth) + 0.113 * depth)
+    share = np.ones(scale.shape)
+    for axis, side in enumerate((geometry.width, geometry.height)):
+        centre = start[:, [axis]] + start[:, [3 + axis]] * depth * geometry.pitch
+        share *= (
+            sum(np.sign(room) * -np.expm1(-((np.abs(room) / scale) ** 0.62)) for room in (centre, side - centre)) / 2
+        )
+    return share
+
+
+def estimate(chains: Chains, start: F64, track: I32, shower: I32, weight: F32, profile: Profile) -> Estimate:
+    """`track` belongs to `shower` with probability `weight`; `start` holds the showers' starts in the local frame."""
+    geometry, count, depths = chains.links.geometry, len(start), profile.tracks.shape[2]
+    films = len(geometry.film_z)
+    first = np.minimum(np.searchsorted(geometry.film_z, start[:, 2]), films - 1)
+    film = np.minimum(first[:, None] + np.arange(depths), films)
+    inside = _inside(start, np.arange(depths) + 0.5 + np.zeros((count, 1)), geometry) * (film < films)
+    seen = inside * np.append(geometry.scanned, False)[film] * np.nan_to_num(chains.efficiency, nan=profile.efficiency)
+    at_film = chains.links.tracks.film()[track]
+    cell = shower * depths + np.clip(at_film - first[shower], 0, depths - 1)
+    counts = np.bincount(cell, weight, count * depths).reshape(count, depths).astype(np.float64)
+    reading, tracks = read_energy(counts, inside, seen, geometry.acceptance, profile), np.maximum(counts.sum(axis=1), 1)
+
+    def mean(values: Floats | Mask) -> F64:
+        return np.bincount(shower, weight * values, count) / tracks
+
+    # A shower that is still hard where it leaves has more energy than its tracks so far show.
+    scatter = chains.tracklets.scatter[chains.tracklets.number[track]] + RESOLUTION
+    last = at_film >= np.flatnonzero(geometry.scanned)[-LAST_FILMS:][0]
+    leak, hardness = 1 - reading.containment, mean(scatter < STIFF)
+    leaving = (np.log1p(mean(last / scatter)), np.log1p(mean(last / scatter**2) / 30), mean(last))
+    own = (np.log(reading.energy), hardness, leak * hardness, *leaving, mean(1 - weight))
+    terms = np.column_stack([*own, reading.shape[:, 1:]])
+    variances = np.column_stack([reading.variance, 1 / tracks, np.ones(count)])
+    return Estimate(reading.energy, terms, variances, reading.containment)
+
+
+def corrected(rough: Estimate, model: EnergyModel) -> tuple[F64, F64]:
+    """Energies and their standard deviations, in GeV."""
+    energy = rough.energy * np.exp(
+        (np.clip(rough.terms, model.low, model.high) * model.weights).sum(axis=1) + model.offset
+    )
+    return energy, energy * np.sqrt((rough.variances * model.variance).sum(axis=1))
+
+
+def fit_energy(rough: Estimate, true: F64, *, measured: bool) -> EnergyModel:
+    """Learn the correction. Unless `measured`, `true` is the library's estimate too, and its variance is added."""
+    from scipy.optimize import nnls
+    from sklearn.linear_model import RidgeCV
+
+    zero, library_only = np.zeros(rough.terms.shape[1]), np.array([1.0, 0, 0])
+    if not len(true):
+        return EnergyModel(zero, zero, zero, 0.0, library_only)
+    target = np.log(true / rough.energy)
+    weights, miss = zero, target - np.median(target)
+    terms, plain = rough.terms, np.sqrt(rough.variances[:, 0])
+    if len(true) >= FEWEST_SHOWERS:
+        scale, trust = terms.std(axis=0) + 1e-6, 1 / plain**2
+        trust /= 1 + (miss / plain) ** 2 / 9  # a shower stuck to another must not pull the fit
+        ridge = RidgeCV(np.geomspace(5, 1000, 8)).fit(terms / scale, target, trust / trust.mean())
+        miss = target - ridge.predict(terms / scale)
+        weights, miss = ridge.coef_ / scale, miss * np.sqrt(len(miss) / (len(miss) - len(scale) / 2))
+    offset = float(np.median(target - (terms * weights).sum(axis=1)))
+    variance = nnls(rough.variances / plain[:, None] ** 2, np.minimum((miss / plain) ** 2, 9))[0] + [1e-3, 0, 0]
+    pulls = np.abs(miss) / np.sqrt((rough.variances * variance).sum(axis=1))
+    variance *= np.quantile(pulls, 0.683) * np.sqrt(np.mean(np.minimum(pulls, 4) ** 2))
+    # A few showers cannot measure a variance, so the library's counts as ten of them.
+    own = len(true) / (len(true) + 10)
+    variance = own * variance + (1 - own) * library_only if measured else variance + library_only
+    return EnergyModel(terms.min(axis=0), terms.max(axis=0), weights, offset, variance)

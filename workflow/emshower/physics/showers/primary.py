@@ -1,0 +1,71 @@
+"""What began a shower: an electron, a photon or a muon."""
+
+import numpy as np
+
+from emshower.data.arrays import F32, F64, I32, I64, Mask
+from emshower.data.links import Chains, Links
+from emshower.data.stack import Geometry, Segments
+from emshower.physics.compute.kernels import kernel
+from emshower.physics.showers.halo import groups, relative
+from emshower.physics.tracking.pairs import band, norm, project
+
+FAR = 250.0  # um; a muon farther from a start than this counts as this far
+ON_MUON = (4.0, 15.0)  # um; the smaller where muons are so many that the larger would often hold one by chance
+CHANCE = 0.05
+COUNTED = (1, 2, 3, 4, 6, 9)
+NAMES = (*(f"extra_tracks_in_{films}_films" for films in COUNTED), "films_to_second_track", "opening", "tracks")
+
+
+def describe_primaries(links: Links, label: I32, start: F64) -> F32:
+    """A photon makes two tracks at once, even if they take a film or two to part; an electron starts as one."""
+    return _describe(links.tracks, *groups(label, len(start)), start, links.geometry.pitch)
+
+
+def starts_on_muon(chains: Chains, start: F64) -> Mask:
+    """Whether a through-going track passes through each start point."""
+    geometry = chains.links.geometry
+    radius = 1000 * np.sqrt(CHANCE / (np.pi * geometry.density * chains.muons.share + 1e-9))
+    return muon_distances(chains.muons.tracks, geometry, start) < np.clip(radius, *ON_MUON)
+
+
+@kernel
+def _describe(tracks: Segments, rows: I32, first: I64, start: F64, pitch: float) -> F32:
+    out, films = np.zeros((len(start), len(NAMES)), np.float32), COUNTED[-1]
+    for shower in range(len(start)):
+        count, widest, front = np.zeros(films), np.zeros(films), np.inf
+        for i in rows[first[shower] : first[shower + 1]]:
+            dx, dy, _, _, depth = relative(
+                tracks.x[i], tracks.y[i], tracks.z[i], tracks.tx[i], tracks.ty[i], start[shower]
+            )
+            front = min(front, depth) if depth > 0 else front
+            if depth > 0 and depth - front < (films - 0.5) * pitch:
+                film = int((depth - front) / pitch + 0.5)
+                count[film], widest[film] = count[film] + 1, max(widest[film], norm(dx, dy))
+        second = films
+        for film in range(films - 1, -1, -1):
+            second = film if count[film] > 1 else second
+            for column, within in enumerate(COUNTED):
+                out[shower, column] += max(count[film] - 1, 0) * (film < within)
+        out[shower, -3], out[shower, -2] = second, widest[min(second, films - 1)]
+        out[shower, -1] = first[shower + 1] - first[shower]
+    return out
+
+
+@kernel
+def muon_distances(muons: Segments, geometry: Geometry, start: F64) -> F64:
+    """How close a through-going track comes to each start point, in um."""
+    result = np.full(len(start), FAR)
+    for shower in range(len(start)):
+        x, y, z = start[shower, 0], start[shower, 1], start[shower, 2]
+        for film in range(len(geometry.film_z)):
+            step = abs(geometry.film_z[film] - z)
+            if step < 3 * geometry.pitch:
+                low, high = band(muons, film, y, FAR + step * geometry.acceptance)
+                for j in range(low, high):
+                    at_x, at_y = project(muons, j, z)
+                    dx, dy, kx, ky = at_x - x, at_y - y, muons.tx[j] - start[shower, 3], muons.ty[j] - start[shower, 4]
+                    # The start's depth is known only to within its plate.
+                    half = geometry.pitch / 2
+                    slide = min(max(-(dx * kx + dy * ky) / (kx * kx + ky * ky + 1e-12), -half), half)
+                    result[shower] = min(result[shower], norm(dx + kx * slide, dy + ky * slide))
+    return result

@@ -1,0 +1,93 @@
+"""Share the tracks out among the showers whose halos they lie in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emshower.data.arrays import F32, F64, I32, Mask
+from emshower.data.links import Chains
+from emshower.data.models import Forest
+from emshower.data.settings import Settings
+from emshower.physics.learning.field import agree
+from emshower.physics.learning.forest import log_odds, logistic
+from emshower.physics.showers.assignment import Halos
+from emshower.physics.showers.axes import fit_axes
+from emshower.physics.showers.halo import Axes
+
+MOST, LEAST_PURITY = 0.62, 0.62  # a margin above one half, since both are only expectations
+CUT_STEPS = 100
+
+
+class Members(NamedTuple):
+    """Showers with their tracks: `track` (of `chains`) belongs to `shower` with probability `weight`."""
+
+    chains: Chains
+    start: F64
+    label: I32  # per track: its shower, or -1
+    track: I32
+    shower: I32
+    weight: F32
+
+
+def pair_probability(halos: Halos, forest: Forest, settings: Settings) -> F32:
+    """Each shower's size is corrected to its tracks' summed probability: once, as repeats amplify errors."""
+    odds, shower = log_odds(forest, halos.values) + halos.prior, halos.pairs.shower
+    scale = (np.bincount(shower, shares(halos, logistic(odds)), len(halos.expected)) + 1) / (halos.expected + 1)
+    odds += np.log(scale).astype(np.float32)[shower]
+    if settings.score.field:
+        odds = agree(odds, halos.first, halos.pairs.shower, halos.chains.links, settings.score.coupling)
+    return logistic(odds)
+
+
+def shares(halos: Halos, probability: F32) -> F32:
+    """The pairs' probabilities, lowered where a track's add up to more than 1."""
+    return np.divide(probability, np.maximum(in_any(halos, probability), 1)[halos.pairs.track], dtype=np.float32)
+
+
+def in_any(halos: Halos, probability: F32) -> F32:
+    """Per track, the probability of belonging to some shower."""
+    return np.add.reduceat(probability, halos.first[:-1])
+
+
+def share_out(
+    halos: Halos, probability: F32, axes: Axes, keep: Mask, settings: Settings, *, refit: bool
+) -> tuple[Members, Mask]:
+    """Give each track to its likeliest shower among those kept.
+
+    With `refit`, showers left with too few tracks go too, and the others' starts are fitted to their tracks.
+    """
+    pairs, firsts = halos.pairs, halos.first[:-1]
+    while True:
+        kept = probability * keep[pairs.shower]
+        total = in_any(halos, kept)
+        best = (kept == np.maximum.reduceat(kept, firsts)[pairs.track]) & (kept > 0)
+        weight = shares(halos, kept)
+        best &= kept >= settings.showers.min_share * total[pairs.track]
+        best &= total[pairs.track] >= _cuts(pairs.shower, weight, len(keep), settings.showers.min_probability)
+        label = np.full(len(firsts), -1, np.int32)
+        label[pairs.track[best]] = pairs.shower[best]
+        enough = np.bincount(label + 1, minlength=len(keep) + 1)[1:] >= settings.showers.min_tracks
+        if not refit or enough[keep].all():
+            break
+        keep = keep & enough
+    number = np.append(np.cumsum(keep, dtype=np.int32) - 1, np.int32(-1))
+    label, used = number[label], keep[pairs.shower]
+    start = fit_axes(halos.chains.links, label, int(keep.sum()), label >= 0)[1] if refit else axes.start
+    return Members(halos.chains, start, label, pairs.track[used], number[pairs.shower[used]], weight[used]), keep
+
+
+def _cuts(shower: I32, weight: F32, count: int, setting: float | str) -> F64 | float:
+    """Per pair, the probability that a track needs.
+
+    "auto" takes each shower's cut with the best expected F1. In heavy background that would leave most of the shower
+    out, so there it is lowered towards MOST of its tracks, as long as most of those taken are expected to be its own.
+    """
+    if not isinstance(setting, str):
+        return setting
+    cell = shower * CUT_STEPS + np.clip(((1 - weight) * CUT_STEPS).astype(np.int32), 0, CUT_STEPS - 1)
+    taken, own = (
+        np.bincount(cell, w, count * CUT_STEPS).reshape(count, CUT_STEPS).cumsum(axis=1) for w in (None, weight)
+    )
+    best = (own / (taken + own[:, -1:] + 1e-9)).argmax(axis=1)
+    wanted = ((own < MOST * own[:, -1:]) & (own >= LEAST_PURITY * taken)).sum(axis=1)
+    return np.minimum(1 - (np.maximum(best, wanted) + 1) / CUT_STEPS, 0.5)[shower]

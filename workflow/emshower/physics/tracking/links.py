@@ -1,0 +1,181 @@
+"""For each track, its best continuation on the films before and after it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emshower.data.arrays import F32, I32, U8, U32, Mask, Whole
+from emshower.data.links import Links
+from emshower.data.settings import NeighbourSettings
+from emshower.data.stack import Geometry, Segments, Stack
+from emshower.physics.brick.volume import phase_density
+from emshower.physics.compute.gathering import take_links
+from emshower.physics.compute.grid import close_pairs
+from emshower.physics.compute.kernels import bare_kernel, inline, kernel, spread
+from emshower.physics.tracking.pairs import LEVER, MISS, RESOLUTION
+
+SETTLED = 0.04  # a link with less scatter than this is stiff; if mutual, it is not reopened for one across a gap
+SPURNED = 8.0  # how much worse a link ranks once its other end has chosen another track
+STIFF_GAP = 8  # films that a stiff track may skip, so that muons stay in one piece
+STIFF_SCATTER = 0.025
+WORTH_WIDENING = 1.3
+# Grades of an end that may still be linked: any, with a link on its other side, with a stiff one.
+OPEN, ANCHORED, STIFF = 1, 2, 3
+
+
+class _Ends(NamedTuple):
+    """The best partner so far on one side of each track. Costs rank links as their likelihoods do."""
+
+    partner: I32
+    cost: F32
+    stiff: Mask
+    grade: U8  # 0 once settled
+
+
+def find_links(stack: Stack, settings: NeighbourSettings) -> Links:
+    """Link a whole brick, as widely as its density allows. Tracks without a link are left out."""
+    every, geometry = stack.segments, stack.geometry
+    following, preceding = link_tracks(every, geometry, settings, geometry.density, lone_gaps=False)
+    rows = np.concatenate(spread(_linked_rows, len(following), following, preceding, grain=2**16))
+    return take_links(Links(every, rows[:0], following, preceding, geometry), rows)
+
+
+def widest_scatter(geometry: Geometry, settings: NeighbourSettings, density: float) -> float:
+    """The scatter within which a track meets `settings.chance` unrelated tracks on the next film."""
+    volume = settings.chance / (phase_density(geometry, density) * (LEVER * geometry.pitch) ** 2)
+    return min(float((2 * volume / np.pi**2) ** 0.25), settings.max_scatter)
+
+
+def link_tracks(
+    tracks: Segments, geometry: Geometry, settings: NeighbourSettings, density: float, *, lone_gaps: bool
+) -> tuple[I32, I32]:
+    """Each track's next and previous: on adjacent films, then across wider and wider gaps between the ends left open.
+
+    Without `lone_gaps`, a link across a missed track must extend a track that has a link on its other side.
+    """
+    count, films = len(tracks.x), len(geometry.film_z)
+    after, before = (
+        _Ends(np.empty(count, np.int32), np.empty(count, np.float32), np.empty(count, bool), np.empty(count, np.uint8))
+        for _ in range(2)
+    )
+    spread(_clear_ends, count, after, before, grain=2**16)
+
+    def sweep(gap: int, limit: float, least: int, anchor: int) -> None:
+        spread(_sweep, max(films - gap, 0), tracks, geometry, after, before, gap, limit, least, anchor, grain=3)
+
+    widest = widest_scatter(geometry, settings, density) if films > 1 else 1.0
+    for gap in range(1, settings.max_gap + 1):
+        sweep(gap, widest / gap, OPEN, OPEN if lone_gaps else ANCHORED)  # as many chance pairs at every gap
+        if gap < settings.max_gap or not lone_gaps:
+            spread(_grade_ends, count, after, before, grain=2**14)
+    if not lone_gaps and films > 1:
+        for gap in range(settings.max_gap + 1, STIFF_GAP + 1):
+            sweep(gap, min(STIFF_SCATTER, widest / 2), STIFF, STIFF)
+        # Where muons made most of the density, the tracks that they leave can be linked more widely.
+        wider = widest_scatter(geometry, settings, density * max(np.count_nonzero(after.grade) / max(count, 1), 0.01))
+        if wider > WORTH_WIDENING * widest:
+            sweep(1, wider, OPEN, OPEN)
+    return after.partner, before.partner
+
+
+@bare_kernel
+def _clear_ends(start: int, stop: int, after: _Ends, before: _Ends) -> None:
+    for ends in (after, before):
+        partner, cost, stiff, grade = ends.partner[start:], ends.cost[start:], ends.stiff[start:], ends.grade[start:]
+        for i in range(stop - start):
+            partner[i], cost[i], stiff[i], grade[i] = -1, np.inf, False, OPEN
+
+
+@kernel
+def _linked_rows(start: int, stop: int, following: I32, preceding: I32) -> I32:
+    rows, count = np.empty(stop - start + 1, np.int32), np.uint64(0)
+    for i in range(np.uint64(start), np.uint64(stop)):
+        rows[count] = i
+        count += np.uint64(max(following[i], preceding[i]) >= 0)
+    return rows[:count].copy()
+
+
+@inline
+def _grade(i: int, mine: _Ends, other: _Ends) -> None:
+    mine.grade[i] = OPEN + (other.partner[i] >= 0) + other.stiff[i]
+    if mine.partner[i] >= 0:
+        if other.partner[mine.partner[i]] != i:
+            mine.cost[i] *= SPURNED
+        elif mine.stiff[i]:
+            mine.grade[i] = 0
+
+
+@bare_kernel
+def _grade_ends(start: int, stop: int, after: _Ends, before: _Ends) -> None:
+    following, preceding = after.partner[start:], before.partner[start:]
+    for k in range(stop - start):
+        if max(following[k], preceding[k]) >= 0:
+            _grade(start + k, after, before)
+            _grade(start + k, before, after)
+
+
+@bare_kernel
+def _at_least(grade: U8, start: int, stop: int, level: int, rows: U32) -> Whole:
+    """Write the rows with at least this grade, and count them. High grades are rare, so whole blocks are skipped."""
+    count = np.uint64(0)
+    for first in range(start, stop, 64):
+        block, best = grade[first : min(first + 64, stop)], np.uint8(0)
+        for k in range(len(block)):
+            best = max(best, block[k])
+        if best >= level:
+            for k in range(len(block)):
+                rows[count] = first + k
+                count += np.uint64(block[k] >= level)
+    return np.int64(count)
+
+
+@kernel
+def _sweep(
+    start: int,
+    stop: int,
+    tracks: Segments,
+    geometry: Geometry,
+    after: _Ends,
+    before: _Ends,
+    gap: int,
+    limit: float,
+    least: int,
+    anchor: int,
+) -> None:
+    """Link each film to the one `gap` later, within the scatter `limit`.
+
+    Both ends need the grade `least`, and where the link skips a scanned film, one of them needs `anchor`.
+    """
+    first, most = tracks.first, 0
+    for film in range(len(first) - 1):
+        most = max(most, first[film + 1] - first[film])
+    tails, heads = np.empty(most + 1, np.uint32), np.empty(most + 1, np.uint32)
+    bend = limit * np.sqrt(gap)
+    for film in range(start, stop):
+        missed = 0
+        for between in range(film + 1, film + gap):
+            missed += geometry.scanned[between]
+        z, strict = (geometry.film_z[film] + geometry.film_z[film + gap]) / 2.0, anchor if missed else least
+        for turn in range(1 + (strict > least)):
+            up = tails[: _at_least(after.grade, first[film], first[film + 1], least if turn else strict, tails)]
+            down = heads[
+                : _at_least(before.grade, first[film + gap], first[film + gap + 1], strict if turn else least, heads)
+            ]
+            few, many, few_ends, many_ends = (down, up, before, after) if turn else (up, down, after, before)
+            if len(few):
+                pairs, sums = close_pairs(
+                    tracks, few, many, z, bend * LEVER * geometry.pitch * gap, bend, geometry.width
+                )
+                _offer(pairs, sums, few_ends, many_ends, limit, gap * gap / MISS ** (missed / 2))
+
+
+@bare_kernel
+def _offer(pairs: U32, sums: F32, first_ends: _Ends, second_ends: _Ends, limit: float, weight: float) -> None:
+    """Each end keeps the cheapest link that it is offered."""
+    for k in range(len(sums)):
+        i, j, square = pairs[k, 0], pairs[k, 1], sums[k] * limit**2
+        cost, stiff = np.float32((square + RESOLUTION**2) * weight), square < SETTLED**2
+        if cost < first_ends.cost[i]:
+            first_ends.partner[i], first_ends.cost[i], first_ends.stiff[i] = j, cost, stiff
+        if cost < second_ends.cost[j]:
+            second_ends.partner[j], second_ends.cost[j], second_ends.stiff[j] = i, cost, stiff
