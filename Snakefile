@@ -1,25 +1,28 @@
 # emshower: from base tracks to evaluated showers. config/README.md explains every setting.
 
+import inspect
 import sys
 from pathlib import Path
 
 from snakemake.utils import min_version
 
 min_version("9.27")
-sys.path.insert(0, str(Path(workflow.basedir, "workflow")))
+sys.path.insert(0, str(Path(inspect.getfile(lambda: None)).with_name("workflow")))
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/inputs.smk"
 
 
-workdir: PLAN.folder
+# <out> in a rule is the output folder with its slash: results/ unless the config's `results` says otherwise.
+pathvars:
+    out=OUT,
 
 
 # The showers of every test sample, their summary and the report, and the studies that the config asks for.
 rule all:
-    default_target: True
     input:
-        results(),
+        lambda wildcards: targets(),
 
 
 include: "workflow/rules/simulate.smk"
@@ -28,14 +31,13 @@ include: "workflow/rules/model.smk"
 include: "workflow/rules/showers.smk"
 include: "workflow/rules/studies.smk"
 include: "workflow/rules/calorimeter.smk"
+include: "workflow/rules/results.smk"
 include: "workflow/rules/report.smk"
-
-
-adapt_to_executor()
+include: "workflow/rules/folder.smk"
 
 
 onstart:
-    begin()
+    claim_folder()
 
 
 onsuccess:

@@ -27,13 +27,12 @@ def _sizes(bench: Bench) -> Iterator[Timing]:
 
 
 def _stage_seconds(path: Path, folder: Path) -> dict[str, float]:
-    from emshower.data.settings import Settings
     from emshower.physics.brick import alignment, films
     from emshower.physics.showers import finding as showers
     from emshower.physics.tracking import chains, cores, features, links, scoring
 
     model, (brick,), seconds = emshower.load_model(folder), emshower.load_tracks(path), {}
-    settings = config.typed(Settings, model.config)
+    settings = model.config
 
     def step(name: str, function: Any, *arguments: Any) -> Any:
         seconds[name], result = timed(function, *arguments)
@@ -96,9 +95,6 @@ def _training(bench: Bench) -> Iterator[Timing]:
 def _injection_seconds(path: Path, folder: Path) -> float:
     import numpy as np
 
-    from emshower.data.detector import Detector
-    from emshower.data.settings import Settings
-    from emshower.data.simulation import InjectSettings
     from emshower.data.tracks import Brick
     from emshower.formats.library import read_library
     from emshower.physics.brick.films import stack_films
@@ -106,15 +102,15 @@ def _injection_seconds(path: Path, folder: Path) -> float:
     from emshower.physics.calibration.survey import survey, tracks_of
 
     model, (brick,) = emshower.load_model(folder), emshower.load_tracks(path)
-    settings, detector = config.typed(Settings, model.config), config.typed(Detector, model.config["detector"])
+    settings, detector = model.config, model.config.detector
     library, inject = (
         read_library(scenarios.library_path(detector.library)),
-        config.typed(InjectSettings, model.config["inject"]),
+        model.config.inject,
     )
 
     def measure() -> None:
         stack = stack_films(brick.tracks, settings.films, settings.limits)
-        found, own = survey(stack, detector.response, settings), Brick(tracks_of(stack.segments))
+        found, own = survey(stack, detector.response, settings), Brick(tracks_of(stack.base_tracks))
         for copy in inject_showers(
             own, library, found.volume, found.response, found.chi2, inject, np.random.default_rng(0)
         ):

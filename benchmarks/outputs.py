@@ -14,7 +14,7 @@ def _calorimeter_seconds(events: int, path: Path) -> tuple[int, float]:
     """Write simulated events to `path`, and time clustering them from memory."""
     import numpy as np
 
-    from emshower.data.hits import CutSettings, Joiner, JoinSettings, OverlaySettings, TreeSettings
+    from emshower.data.hits import Joiner
     from emshower.formats import store
     from emshower.formats.hits.library import read_showers
     from emshower.formats.hits.results import write_csv
@@ -26,18 +26,16 @@ def _calorimeter_seconds(events: int, path: Path) -> tuple[int, float]:
     section = config.load({"calorimeter.simulate.events": events})["calorimeter"]
     library, overlay = (
         read_showers(config.RESOURCES / section["library"]),
-        config.typed(OverlaySettings, section["simulate"]),
+        section.simulate,
     )
     hits, _ = simulate_events(library, overlay, np.random.default_rng(0))
     write_csv(path, {name: getattr(hits, name) for name in ("event", "layer", "x", "y", "z", "energy")})
     joiner = store.load(config.RESOURCES / section["model"], "joiner", Joiner)
-    cut, join = config.typed(CutSettings, section["cut"]), config.typed(JoinSettings, section["join"])
+    cut, join = section.cut, section.join
 
     def cluster() -> None:
         arranged = arrange(hits, section["cell_size"])
-        find_clusters(
-            arranged, grow_trees(arranged, config.typed(TreeSettings, section["tree"]), None), cut, join, joiner
-        )
+        find_clusters(arranged, grow_trees(arranged, section.tree, None), cut, join, joiner)
 
     return len(hits.x), typical(cluster)
 
@@ -53,9 +51,9 @@ def _calorimeter(bench: Bench) -> Iterator[Timing]:
 
 def _report_seconds(out: Path) -> float:
     from emshower.report.content import run_page, write_page
-    from emshower.report.folder import ReportSettings, RunFolder
+    from emshower.report.folder import RunFolder
 
-    settings = config.typed(ReportSettings, config.load()["report"])
+    settings = config.load().report
     return typical(lambda: write_page(out / "timed.html", run_page(RunFolder(out), settings)), repeats=1)
 
 

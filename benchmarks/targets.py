@@ -52,12 +52,11 @@ def python_timing(work: str, bricks: Bricks, model: Path) -> Timing:
 
 def _neighbours(path: Path) -> tuple[float, float]:
     from emshower import config
-    from emshower.data.settings import Settings
     from emshower.physics.brick.films import stack_films
     from emshower.physics.compute.kernels import set_threads
     from emshower.physics.tracking.links import find_links
 
-    settings, seconds = config.typed(Settings, config.load()), []
+    settings, seconds = config.load(), []
     stack = stack_films(emshower.load_tracks(path)[0].tracks, settings.films, settings.limits)
     for count in (1, 2):
         set_threads(count)

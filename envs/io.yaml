@@ -5,9 +5,12 @@ dependencies:
   - python=3.11.17
   - h5py=3.16.0
   - numba=0.68.0
+  - msgspec=0.22.0
   - numpy=2.4.6
   - python-xxhash=3.7.0
   - awkward=2.9.0
   - pandas=3.0.6
   - pyarrow=25.0.0
   - uproot=5.7.2
+variables:
+  EMSHOWER_PYTHON: python

@@ -4,8 +4,11 @@ channels:
 dependencies:
   - python=3.11.17
   - h5py=3.16.0
+  - msgspec=0.22.0
   - numpy=2.4.6
   - python-xxhash=3.7.0
   - jinja2=3.1.6
   - matplotlib-base=3.11.2
   - plotly=7.1.0
+variables:
+  EMSHOWER_PYTHON: python

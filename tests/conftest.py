@@ -3,10 +3,6 @@
 import pytest
 from workflow_helpers import emshower, write_bricks
 
-from emshower.cache import use_kernel_cache
-
-use_kernel_cache()
-
 
 @pytest.fixture(scope="session")
 def brick_files(tmp_path_factory):

@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from emshower.config import load, typed
+from emshower.config import load
 from emshower.data.errors import InputError
-from emshower.data.reading import InputSettings
-from emshower.data.settings import LimitSettings
 from emshower.data.tracks import Origins, Tracks
 from emshower.formats.tracks import read_sample
 
@@ -19,7 +17,7 @@ PITCH = 1293
 
 def settings(overrides=None):
     config = load(overrides)
-    return typed(InputSettings, config["input"]), typed(LimitSettings, config["limits"])
+    return config.input, config.limits
 
 
 def read(path, overrides=None):

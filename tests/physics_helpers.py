@@ -3,12 +3,11 @@
 import numpy as np
 
 from emshower import config
-from emshower.data.settings import Settings
 from emshower.data.tracks import Tracks
 from emshower.physics.brick.films import stack_films
 
 PITCH = 1300.0
-SETTINGS = config.typed(Settings, config.load())
+SETTINGS = config.load()
 
 
 def tracks(rows):
@@ -37,5 +36,5 @@ def muons(rng, count, films, side=20_000, slope=0.1):
     return rows[((rows[:, :2] >= 0) & (rows[:, :2] <= side)).all(axis=1)]
 
 
-def columns(segments):
-    return np.column_stack(segments[:5]).astype(np.float64)
+def columns(base_tracks):
+    return np.column_stack(base_tracks[:5]).astype(np.float64)

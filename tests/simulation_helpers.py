@@ -5,9 +5,10 @@ import functools
 import numpy as np
 
 from emshower import config, scenarios
-from emshower.data.library import Response, Volume
+from emshower.data.library import Volume
 from emshower.data.results import Reconstruction, Showers
 from emshower.formats.library import read_library
+from emshower.settings.detector import Response
 
 PERFECT = Response(1, 0, 0, 0, 0, 0, 10)
 

@@ -35,8 +35,8 @@ def test_known_residuals_are_measured_and_removed(seed):
         assert abs(error - np.polyval(np.polyfit(scanned, error, 1), scanned)).max() < tolerance
     after = aligned(stack, found)
     assert measure_alignment(after, SETTINGS.align).verdict == "well aligned"
-    assert all((np.diff(y) >= 0).all() for y in np.split(after.segments.y, after.segments.first))
-    assert np.array_equal(np.sort(after.segments.row), np.arange(stack.rows))
+    assert all((np.diff(y) >= 0).all() for y in np.split(after.base_tracks.y, after.base_tracks.first))
+    assert np.array_equal(np.sort(after.base_tracks.row), np.arange(stack.rows))
 
 
 @pytest.mark.parametrize(("count", "verdict"), [(500, "well aligned"), (3, "too few tracks to measure")])

@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from physics_helpers import SETTINGS, line, noise, tracks
 
 import emshower
 from emshower import config
-from emshower.data.library import Response
 from emshower.data.tracks import Brick, Tracks
 from emshower.formats.library import read_library
 from emshower.physics.brick.films import stack_films
 from emshower.physics.calibration.embedding import calibration_bricks
 from emshower.physics.calibration.survey import survey
 
-EXPECTED = config.typed(Response, config.load()["detector"]["response"])
+EXPECTED = config.load().detector.response
 QUICK = {"calibrate.showers": 100}
 
 
@@ -29,7 +29,7 @@ def test_the_survey_measures_the_scanning_and_finds_the_bricks_own_showers():
     found = survey(stack, EXPECTED, SETTINGS)
     assert found.response.efficiency == pytest.approx(0.8, abs=0.04)
     assert (found.response.position_error, found.response.slope_error) == pytest.approx((3, 0.004), rel=0.25)
-    signal = brick.truth.shower[stack.segments.row] >= 0
+    signal = brick.truth.shower[stack.base_tracks.row] >= 0
     assert found.quiet[signal].mean() < 0.15
     assert found.quiet[~signal].mean() > 0.9
 
@@ -38,7 +38,7 @@ def test_embedded_showers_share_the_bricks_films_and_its_chi2():
     own = brick_of(lost_films=4, pitch_spread=20).tracks
     stack = stack_of(own._replace(chi2=np.zeros_like(own.chi2)))
     library = read_library(config.RESOURCES / "opera_showers.h5")
-    settings = SETTINGS._replace(calibrate=SETTINGS.calibrate._replace(showers=40, core_only=0))
+    settings = replace(SETTINGS, calibrate=replace(SETTINGS.calibrate, showers=40, core_only=0))
     train, validation = calibration_bricks(stack, library, EXPECTED, settings)
     for brick in [*train, *validation]:
         signal = brick.truth.shower >= 0

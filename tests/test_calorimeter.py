@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
@@ -12,10 +13,10 @@ from scipy.spatial.transform import Rotation
 from emshower import config
 from emshower.calorimeter import cluster_hits
 from emshower.data.errors import InputError
-from emshower.data.hits import Hits, JoinSettings, JoinTraining, OverlaySettings, TreeSettings
+from emshower.data.hits import Hits
 from emshower.formats import store
 from emshower.formats.hits.library import join_showers, read_showers, write_showers
-from emshower.physics.calorimeter.evaluation import Truth
+from emshower.physics.calorimeter.evaluation import Particles
 from emshower.physics.calorimeter.events import arrange
 from emshower.physics.calorimeter.overlay import library_part, overlay, simulate_events
 from emshower.physics.calorimeter.training import train_joiner
@@ -23,15 +24,15 @@ from emshower.physics.calorimeter.trees import grow_trees
 from emshower.physics.clustering.groups import renumber
 from emshower.physics.compute import kernels
 
-DEFAULTS = config.load()["calorimeter"]
-LIBRARY = read_showers(config.RESOURCES / DEFAULTS["library"])
+DEFAULTS = config.load().calorimeter
+LIBRARY = read_showers(config.RESOURCES / DEFAULTS.library)
 SAMPLES = Path(__file__).parents[2] / "shared" / "samples"
 PLAIN = {"calorimeter.join.enabled": False}
 XYZ = ["x", "y", "z"]
 
 
 def simulated(**changes):
-    settings = config.typed(OverlaySettings, {**DEFAULTS["simulate"], **changes})
+    settings = replace(DEFAULTS.simulate, **changes)
     hits, particle = simulate_events(LIBRARY, settings, np.random.default_rng(1))
     return pd.DataFrame({**hits._asdict(), "particle": particle})
 
@@ -186,9 +187,9 @@ def test_limits_are_named(table):
 
 def test_evaluation_and_the_scan(table, result):
     events = arrange(as_hits(table), "auto")
-    truth = Truth(events, table.particle.to_numpy()[events.row])
+    truth = Particles(events, table.particle.to_numpy()[events.row])
     assert truth.quality(result.cluster[events.row]).f1 == pytest.approx(f1(table, result.cluster))
-    scan = truth.scan(grow_trees(events, config.typed(TreeSettings, DEFAULTS["tree"])), 10)
+    scan = truth.scan(grow_trees(events, DEFAULTS.tree), 10)
     assert scan[1.5].f1 == pytest.approx(f1(table, result.precluster))
     assert (np.diff([quality.efficiency for quality in scan.values()]) >= 0).all()
     assert scan[0.5].purity == pytest.approx(1) and scan[5].purity < 0.7
@@ -212,8 +213,8 @@ def test_libraries_survive_storage_and_joining(tmp_path):
 
 
 def test_a_briefly_trained_network_already_beats_the_plain_cut(table, result, tmp_path):
-    settings = config.typed(JoinTraining, {**DEFAULTS["train"], "events": 200})
-    joiner = train_joiner(LIBRARY, settings, config.typed(JoinSettings, DEFAULTS["join"]), seed=1)
+    settings = replace(DEFAULTS.train, events=200)
+    joiner = train_joiner(LIBRARY, settings, DEFAULTS.join, seed=1)
     store.save(tmp_path / "joiner.h5", "joiner", joiner)
     found = cluster_hits(table, {"calorimeter.model": str(tmp_path / "joiner.h5")})
     assert (found.cluster != result.cluster).any()

@@ -3,13 +3,13 @@
 import numba
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist, squareform
 from sklearn.cluster import DBSCAN
 
 from emshower.data.errors import InputError
-from emshower.data.settings import ClusterSettings
 from emshower.physics.clustering.custom import custom_metric
 from emshower.physics.clustering.dbscan import dbscan, single_linkage
 from emshower.physics.clustering.groups import renumber
@@ -19,6 +19,7 @@ from emshower.physics.clustering.nearest import nearest
 from emshower.physics.clustering.spanning import boruvka, cut, prim
 from emshower.physics.clustering.tracks import cluster_tracks
 from emshower.physics.compute import kernels
+from emshower.settings.reconstruction import ClusterSettings
 
 
 def track_distances(p):
@@ -194,19 +195,19 @@ def crossing_bundles():
 @pytest.mark.parametrize("method", ["dbscan", "mst"])
 def test_only_the_direction_aware_metric_parts_crossing_showers(method):
     tracks, bundle = crossing_bundles()
-    settings = SETTINGS._replace(method=method)
+    settings = replace(SETTINGS, method=method)
     np.testing.assert_array_equal(cluster_tracks(*tracks, settings, 1), bundle)
-    np.testing.assert_array_equal(cluster_tracks(*tracks, settings._replace(metric="euclidean"), 1), bundle.clip(max=0))
+    np.testing.assert_array_equal(cluster_tracks(*tracks, replace(settings, metric="euclidean"), 1), bundle.clip(max=0))
 
 
 @pytest.mark.parametrize(("k", "clusters"), [("auto", 2), (3, 3)])
 def test_kmeans_of_tracks_takes_k_from_dbscan_unless_told(k, clusters):
     tracks = [column[:-1] for column in crossing_bundles()[0]]
-    assert set(cluster_tracks(*tracks, SETTINGS._replace(method="kmeans", k=k), 1)) == set(range(clusters))
+    assert set(cluster_tracks(*tracks, replace(SETTINGS, method="kmeans", k=k), 1)) == set(range(clusters))
 
 
 @pytest.mark.parametrize("method", ["dbscan", "mst", "kmeans"])
 @pytest.mark.parametrize("count", [0, 1, 4])
 def test_too_few_tracks_are_noise(method, count):
-    labels = cluster_tracks(*np.zeros((5, count), np.float32), SETTINGS._replace(method=method), 1)
+    labels = cluster_tracks(*np.zeros((5, count), np.float32), replace(SETTINGS, method=method), 1)
     assert labels.dtype == np.int32 and labels.tolist() == [-1] * count

@@ -3,9 +3,8 @@ import runpy
 import pytest
 from workflow_helpers import CHECKOUT
 
-from emshower.config import defaults, load, read_yaml, schema, typed
+from emshower.config import defaults, load, read_yaml, schema
 from emshower.data.errors import InputError
-from emshower.data.settings import Settings
 
 
 def test_dotted_and_nested_keys_mean_the_same_and_leave_the_defaults_alone():
@@ -48,7 +47,7 @@ def test_broken_yaml_gives_one_line(tmp_path):
 
 
 def test_numbers_reach_physics_with_their_declared_type():
-    settings = typed(Settings, load({"cluster.radius": 300, "model.trees": 20.0}))
+    settings = load({"cluster.radius": 300, "model.trees": 20.0})
     assert (type(settings.cluster.radius), type(settings.model.trees)) == (float, int)
 
 

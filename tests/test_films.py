@@ -36,9 +36,9 @@ def test_order_matches_a_plain_sort_whatever_the_rows_order(seed):
     rows = np.float32(np.vstack([rows, rows[:50]]))[rng.permutation(3050)]
     stack = stacked(rows)
     unique = np.unique(rows, axis=0)
-    assert np.array_equal(rows[stack.segments.row], unique[np.lexsort(unique.T[[0, 1, 2]])])
+    assert np.array_equal(rows[stack.base_tracks.row], unique[np.lexsort(unique.T[[0, 1, 2]])])
     assert np.allclose(
-        columns(stack.segments) + np.r_[stack.geometry.origin, 0, 0], rows[stack.segments.row], atol=0.01
+        columns(stack.base_tracks) + np.r_[stack.geometry.origin, 0, 0], rows[stack.base_tracks.row], atol=0.01
     )
     repeat, original = stack.duplicates.T
     assert len(repeat) == 50

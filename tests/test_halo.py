@@ -15,9 +15,9 @@ def test_pairs_match_a_test_of_every_track_against_every_shower(seed):
     start = np.column_stack([rng.uniform(2000, 6000, (4, 2)), rng.uniform(0, 9 * PITCH, 4), rng.normal(0, 0.1, (4, 2))])
     size, background, gate = rng.uniform(100, 2000, 4), 1e-5, halo.Gate(0.01, 0.0)
     favour = rng.choice(np.uint8([0, 1, 1, 1]), 8000)
-    pairs = halo.pair_up(stack.segments, stack.geometry, halo.Axes(start, size), background, gate, favour)
+    pairs = halo.pair_up(stack.base_tracks, stack.geometry, halo.Axes(start, size), background, gate, favour)
 
-    points = columns(stack.segments)[:, None]
+    points = columns(stack.base_tracks)[:, None]
     depth = (points[..., 2] - start[:, 2]) / PITCH
     across = points[..., :2] - start[:, :2] - start[:, 3:] * PITCH * depth[..., None]
     across /= PITCH * np.vectorize(halo.width.py_func)(depth)[..., None]
@@ -59,5 +59,5 @@ def test_muon_distance_is_the_closest_approach_within_the_plate():
     stack = stacked(line(rng, range(10), 0, 0, 0.05, 0, error=0))
     z = 4.5 * PITCH
     start = np.array([[0.05 * z + dx, dy, z, 0, 0] for dx, dy in ((20, 0), (20, 7), (132.5, 0), (0, 900))])
-    found = muon_distances(stack.segments, stack.geometry, start - np.r_[stack.geometry.origin, 0, 0])
+    found = muon_distances(stack.base_tracks, stack.geometry, start - np.r_[stack.geometry.origin, 0, 0])
     assert found == pytest.approx([0, 7, 100, FAR], abs=0.05)

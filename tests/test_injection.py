@@ -4,15 +4,15 @@ import json
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from simulation_helpers import PERFECT, brick_of, bundled, reconstruction, volume
 
 from emshower import config
-from emshower.data.simulation import InjectSettings
 from emshower.physics.calibration.injection import chance_rate, inject_showers, injection_table, shuffle_films
 from emshower.physics.evaluation.figures import tally_brick
 from emshower.physics.simulate import part_of
 
-SETTINGS = config.typed(InjectSettings, config.load()["inject"])._replace(showers=40, spacing=3000.0, margin=2000.0)
+SETTINGS = replace(config.load().inject, showers=40, spacing=3000.0, margin=2000.0)
 VOLUME = volume(side=12_000)
 
 
@@ -35,7 +35,7 @@ def test_copies_hold_the_brick_and_distinct_test_showers():
 
 
 def test_a_small_brick_gets_fewer_showers_rather_than_endless_copies():
-    copies = copies_of(brick_of(), SETTINGS._replace(spacing=50_000.0, max_copies=3))
+    copies = copies_of(brick_of(), replace(SETTINGS, spacing=50_000.0, max_copies=3))
     assert [len(copy.truth.origins.x) for copy in copies] == [1, 1, 1] and copies[0].tracks.chi2 is None
 
 

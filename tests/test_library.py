@@ -10,7 +10,6 @@ import pytest
 from simulation_helpers import bundled
 
 from emshower import config
-from emshower.data.detector import Detector
 from emshower.data.errors import InputError
 from emshower.data.library import Library
 from emshower.formats.library import POSITION_STEP, SLOPE_STEP, join_libraries, read_library, write_library
@@ -54,7 +53,7 @@ def test_a_truncated_library_is_named(tmp_path):
 
 
 def test_a_library_of_another_stack_is_refused():
-    opera, snd = (config.typed(Detector, config.load({"detector": name})["detector"]) for name in ("opera", "snd"))
+    opera, snd = (config.load({"detector": name}).detector for name in ("opera", "snd"))
     assert read_library(config.RESOURCES / opera.muon_library, opera.cell).pitch == opera.cell.pitch() == 1293
     with pytest.raises(InputError, match=r"detector\.cell"):
         read_library(config.RESOURCES / opera.muon_library, snd.cell)
@@ -88,17 +87,17 @@ def test_showers_peak_deeper_and_grow_in_step_with_energy():
 
 SHARD = """
 import json, sys
-from emshower.config import typed
-from emshower.data.detector import Exposure
+from emshower.config import checked
+from emshower.settings.detector import Detector
 from emshower.formats.library import write_library
 from emshower.geant4.emulsion import simulate_particles
-write_library(sys.argv[1], simulate_particles(typed(Exposure, json.load(sys.stdin)), "showers", range(3, 6), 1))
+write_library(sys.argv[1], simulate_particles(checked(json.load(sys.stdin), Detector, 0), "showers", range(3, 6), 1))
 """
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("geant4_pybind"), reason="Geant4 has an environment of its own")
 def test_any_shard_repeats_the_bundled_particles(tmp_path):
-    detector = json.dumps(config.load()["detector"]).encode()
+    detector = json.dumps(config.excerpt(config.load(), ["detector"])["detector"]).encode()
     subprocess.run([sys.executable, "-c", SHARD, tmp_path / "shard.h5"], input=detector, check=True)
     shard, library = read_library(tmp_path / "shard.h5"), bundled("opera_showers")
     np.testing.assert_array_equal(shard.x, library.x[library.offsets[3] : library.offsets[6]])

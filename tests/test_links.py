@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from physics_helpers import PITCH, SETTINGS, columns, line, muons, noise, stacked
 
 from emshower.data.errors import InputError
 from emshower.physics.compute.grid import close_pairs
-from emshower.physics.tracking.chains import build_chains, find_tracklets
+from emshower.physics.tracking.chains import build_chains, link_up
 from emshower.physics.tracking.features import CROWD_ANGLE, CROWD_RADIUS, track_features
 from emshower.physics.tracking.links import find_links, link_tracks, widest_scatter
 from emshower.physics.tracking.pairs import LEVER
@@ -27,11 +28,11 @@ def test_grid_finds_the_pairs_that_brute_force_does(seed):
     rng = np.random.default_rng(seed)
     rows = noise(rng, 1500, 2, side=rng.choice([2000, 6000]))
     rows[:40, :2] -= 50_000  # outside the width that the grid is told
-    segments = stacked(rows).segments
-    first, second = (np.arange(*segments.first[film : film + 2], dtype=np.uint32) for film in (0, 1))
+    base_tracks = stacked(rows).base_tracks
+    first, second = (np.arange(*base_tracks.first[film : film + 2], dtype=np.uint32) for film in (0, 1))
     reach, bend = rng.uniform(60, 400), rng.uniform(0.2, 1)
-    pairs, sums = close_pairs(segments, first, second, PITCH / 2, reach, bend, 3000.0)
-    offset, kink = differences(columns(segments)[first], columns(segments)[second])
+    pairs, sums = close_pairs(base_tracks, first, second, PITCH / 2, reach, bend, 3000.0)
+    offset, kink = differences(columns(base_tracks)[first], columns(base_tracks)[second])
     expected = (offset**2).sum(axis=2) / reach**2 + (kink**2).sum(axis=2) / bend**2
     found = np.full(expected.shape, np.inf)
     found[pairs[:, 0], pairs[:, 1] - len(first)] = sums
@@ -43,13 +44,13 @@ def test_grid_finds_the_pairs_that_brute_force_does(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_each_track_gets_its_best_continuation(seed):
     stack = stacked(noise(np.random.default_rng(seed), 2400, 4, side=3000))
-    settings = SETTINGS.neighbours._replace(max_gap=1, chance=1.0)
-    first = stack.segments.first
-    following, preceding = link_tracks(stack.segments, stack.geometry, settings, 60.0, lone_gaps=True)
+    settings = replace(SETTINGS.neighbours, max_gap=1, chance=1.0)
+    first = stack.base_tracks.first
+    following, preceding = link_tracks(stack.base_tracks, stack.geometry, settings, 60.0, lone_gaps=True)
     widest = widest_scatter(stack.geometry, settings, 60.0)
     for film in range(3):
         here, there = slice(first[film], first[film + 1]), slice(first[film + 1], first[film + 2])
-        offset, kink = differences(columns(stack.segments)[here], columns(stack.segments)[there])
+        offset, kink = differences(columns(stack.base_tracks)[here], columns(stack.base_tracks)[there])
         scatter = np.sqrt((kink**2).sum(axis=2) + (offset**2).sum(axis=2) / (LEVER * PITCH) ** 2)
         for found, axis, start in ((following[here], 1, there.start), (preceding[there], 0, here.start)):
             assert np.array_equal(found, np.where(scatter.min(axis) < widest, start + scatter.argmin(axis), -1))
@@ -68,7 +69,7 @@ def test_a_tracklet_crosses_missed_tracks_and_two_lost_films():
     rows = np.vstack([line(rng, seen, -300, 4000, 0.1, -0.05), noise(rng, 20_000, np.delete(np.arange(30), [11, 12]))])
     chains = chains_of(rows - [10_000, 10_000, 0, 0, 0])
     own = chains.links.tracks.row < len(seen)
-    assert len(set(chains.tracklets.number[own])) == 1
+    assert len(set(chains.linked.number[own])) == 1
     middle = np.flatnonzero(chains.links.tracks.row == 4)[0]
     assert chains.links.tracks.row[chains.members[middle]].tolist() == [2, 3, 4, 5, 6]
 
@@ -76,14 +77,14 @@ def test_a_tracklet_crosses_missed_tracks_and_two_lost_films():
 def test_tracklets_match_a_walk_along_mutual_links():
     rng = np.random.default_rng(2)
     stack = stacked(np.vstack([muons(rng, 20, range(12), side=3000), noise(rng, 6000, 12, side=3000)]))
-    links = find_links(stack, SETTINGS.neighbours._replace(chance=0.5))
-    tracklets = find_tracklets(links, 50.0)
-    for number, head in enumerate(tracklets.head):
+    links = find_links(stack, replace(SETTINGS.neighbours, chance=0.5))
+    linked = link_up(links, 50.0)
+    for number, head in enumerate(linked.head):
         walk = [head]
         while (after := links.next[walk[-1]]) >= 0 and links.previous[after] == walk[-1]:
             walk.append(after)
-        assert np.flatnonzero(tracklets.number == number).tolist() == walk
-        assert (tracklets.tail[number], tracklets.length[number]) == (walk[-1], len(walk))
+        assert np.flatnonzero(linked.number == number).tolist() == walk
+        assert (linked.tail[number], linked.length[number]) == (walk[-1], len(walk))
 
 
 def test_through_going_tracks_are_set_aside_and_measure_the_efficiency():

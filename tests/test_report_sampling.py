@@ -4,17 +4,15 @@ import numpy as np
 import pytest
 from workflow_helpers import tiny_bricks
 
-from emshower.config import load, typed
+from emshower.config import load
 from emshower.data.results import Reconstruction, Showers
-from emshower.data.settings import Settings
 from emshower.data.stack import Alignment
 from emshower.physics.brick.alignment import aligned
 from emshower.physics.brick.films import stack_films
 from emshower.plots import calorimeter, listings
 from emshower.plots.bricks import film_chart
-from emshower.plots.description import Section, Table
+from emshower.plots.description import Frame, Section
 from emshower.plots.page import Page, render
-from emshower.report.folder import ReportSettings
 from emshower.report.sampling import RINGS, brick_view
 
 
@@ -32,7 +30,7 @@ def perfect():
     start = origins.x + 50_000, origins.y, origins.z - 30_000, origins.tx, origins.ty
     showers = Showers(*start, origins.energy, ones, sizes, ones, ones, ones > 0, ones < 0)
     score = np.where(label >= 0, 0.95, rng.random(len(label)) ** 300).astype(np.float32)
-    settings = typed(Settings, load())
+    settings = load()
     return tracks, stack_films(tracks, settings.films, settings.limits), Reconstruction(score, label, showers)
 
 
@@ -84,8 +82,8 @@ def test_tracks_are_drawn_where_alignment_put_them(perfect):
     scales = np.array([[80], [80], [0.002], [0.01], [0.01]])
     residuals = scales * np.random.default_rng(2).normal(size=(5, len(stack.geometry.film_z)))
     alignment = Alignment(*residuals, residuals[0], residuals[0], True, "")
-    drawn, moved = view_of(perfect, 10**6, alignment).tracks, aligned(stack, alignment).segments
-    place = np.argsort(moved.row)[np.searchsorted(np.sort(moved.row), stack.segments.row)]
+    drawn, moved = view_of(perfect, 10**6, alignment).tracks, aligned(stack, alignment).base_tracks
+    place = np.argsort(moved.row)[np.searchsorted(np.sort(moved.row), stack.base_tracks.row)]
     for name, corner in zip("xy", stack.geometry.origin, strict=False):
         np.testing.assert_allclose(1000 * drawn[name], getattr(moved, name)[place] + corner, atol=0.02)
         np.testing.assert_allclose(drawn[f"t{name}"], getattr(moved, f"t{name}")[place], atol=1e-6)
@@ -102,13 +100,13 @@ def test_a_focus_holds_exactly_the_tracks_around_that_shower(perfect):
 
 
 def test_a_page_that_is_full_to_every_default_limit_stays_under_20_mb(perfect):
-    limits, rng = typed(ReportSettings, load()["report"]), np.random.default_rng(3)
+    limits, rng = load().report, np.random.default_rng(3)
 
     def filled(table, rows):
         return table.take(rng.integers(table.size, size=rows))
 
     def made_up(rows, *names):
-        return Table({name: rng.random(rows) for name in names})
+        return Frame({name: rng.random(rows) for name in names})
 
     view, each = view_of(perfect, 10**6), limits.showers // limits.bricks
     views = {}
@@ -126,8 +124,8 @@ def test_a_page_that_is_full_to_every_default_limit_stays_under_20_mb(perfect):
     films = made_up(limits.rows, "place", "film", "density", "efficiency", "dx", "dy", "rotation", "dtx", "dty")
     films |= {"scanned": np.ones(limits.rows, bool), "place": np.arange(limits.rows), "matches": films["dx"]}
     rows = np.arange(limits.hits)
-    hits = Table(made_up(limits.hits, "x", "z"), event=rows % 12, precluster=rows, cluster=rows, truth=rows)
-    events = calorimeter.EventView(["e"], hits, Table(a=rows, b=rows, event=rows % 12, kept=rows > 0), "")
+    hits = Frame(made_up(limits.hits, "x", "z"), event=rows % 12, precluster=rows, cluster=rows, truth=rows)
+    events = calorimeter.EventView(["e"], hits, Frame(a=rows, b=rows, event=rows % 12, kept=rows > 0), "")
     table = listings.shower_listing(showers, ["s"], limits.rows)
     section = Section("calorimeter", "", [calorimeter.event_chart(events)])
     page = Page("", [], [], [], [], [table], views, None, film_chart(films, {0: "b"}), [section], {})

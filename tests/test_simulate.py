@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from simulation_helpers import PERFECT, brick_of, bundled, volume
 
-from emshower import config, scenarios
+from emshower import config
 from emshower.data.errors import InputError
-from emshower.data.simulation import Scenario
 from emshower.data.tracks import BACKGROUND, Tracks, Truth
 from emshower.physics.simulate import draw_films, fill_brick, measure, part_of, place_muons, place_showers
 from emshower.physics.simulate.scanning import hidden_tracks
@@ -133,7 +132,7 @@ def test_the_films_truth_undoes_the_damage(rng):
         "rotation": 1e-3,
         "slope_offset": 3e-3,
     }
-    scenario = config.typed(Scenario, scenarios.scenario_of(config.load({"simulate": {**keys, "muons": 0}})))
+    scenario = config.load({"simulate": {**keys, "muons": 0}}).simulate
     films = draw_films(scenario, 1293, rng)
     level = films._replace(**dict.fromkeys(("dx", "dy", "rotation", "dtx", "dty"), np.zeros(58)))
     moved, true = (
@@ -157,7 +156,7 @@ def test_a_brick_depends_on_its_name_and_roles_share_no_shower():
     assert len(train) == len(test) == 300 and not train & test
 
 
-@pytest.mark.parametrize("name", sorted(config.load()["scenarios"]))
+@pytest.mark.parametrize("name", sorted(config.load().scenarios))
 def test_every_scenario_makes_a_brick(name):
     tracks, truth, *_ = brick_of(detector="snd" if name == "snd" else "opera", scenario=name, width=1500, height=1500)
     assert len(tracks.x) == len(truth.shower) > 0 and np.isfinite(tracks[:5]).all()

@@ -33,9 +33,6 @@ def __getattr__(name: str) -> Any:
     """Import the interface on first use, since the command line and each job need only a little of it."""
     if name not in __all__:
         raise AttributeError(f"module 'emshower' has no attribute {name!r}")
-    from emshower.cache import use_kernel_cache
-
-    use_kernel_cache()
     from emshower import api
 
     globals().update({public: getattr(api, public) for public in __all__})

@@ -6,42 +6,48 @@ from pathlib import Path
 from typing import Any
 
 from emshower import config as configuration
-from emshower.cache import use_kernel_cache
-from emshower.data.hits import Clustering, CutSettings, Joiner, JoinSettings, TreeSettings
+from emshower.data.hits import Clustering, Joiner
 from emshower.formats import store
 from emshower.formats.hits.metric import load_metric
 from emshower.formats.hits.reading import read_hits
 from emshower.formats.hits.tabular import table_hits
 from emshower.formats.tables.table import column_table
-from emshower.plan.calorimeter import calorimeter_files
-
-use_kernel_cache()
-
-from emshower.physics.calorimeter.clusters import find_clusters  # noqa: E402
-from emshower.physics.calorimeter.events import arrange  # noqa: E402
-from emshower.physics.calorimeter.trees import grow_trees  # noqa: E402
-from emshower.physics.clustering.custom import Distance  # noqa: E402
+from emshower.physics.calorimeter.clusters import find_clusters
+from emshower.physics.calorimeter.events import arrange
+from emshower.physics.calorimeter.trees import grow_trees
+from emshower.physics.clustering.custom import Distance
 
 
 def cluster_hits(
     source: str | os.PathLike[str] | Any, config: Mapping[str, Any] | None = None, metric: Distance | None = None
 ) -> Clustering:
-    """Cluster the hits in a file, a DataFrame or a mapping of columns.
+    """Cluster calorimeter hits.
 
-    `config` changes the defaults, as in `{"calorimeter.cut.bound": 2}`. `metric` is a function that numba can
-    compile, of two hits as arrays of x, y, z, energy, layer and cell size; it replaces the config's metric.
+    Parameters
+    ----------
+    source : path, DataFrame or mapping of columns
+        Hits, with positions in mm and energies in GeV.
+    config : mapping, optional
+        Config keys, such as ``{"calorimeter.cut.bound": 2}``.
+    metric : callable, optional
+        A function that numba can compile, of two hits as arrays of x, y, z, energy, layer and cell size.
+
+    Returns
+    -------
+    Clustering
+        Each hit's `cluster` and `precluster` in the input's order, and the table `clusters` in mm and GeV.
     """
     settings = configuration.load(config)
-    section, max_rows = settings["calorimeter"], settings["limits"]["rows"]
-    files = calorimeter_files(settings, Path.cwd())
+    section, max_rows = settings.calorimeter, settings.limits.rows
     if isinstance(source, str | os.PathLike):
-        hits, _ = read_hits(Path(source), section["collections"], max_rows)
+        hits, _ = read_hits(Path(source), section.collections, max_rows)
     else:
         columns = {str(name): source[name] for name in source}
         hits, _ = table_hits(column_table("the hits", "columns", columns, max_rows))
-    if metric is None and files.metric:
-        metric = load_metric(files.metric[0], section["tree"]["metric"])
-    events = arrange(hits, section["cell_size"])
-    trees = grow_trees(events, configuration.typed(TreeSettings, section["tree"]), metric)
-    cut, join = configuration.typed(CutSettings, section["cut"]), configuration.typed(JoinSettings, section["join"])
-    return find_clusters(events, trees, cut, join, store.load(files.model, "joiner", Joiner))
+    if metric is None and section.tree.metric_file():
+        metric = load_metric(
+            configuration.existing(section.tree.metric_file(), "calorimeter.tree.metric"), section.tree.metric
+        )
+    events = arrange(hits, section.cell_size)
+    joiner = store.load(configuration.existing(section.model, "calorimeter.model"), "joiner", Joiner)
+    return find_clusters(events, grow_trees(events, section.tree, metric), section.cut, section.join, joiner)

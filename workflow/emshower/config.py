@@ -1,74 +1,146 @@
-"""The configuration: bundled defaults, a detector preset and the user's overrides, merged and checked."""
+"""From layers of YAML files and changed keys to checked `Settings`."""
 
-import copy
+import difflib
 import functools
-from collections.abc import Iterator, Mapping
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar
+
+import msgspec
 
 from emshower.data.errors import InputError
+from emshower.settings import Settings
+from emshower.settings.simulation import Scenario
+from emshower.settings.types import Section
+from emshower.sources import PACKAGE
 
-T = TypeVar("T")
-Config = dict[str, Any]
+T = TypeVar("T", bound=Section)
+Changes = Mapping[str, Any]  # config keys, dotted or nested
 
-PACKAGE = Path(__file__).resolve().parent
+
 # A wheel carries the checkout's Snakefile, config/, workflow/, envs/, profiles/ and resources/ under bundle/.
 ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 RESOURCES = ROOT / "resources"
-SCHEMAS = ROOT / "workflow" / "schemas"
-DETECTORS = ROOT / "config" / "detectors"
 _USERS_NAMES = ("scan", "comparisons", "skip")  # users choose the keys in these, so a dot is part of the name
 
 
-def load(overrides: Mapping[str, Any] | None = None) -> Config:
-    """The defaults with `overrides` (dotted or nested keys) applied, checked against the schema.
+def load(
+    *layers: Changes | None, recorded: Changes | None = None, start: Path = Path(), place: str = "config"
+) -> Settings:
+    """The defaults, changed by a model's `recorded` settings, then by the detector, then by each layer in turn.
 
-    `detector` may be a preset's name or a YAML file: a partial config that is applied before the other overrides.
+    A layer names the detector by a preset or a YAML file. Relative paths begin at `start`, and errors name `place`.
     """
-    config = copy.deepcopy(defaults())
-    changes = dict(overrides or {})
-    config = merged(config, preset(config.pop("detector")))
-    if isinstance(changes.get("detector"), str | Path):
-        config = merged(config, preset(str(changes.pop("detector"))))
-    config = merged(config, changes)
-    validate(config, schema())
-    return config
+    given = [dict(layer or {}) for layer in (_bundled("config.yaml"), *layers)]
+    named = [
+        preset(str(layer.pop("detector")), start) for layer in given if isinstance(layer.get("detector"), str | Path)
+    ]
+    config = functools.reduce(merged, [named[0], given[0], recorded or {}, *named[1:][-1:], *given[1:]], {})
+    config["simulate"] = _scenario(config, place)
+    # The second conversion gives defaults their declared types too; 300 and 300.0 would compile a kernel twice.
+    settings = msgspec.convert(msgspec.to_builtins(checked(config, Settings, place)), Settings)
+    own = {key: getattr(settings.detector, key) for key in ("library", "muon_library")}
+    paths = {key: str(located(name, start)) for key, name in own.items() if not (RESOURCES / name).is_file()}
+    return msgspec.structs.replace(settings, detector=msgspec.structs.replace(settings.detector, **paths))
 
 
-def preset(name: str, start: Path = Path()) -> Config:
-    """The partial config of a bundled detector, or of the user's YAML file, whose path begins at `start`."""
-    bundled = {path.stem: path for path in sorted(DETECTORS.glob("*.yaml"))}
-    path = bundled.get(name, start / name)
-    if not path.is_file():
-        raise InputError(f"detector {name!r} is neither a preset ({', '.join(bundled)}) nor a YAML file")
-    content = read_yaml(path)
-    if name not in bundled and isinstance(content.get("detector", {}), dict):
-        content["detector"] = {"name": path.stem, **content.get("detector", {})}
-    return content
+def located(name: str, start: Path = Path()) -> Path:
+    """A bundled file by its name, or else the user's own by its path."""
+    return RESOURCES / name if (RESOURCES / name).is_file() else (start / Path(name).expanduser()).resolve()
 
 
-def typed(cls: type[T], section: Mapping[str, Any]) -> T:
-    """Build the (nested) NamedTuple `cls` from the keys of `section` that are named like its fields."""
-    return cls(**{name: _converted(hint, section[name]) for name, hint in get_type_hints(cls).items()})
+def existing(name: str, key: str, start: Path = Path()) -> Path:
+    """The `located` file that the config's `key` names."""
+    if not (path := located(name, start)).is_file():
+        raise InputError(f"{path}: no such file; correct {key}")
+    return path
 
 
-def _converted(hint: Any, value: Any) -> Any:
-    options = (hint, *get_args(hint))
-    if get_origin(hint) in (list, tuple):
-        return get_origin(hint)(_converted(get_args(hint)[0], item) for item in value)
-    if get_origin(hint) is dict:
-        return {key: _converted(get_args(hint)[1], item) for key, item in value.items()}
-    if isinstance(value, Mapping):
-        return next((typed(option, value) for option in options if hasattr(option, "_fields")), value)
-    if isinstance(value, list):
-        return next((_converted(option, value) for option in options if get_origin(option) in (list, tuple)), value)
-    if type(value) in (int, float) and type(value) not in options:
-        # YAML's 300 and 300.0 must reach a kernel as one type, or it is compiled twice.
-        return next((number(value) for number in (float, int) if number in options), value)
-    return value
+def preset(name: str, start: Path = Path()) -> Changes:
+    """The partial config of a bundled detector, or of the user's YAML file."""
+    if name in presets():
+        return _bundled(f"detectors/{name}.yaml")
+    if not (start / name).is_file():
+        raise InputError(f"detector {name!r} is neither a preset ({', '.join(presets())}) nor a YAML file")
+    return merged({"detector": {"name": Path(name).stem}}, read_yaml(start / name))
 
 
-def merged(base: Mapping[str, Any], changes: Mapping[str, Any], dotted: bool = True) -> Config:
+@functools.cache
+def presets() -> list[str]:
+    return sorted(path.stem for path in ROOT.glob("config/detectors/*.yaml"))
+
+
+@functools.cache
+def _bundled(name: str) -> Changes:
+    return read_yaml(ROOT / "config" / name)
+
+
+def _scenario(config: Changes, place: str) -> Any:
+    """`simulate` in full: the detector's size, changed by the scenario `base`, the named one, and its own keys."""
+    own, scenarios, detector = config.get("simulate", {}), config["scenarios"], config["detector"]
+    if not all(isinstance(section, Mapping) for section in (own, scenarios, detector)):
+        return own  # which is refused with the rest
+    name = own.get("scenario")
+    if name not in [*scenarios]:
+        raise InputError(f"{place}: simulate.scenario: no scenario is called {name!r}; known: {', '.join(scenarios)}")
+    for key, scenario in scenarios.items():
+        _refuse_unknown(checked(scenario, dict, place), Scenario, place, f"scenarios.{key}.")
+    size = {key: detector[key] for key in ("width", "height", "films", "response")}
+    return functools.reduce(merged, [scenarios.get("base", {}), scenarios[name], own], size)
+
+
+def checked(content: Any, cls: Any, place: object) -> Any:
+    """`content` as a `cls`, or else an InputError that names the first key at fault."""
+    if is_section(cls):
+        _refuse_unknown(content, cls, place)
+    try:
+        # Not strict, since Snakemake's --config gives nested numbers as text.
+        return msgspec.convert(content, cls, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, key = str(error).removesuffix("`").partition(" - at `$.")
+        value = dict(flattened(content)).get(key, "") if key else content
+        raise InputError(f"{place}: {key}={value}: {problem}; config/README.md lists what is allowed") from None
+
+
+def _refuse_unknown(content: Any, cls: type[Section], place: object, prefix: str = "") -> None:
+    known = types_of(cls)
+    for key, value in content.items() if isinstance(content, Mapping) else ():
+        if key not in known:
+            close = difflib.get_close_matches(str(key), list(known), n=1)
+            advice = f"did you mean {prefix}{close[0]}?" if close else f"known: {', '.join(known)}"
+            raise InputError(f"{place}: unknown key {prefix}{key}; {advice}")
+        if isinstance(value, float) and math.isnan(value):
+            raise InputError(f"{place}: {prefix}{key}: nan is not a number")
+        if is_section(known[key]):
+            _refuse_unknown(value, known[key], place, f"{prefix}{key}.")
+
+
+def is_section(hint: Any) -> bool:
+    return isinstance(hint, type) and issubclass(hint, Section)
+
+
+def types_of(cls: type[Section]) -> dict[str, Any]:
+    return cls.__annotations__
+
+
+def excerpt(settings: Settings, keys: Iterable[str]) -> dict[str, Any]:
+    """Some sections or dotted keys, as plain nested values."""
+    return merged({}, {key: msgspec.to_builtins(functools.reduce(getattr, key.split("."), settings)) for key in keys})
+
+
+def from_excerpt(values: Changes, cls: type[T]) -> T:
+    """The reverse of `excerpt`. What it left out is None, so no code can use a key that it did not ask for."""
+    types = types_of(cls)
+    given = {
+        key: from_excerpt(value, types[key]) if is_section(types[key]) else msgspec.convert(value, types[key])
+        for key, value in values.items()
+    }
+    return cls(**dict.fromkeys(types) | given)
+
+
+def merged(base: Changes, changes: Changes, dotted: bool = True) -> dict[str, Any]:
     """`base` with `changes` applied: mappings are merged key by key, and anything else is replaced."""
     result = dict(base)
     for key, value in changes.items():
@@ -82,7 +154,7 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any], dotted: bool = T
     return result
 
 
-def flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flattened(config: Changes, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Every value with its dotted key."""
     for key, value in config.items():
         if isinstance(value, Mapping) and value:
@@ -92,8 +164,6 @@ def flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 
 def parse_yaml(text: str | bytes, source: object) -> Any:
-    import re
-
     import yaml
 
     class Loader(yaml.CSafeLoader):
@@ -107,48 +177,8 @@ def parse_yaml(text: str | bytes, source: object) -> Any:
         raise InputError(f"{source}: not valid YAML: {' '.join(str(error).split())}") from None
 
 
-def read_yaml(path: Path) -> Config:
+def read_yaml(path: Path) -> dict[str, Any]:
     content = parse_yaml(path.read_bytes(), path)
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected lines of `key: value`, as in config/config.yaml")
     return content
-
-
-@functools.cache
-def defaults() -> Config:
-    """The bundled config as it is written. Do not change what this returns."""
-    return read_yaml(ROOT / "config" / "config.yaml")
-
-
-@functools.cache
-def schema() -> Config:
-    """The config's JSON Schema: the top-level properties of every topic's schema."""
-    topics = [path for path in sorted(SCHEMAS.glob("*.schema.yaml")) if path.name != "samples.schema.yaml"]
-    properties = {key: value for path in topics for key, value in read_yaml(path)["properties"].items()}
-    return {"type": "object", "properties": properties}
-
-
-def validate(content: Config, against: Config, place: str = "config") -> None:
-    """Raise an InputError that names the first key of `content` that the schema does not allow."""
-    import difflib
-    import math
-
-    import jsonschema
-
-    unknown = [key for key in content if key not in against["properties"]]
-    path: list[Any] = []
-    known = against["properties"]
-    error = jsonschema.exceptions.best_match(jsonschema.Draft202012Validator(against).iter_errors(content))
-    if error is not None and not unknown:
-        path = list(error.absolute_path)
-        if error.validator != "additionalProperties":
-            raise InputError(f"{place}: {'.'.join(map(str, path))}: {error.message}")
-        known = error.schema.get("properties", {})
-        unknown = [key for key in error.instance if key not in known]
-    if unknown:
-        close = difflib.get_close_matches(str(unknown[0]), list(known), n=1)
-        advice = f"did you mean {'.'.join(map(str, [*path, *close]))}?" if close else f"known: {', '.join(known)}"
-        raise InputError(f"{place}: unknown key {'.'.join(map(str, [*path, unknown[0]]))}; {advice}")
-    for key, value in flattened(content):
-        if isinstance(value, float) and math.isnan(value):
-            raise InputError(f"{place}: {key}: nan is not a number")

@@ -12,37 +12,31 @@ Parameters that are left out take the config's defaults.
 """
 
 import contextlib
-import functools
 from collections.abc import Iterator
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+from msgspec.structs import asdict
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from emshower import config
-from emshower.cache import use_kernel_cache
 from emshower.data.arrays import F64, I32
 from emshower.data.errors import InputError
-
-use_kernel_cache()
-
-from emshower.physics.calorimeter.density import density_units  # noqa: E402
-from emshower.physics.clustering.custom import Distance, custom_metric  # noqa: E402
-from emshower.physics.clustering.dbscan import dbscan, single_linkage  # noqa: E402
-from emshower.physics.clustering.groups import renumber  # noqa: E402
-from emshower.physics.clustering.metrics import Direction, Metric, Scaled, euclidean  # noqa: E402
-from emshower.physics.clustering.spanning import cut, spanning_tree  # noqa: E402
+from emshower.physics.calorimeter.density import density_units
+from emshower.physics.clustering.custom import Distance, custom_metric
+from emshower.physics.clustering.dbscan import dbscan, single_linkage
+from emshower.physics.clustering.groups import renumber
+from emshower.physics.clustering.metrics import Direction, Metric, Scaled, euclidean
+from emshower.physics.clustering.spanning import cut, spanning_tree
+from emshower.settings.calorimeter import TreeSettings
+from emshower.settings.reconstruction import ClusterSettings
 
 _COLUMNS = {"cells": "x, y, z, size", "density": "x, y, z, size, energy", "direction": "x, y, z, tx, ty"}
 _PARAMETERS = {"euclidean": [], "cells": [], "density": ["density_power"], "direction": ["angle_scale", "depth_scale"]}
 
 
-@functools.cache
-def _defaults() -> dict[str, Any]:
-    settings = config.load()
-    return {**settings["cluster"], **settings["calorimeter"]["tree"]}
+_DEFAULTS = asdict(ClusterSettings()) | asdict(TreeSettings())
 
 
 def _check(name: str, value: Any, kind: type, least: float) -> None:
@@ -90,7 +84,7 @@ class _Clusterer(ClusterMixin, BaseEstimator):
         given = self.metric_params or {}
         if unknown := set(given) - set(names):
             raise InputError(f"metric_params has {', '.join(unknown)}; this metric takes {', '.join(names) or 'none'}")
-        return [float(given[name] if name in given else _defaults()[name]) for name in names]
+        return [float(given.get(name, _DEFAULTS[name])) for name in names]
 
 
 class SpanningTree(_Clusterer):

@@ -1,225 +1,231 @@
 # From calorimeter hits to clusters, and the library and network behind them.
 
-from emshower.plan.calorimeter import calorimeter_files
-
-try:
-    CALORIMETER_FILES = {name: calorimeter_files(SAMPLES[name].config, PLAN.start) for name in PLAN.calorimeter}
-except InputError as error:
-    sys.exit(f"emshower: {error}")
-
-HITS = {name: SAMPLES[name].path or Path(f"simulated/{name}.csv") for name in PLAN.calorimeter}
-
 
 rule calo_simulate:
     """Events of overlaid library particles, with their truth."""
     input:
-        library=lambda wildcards: CALORIMETER_FILES[wildcards.sample].library,
+        library=calorimeter_file("library"),
+        driver=DRIVER,
     output:
-        hits="simulated/{sample}.csv",
+        hits="<out>simulated/{sample}.csv",
     log:
-        "logs/calo_simulate/{sample}.log",
+        "<out>logs/calo_simulate/{sample}.log",
     benchmark:
-        "benchmarks/calo_simulate/{sample}.tsv"
+        "<out>benchmarks/calo_simulate/{sample}.tsv"
     wildcard_constraints:
-        sample=CALORIMETER,
+        sample=one_of(PLAN.calorimeter),
     group:
         "calorimeter"
     conda:
         "../../envs/reconstruct.yaml"
     threads: 1
     resources:
-        mem_mb=memory(base=2000, per_input=0),
-        runtime=minutes(base=10, per_gb=0),
+        **request(mem_mb=2000, minutes=10, minutes_per_gb=60, grouped=True),
     params:
-        **stage("calo_simulate", "calorimeter.simulate", "seed"),
+        stage=stage,
+        code=code("calorimeter", "calo_simulate"),
+        job=job("calorimeter.simulate", "seed"),
     shell:
-        STAGE
+        "{params.stage} calorimeter calo_simulate --in library {input.library:q} --out hits {output.hits:q}"
+        " --log {log:q} <<< {params.job:q}"
 
 
 rule calo_ingest:
     """Read and check hits, measure their cells, and keep any truth apart."""
     input:
-        source=lambda wildcards: declared([HITS[wildcards.sample]]),
+        given=lambda wildcards: declared(source_files(wildcards)),
+        made=made_hits,
+        driver=DRIVER,
     output:
-        events="work/{sample}/events.h5",
-        truth="work/{sample}/particles.h5",
+        events="<out>work/{sample}/events.h5",
+        truth="<out>work/{sample}/particles.h5",
     log:
-        "logs/calo_ingest/{sample}.log",
+        "<out>logs/calo_ingest/{sample}.log",
     benchmark:
-        "benchmarks/calo_ingest/{sample}.tsv"
+        "<out>benchmarks/calo_ingest/{sample}.tsv"
     wildcard_constraints:
-        sample=CALORIMETER,
+        sample=one_of(PLAN.calorimeter),
     group:
         "calorimeter"
     conda:
         "../../envs/io.yaml"
     threads: threads_for
     resources:
-        mem_mb=memory(base=600, per_input=12),
-        runtime=minutes(base=10, per_gb=60),
+        **request(mem_mb=600, mem_per_mb=12, minutes=10, minutes_per_gb=60, grouped=True),
     params:
-        **stage(
-            "calo_ingest",
+        stage=stage,
+        code=code("calorimeter", "calo_ingest"),
+        job=job(
             "calorimeter.collections",
             "calorimeter.cell_size",
             "limits.rows",
-            source=lambda wildcards: HITS[wildcards.sample],
-            stamps=lambda wildcards: stamps([HITS[wildcards.sample]]),
+            source=lambda wildcards: PLAN.samples[wildcards.sample].path or made_hits(wildcards)[0],
+            stamps=stamps_of(source_files),
         ),
     shell:
-        STAGE
+        "{params.stage} calorimeter calo_ingest --in made {input.made:q} --out events {output.events:q}"
+        " --out truth {output.truth:q} --log {log:q} <<< {params.job:q}"
 
 
 rule calo_tree:
     """Every event's minimal spanning tree, up to the reach."""
     input:
-        events="work/{sample}/events.h5",
-        metric=lambda wildcards: CALORIMETER_FILES[wildcards.sample].metric,
+        events=rules.calo_ingest.output.events,
+        metric=lambda wildcards: declared(own_metric(wildcards)),
     output:
-        trees="work/{sample}/trees.h5",
+        trees="<out>work/{sample}/trees.h5",
     log:
-        "logs/calo_tree/{sample}.log",
+        "<out>logs/calo_tree/{sample}.log",
     benchmark:
-        "benchmarks/calo_tree/{sample}.tsv"
+        "<out>benchmarks/calo_tree/{sample}.tsv"
     wildcard_constraints:
-        sample=CALORIMETER,
+        sample=one_of(PLAN.calorimeter),
     group:
         "calorimeter"
     conda:
         "../../envs/reconstruct.yaml"
     threads: threads_for
     resources:
-        mem_mb=memory(base=600, per_input=12),
-        runtime=minutes(base=10, per_gb=60),
+        **request(mem_mb=600, mem_per_mb=12, minutes=10, minutes_per_gb=60, grouped=True),
     params:
-        **stage(
-            "calo_tree",
-            "calorimeter.tree",
-            stamps=lambda wildcards: stamps(CALORIMETER_FILES[wildcards.sample].metric),
-        ),
+        stage=stage,
+        code=code("calorimeter", "calo_tree"),
+        job=job("calorimeter.tree", stamps=stamps_of(own_metric)),
     shell:
-        STAGE
+        "{params.stage} calorimeter calo_tree --in events {input.events:q} --out trees {output.trees:q}"
+        " --log {log:q} <<< {params.job:q}"
 
 
 rule calo_cut:
     """Cut the trees at the bound, then separate touching showers and join fragments."""
     input:
-        events="work/{sample}/events.h5",
-        trees="work/{sample}/trees.h5",
-        model=lambda wildcards: CALORIMETER_FILES[wildcards.sample].model,
+        events=rules.calo_ingest.output.events,
+        trees=rules.calo_tree.output.trees,
+        model=calorimeter_file("model"),
     output:
-        reco="reco/{sample}.h5",
-        table="calorimeter/{sample}_clusters.csv",
+        reco="<out>reco/{sample}.h5",
+        table="<out>calorimeter/{sample}_clusters.csv",
     log:
-        "logs/calo_cut/{sample}.log",
+        "<out>logs/calo_cut/{sample}.log",
     benchmark:
-        "benchmarks/calo_cut/{sample}.tsv"
+        "<out>benchmarks/calo_cut/{sample}.tsv"
     wildcard_constraints:
-        sample=CALORIMETER,
+        sample=one_of(PLAN.calorimeter),
     group:
         "calorimeter"
     conda:
         "../../envs/reconstruct.yaml"
     threads: threads_for
     resources:
-        mem_mb=memory(base=600, per_input=12),
-        runtime=minutes(base=10, per_gb=60),
+        **request(mem_mb=600, mem_per_mb=12, minutes=10, minutes_per_gb=60, grouped=True),
     params:
-        **stage("calo_cut", "calorimeter.cut", "calorimeter.join"),
+        stage=stage,
+        code=code("calorimeter", "calo_cut"),
+        job=job("calorimeter.cut", "calorimeter.join"),
     shell:
-        STAGE
+        "{params.stage} calorimeter calo_cut --in events {input.events:q} --in trees {input.trees:q}"
+        " --in model {input.model:q} --out reco {output.reco:q} --out table {output.table:q}"
+        " --log {log:q} <<< {params.job:q}"
 
 
 rule calo_evaluate:
     """Counts and, where there is truth, efficiency and purity, also against the bound."""
     input:
-        events="work/{sample}/events.h5",
-        trees="work/{sample}/trees.h5",
-        truth="work/{sample}/particles.h5",
-        reco="reco/{sample}.h5",
+        events=rules.calo_ingest.output.events,
+        truth=rules.calo_ingest.output.truth,
+        trees=rules.calo_tree.output.trees,
+        reco=rules.calo_cut.output.reco,
     output:
-        figures="calorimeter/{sample}.json",
+        figures="<out>calorimeter/{sample}.json",
     log:
-        "logs/calo_evaluate/{sample}.log",
+        "<out>logs/calo_evaluate/{sample}.log",
     benchmark:
-        "benchmarks/calo_evaluate/{sample}.tsv"
+        "<out>benchmarks/calo_evaluate/{sample}.tsv"
     wildcard_constraints:
-        sample=CALORIMETER,
+        sample=one_of(PLAN.calorimeter),
     group:
         "calorimeter"
     conda:
         "../../envs/reconstruct.yaml"
     threads: threads_for
     resources:
-        mem_mb=memory(base=600, per_input=12),
-        runtime=minutes(base=10, per_gb=60),
+        **request(mem_mb=600, mem_per_mb=12, minutes=10, minutes_per_gb=60, grouped=True),
     params:
-        **stage("calo_evaluate", "calorimeter.scan_steps"),
+        stage=stage,
+        code=code("calorimeter", "calo_evaluate"),
+        job=job("calorimeter.scan_steps"),
     shell:
-        STAGE
+        "{params.stage} calorimeter calo_evaluate --in events {input.events:q} --in truth {input.truth:q}"
+        " --in trees {input.trees:q} --in reco {input.reco:q} --out figures {output.figures:q}"
+        " --log {log:q} <<< {params.job:q}"
 
 
 rule geant4_calorimeter:
     """One seeded shard of single particles in the sampling calorimeter."""
     output:
-        shard=temp("library/shards/calorimeter_{shard}.h5"),
+        shard=temp("<out>library/shards/calorimeter_{shard}.h5"),
     log:
-        "logs/geant4/calorimeter_{shard}.log",
+        "<out>logs/geant4/calorimeter_{shard}.log",
     benchmark:
-        "benchmarks/geant4/calorimeter_{shard}.tsv"
+        "<out>benchmarks/geant4/calorimeter_{shard}.tsv"
     wildcard_constraints:
         shard=r"\d+",
     conda:
         "../../envs/geant4.yaml"
     threads: 1
     resources:
-        mem_mb=memory(base=2000, per_input=0),
-        runtime=minutes(base=60, per_gb=0),
+        **request(mem_mb=2000, minutes=60),
     params:
-        **stage("calo_geant4", "calorimeter.geant4", "geant4", "seed"),
+        stage=stage,
+        code=code("calorimeter", "geant4_calorimeter"),
+        job=job("calorimeter.geant4", "geant4", "seed"),
     shell:
-        STAGE
+        "{params.stage} calorimeter geant4_calorimeter --out shard {output.shard:q} --log {log:q} <<< {params.job:q}"
 
 
 rule calorimeter_library:
     """A new library of calorimeter showers. It needs Geant4."""
     input:
-        shards=expand("library/shards/calorimeter_{shard}.h5", shard=range(CONFIG["geant4"]["shards"])),
+        shards=expand(rules.geant4_calorimeter.output.shard, shard=range(PLAN.given.geant4.shards)),
     output:
-        library="library/calorimeter_showers.h5",
+        library="<out>library/calorimeter_showers.h5",
     log:
-        "logs/calorimeter_library.log",
+        "<out>logs/calorimeter_library.log",
     benchmark:
-        "benchmarks/calorimeter_library.tsv"
+        "<out>benchmarks/calorimeter_library.tsv"
     conda:
         "../../envs/geant4.yaml"
     threads: 1
     resources:
-        mem_mb=memory(base=2000, per_input=0),
-        runtime=minutes(base=10, per_gb=0),
+        **request(mem_mb=2000, minutes=10),
     params:
-        **stage("calo_library", "calorimeter.geant4", "seed"),
+        stage=stage,
+        code=code("calorimeter", "calorimeter_library"),
+        job=job("calorimeter.geant4", "seed"),
     shell:
-        STAGE
+        "{params.stage} calorimeter calorimeter_library --in shards {input.shards:q} --out library {output.library:q}"
+        " --log {log:q} <<< {params.job:q}"
 
 
 rule calorimeter_joiner:
     """A new network for the second step, trained on the library."""
     input:
-        library=lambda wildcards: calorimeter_files(CONFIG, PLAN.start).library,
+        library=calorimeter_file("library"),
     output:
-        model="library/calorimeter_joiner.h5",
+        model="<out>library/calorimeter_joiner.h5",
     log:
-        "logs/calorimeter_joiner.log",
+        "<out>logs/calorimeter_joiner.log",
     benchmark:
-        "benchmarks/calorimeter_joiner.tsv"
+        "<out>benchmarks/calorimeter_joiner.tsv"
     conda:
         "../../envs/joiner.yaml"
     threads: 1
     resources:
-        mem_mb=memory(base=3000, per_input=0),
-        runtime=minutes(base=30, per_gb=0),
+        **request(mem_mb=3000, minutes=30),
     params:
-        **stage("calo_train", "calorimeter.train", "calorimeter.join", "seed"),
+        stage=stage,
+        code=code("calorimeter", "calorimeter_joiner"),
+        job=job("calorimeter.train", "calorimeter.join", "seed"),
     shell:
-        STAGE
+        "{params.stage} calorimeter calorimeter_joiner --in library {input.library:q} --out model {output.model:q}"
+        " --log {log:q} <<< {params.job:q}"

@@ -1,33 +1,52 @@
-# The plan of the run, and the helpers that rules use to name their files.
+# The plan of the run, and the few helpers that rules use.
 
+import contextlib
+import hashlib
+import os
 import re
+import shlex
 
-from snakemake.settings.types import DeploymentMethod
+from snakemake.exceptions import WorkflowError
 
-from emshower.config import RESOURCES, defaults
 from emshower.data.errors import InputError
-from emshower.formats.export import SUFFIXES
-from emshower.plan import folder
-from emshower.plan.htcondor import translate_resources
-from emshower.plan.jobs import STAGE, Jobs, declared, stamps
-from emshower.plan.pretrained import FILES as MODEL_FILES
-from emshower.plan.pretrained import RECORDED
+from emshower.plan.jobs import Jobs, code, declared, stamps
 from emshower.plan.run import Plan
+from emshower.sources import PACKAGE
+from emshower.steps import sections
 
-try:
-    PLAN = Plan(config, Path.cwd())
-except InputError as error:
-    sys.exit(f"emshower: {error}")
 
-CONFIG = PLAN.config
-SAMPLES = PLAN.samples
-CALORIMETER = "|".join(map(re.escape, PLAN.calorimeter)) or "(?!)"
-UNDER_COMMAND = bool(folder.locked)  # `emshower run` holds the folder already, and sums up by itself
-USE_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-JOBS = Jobs(
-    PLAN, USE_CONDA, local_cores=lambda: workflow.cores if workflow.local_exec and not workflow.remote_exec else None
-)
-stage, threads_for, memory, minutes = JOBS.stage, JOBS.threads, JOBS.memory, JOBS.minutes
+@contextlib.contextmanager
+def one_line_errors():
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"emshower: {error}")
+
+
+def local_cores():
+    with contextlib.suppress(WorkflowError):  # a cluster has no such number
+        return workflow.cores
+
+
+with one_line_errors():
+    PLAN = Plan({key: value for key, value in config.items() if key != "pathvars"}, Path.cwd())
+
+# `results=.` is the working folder, wherever the config's other paths begin.
+FOLDER = Path(PLAN.given.results if PLAN.given.results == "." else PLAN.start / PLAN.given.results)
+FOLDER = FOLDER.relative_to(Path.cwd()) if FOLDER.is_relative_to(Path.cwd()) else FOLDER
+OUT = f"{FOLDER}/".removeprefix("./")
+DRIVER = f"<out>.emshower/driver-{hashlib.sha256(os.fsencode(OUT and Path.cwd() / OUT)).hexdigest()[:12]}"
+JOBS = Jobs(PLAN, local_cores)
+job, request, submission, threads_for = JOBS.job, JOBS.request, JOBS.submission, JOBS.threads
+
+
+def stage(wildcards, output):
+    """Followed by `tracks align`, this runs the function `align` of emshower/stages/tracks.py.
+
+    The conda environments set EMSHOWER_PYTHON. Like any parameter that takes `output`, a change of it reruns nothing.
+    """
+    runner = shlex.join(["-P", str(PACKAGE / "stages" / "__main__.py"), f"--folder={FOLDER}"])
+    return f"exec ${{EMSHOWER_PYTHON:-{shlex.quote(sys.executable)}}} {runner}"
 
 
 wildcard_constraints:
@@ -37,123 +56,28 @@ wildcard_constraints:
     group=r"([\w-]+/)?",
 
 
-def made_by(step):
-    """The file that `step` makes for a job's sample, in the first variant that has the same settings."""
-    return lambda wildcards: PLAN.file(step, wildcards.sample, wildcards.get("variant", ""))
+def one_of(names):
+    return "|".join(f"(?:{re.escape(name)})" for name in names) or "(?!)"
 
 
-def of_all(step):
-    """The same for every brick sample that is reconstructed."""
-    return lambda wildcards: [PLAN.file(step, sample, wildcards.get("variant", "")) for sample in PLAN.bricks]
+def files(output, step, variant="", **wildcards):
+    """The paths that a step's `output` has for a variant. Variants share the files on whose settings they agree."""
+    return expand(output, variant=PLAN.owner(variant, step), **wildcards)
 
 
-def model_of(step):
-    """The model file for a job's group, or for its sample's."""
+def shared(rule, name, samples=None):
+    """An output of `rule` for the job's sample or its model's group, or for a list of `samples`."""
 
     def find(wildcards):
-        group = wildcards.group if "group" in wildcards.keys() else PLAN.group_of(wildcards.sample)
-        return PLAN.model_file(step, group, wildcards.get("variant", ""))
+        chosen = samples(wildcards) if callable(samples) else wildcards.get("sample") if samples is None else samples
+        group = PLAN.group_of(wildcards.sample) if "sample" in wildcards.keys() else wildcards.get("group")
+        return files(
+            getattr(getattr(rules, rule).output, name), rule, wildcards.get("variant", ""), sample=chosen, group=group
+        )
 
     return find
 
 
-def training(**steps):
-    """Inputs `train_<name>` and `validation_<name>`: the files of these steps for a group's samples in each role."""
-
-    def files(step, role):
-        return lambda wildcards: PLAN.training_files(step, role, wildcards.group, wildcards.variant)
-
-    return {f"{role}_{name}": files(step, role) for name, step in steps.items() for role in ("train", "validation")}
-
-
-def submission(step):
-    return lambda wildcards: PLAN.submission(step, wildcards.sample, wildcards.variant)
-
-
-def source_files(wildcards):
-    return PLAN.source_files(wildcards.sample)
-
-
-def origins_files(wildcards):
-    table = SAMPLES[wildcards.sample].origins
-    return [table] if table and start_from(wildcards) != "none" else []
-
-
-def start_from(wildcards):
-    return PLAN.settings(wildcards.variant)["start_from"]
-
-
-def true_origins(wildcards):
-    return made_by("truth")(wildcards) if start_from(wildcards) == "known" and not origins_files(wildcards) else []
-
-
-def library_source(config):
-    return RESOURCES / config["detector"]["library"]
-
-
-def library_file(config):
-    """The detector's shower library in the native format."""
-    source = library_source(config)
-    return str(source) if source.suffix == ".h5" else "library/converted.h5"
-
-
-def own_library(wildcards):
-    """Stamps of the shower library if it is the user's."""
-    source = library_source(CONFIG)
-    return {} if source.is_relative_to(RESOURCES) else stamps([source])
-
-
-def comparison_files():
-    return [f"comparison/{study}.json" for study in PLAN.studies if study in PLAN.comparisons and PLAN.bricks]
-
-
-def study_files(study):
-    return [f"{study}/{sample}.json" for sample in PLAN.bricks]
-
-
-def asked(study):
-    return study_files(study) if study in PLAN.studies else []
-
-
-def results():
-    exports = [f"export/{kind}/{sample}{SUFFIXES[kind]}" for kind in CONFIG["export"] for sample in PLAN.bricks]
-    models = [PLAN.model_file(step, group) for step in ("train_tracks", "train_showers") for group in PLAN.groups]
-    recos = [f"reco/{sample}.h5" for sample in (*PLAN.bricks, *PLAN.calorimeter)]
-    figures = CONFIG["report"]["figures"]
-    files = ["figures"] if figures is True or (figures == "auto" and CONFIG["samples"] is None) else []
-    return [*recos, *models, *exports, "summary.txt", "report.html", *files]
-
-
-def adapt_to_executor():
-    if workflow.resource_settings.nodes is None and not workflow.remote_exec:
-        for each in workflow.rules:
-            each.group = None  # or a dry run would list submissions that a local run does not make
-    if "classad_JobFlavour" in (workflow.resource_settings.default_resources or ()):
-        translate_resources(list(workflow.rules))
-
-
-def begin():
-    """Take the output folder, and make ready what jobs share."""
-    jobs = list(workflow.dag.jobs)
-    planned = [str(path) for job in jobs for path in (*job.output, *job.log, *filter(None, [job.benchmark]))]
-    given = [path for row in PLAN.sheet.values() for path in (row.path, row.origins) if path]
-    try:
-        folder.claim(Path.cwd(), planned, given, whole_run=any(job.rule.name == "all" for job in jobs))
-    except InputError as error:
-        sys.exit(f"emshower: {error}")
-    if JOBS.conda:
-        JOBS.link_package()
-    if workflow.local_exec:
-        # The limit protects batch systems. Here its timers only pile up, one more with every job.
-        workflow.scheduler.job_rate_limiter = None
-
-
-def sum_up():
-    finished = any(job.rule.name == "summary" for job in workflow.dag.jobs)
-    if finished and not UNDER_COMMAND and (refusals := folder.show_summary(Path.cwd())):
-        sys.exit("\n".join(f"emshower: {refusal}" for refusal in refusals))
-
-
-def set_aside_outdated():
-    unfinished = workflow.dag.needrun_jobs(exclude_finished=True)
-    folder.set_aside(Path.cwd(), [str(path) for job in unfinished for path in job.output])
+def stamps_of(find):
+    """Size and time of the user's files, as a parameter: even a file replaced by an older one reruns the job."""
+    return lambda wildcards: stamps(find(wildcards))

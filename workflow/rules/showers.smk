@@ -1,188 +1,93 @@
-# From features to showers, their evaluation and the run's summary.
+# From features to whole showers.
 
 
 rule score:
-    """Each chained track's probability of belonging to a shower."""
+    """Each candidate's probability of belonging to a shower."""
     input:
-        chains=made_by("chains"),
-        features=made_by("features"),
-        model=model_of("train_tracks"),
+        chains=shared("chains", "chains"),
+        features=shared("features", "features"),
+        track_model=shared("train_tracks", "model"),
     output:
-        scores="{variant}work/{sample}/scores.h5",
+        scores="<out>{variant}work/{sample}/scores.h5",
     log:
-        "{variant}logs/score/{sample}.log",
+        "<out>{variant}logs/score/{sample}.log",
     benchmark:
-        "{variant}benchmarks/score/{sample}.tsv"
+        "<out>{variant}benchmarks/score/{sample}.tsv"
     group:
-        submission("score")
+        submission("showers")
     conda:
         "../../envs/reconstruct.yaml"
     threads: threads_for
     resources:
-        mem_mb=memory(base=700, per_input=3),
-        runtime=minutes(base=6, per_gb=5),
+        **request(mem_mb=700, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True),
     params:
-        **stage("score", "score"),
+        stage=stage,
+        code=code("showers", "score"),
+        job=job(*sections("score")),
     shell:
-        STAGE
+        "{params.stage} showers score --in chains {input.chains:q} --in features {input.features:q}"
+        " --in track_model {input.track_model:q} --out scores {output.scores:q} --log {log:q} <<< {params.job:q}"
 
 
 rule cluster:
-    """The cores of showers, from the stiff tracks that score well."""
+    """The cores of showers, from the stiff base tracks that score well."""
     input:
-        chains=made_by("chains"),
-        scores=made_by("score"),
+        chains=shared("chains", "chains"),
+        scores=shared("score", "scores"),
     output:
-        cores="{variant}work/{sample}/cores.h5",
+        cores="<out>{variant}work/{sample}/cores.h5",
     log:
-        "{variant}logs/cluster/{sample}.log",
+        "<out>{variant}logs/cluster/{sample}.log",
     benchmark:
-        "{variant}benchmarks/cluster/{sample}.tsv"
+        "<out>{variant}benchmarks/cluster/{sample}.tsv"
     group:
-        submission("cluster")
+        submission("showers")
     conda:
         "../../envs/reconstruct.yaml"
     threads: threads_for
     resources:
-        mem_mb=memory(base=700, per_input=2),
-        runtime=minutes(base=6, per_gb=5),
+        **request(mem_mb=700, mem_per_mb=2, minutes=6, minutes_per_gb=6, grouped=True),
     params:
-        **stage("cluster", "cluster", "seed"),
+        stage=stage,
+        code=code("showers", "cluster"),
+        job=job(*sections("cluster")),
     shell:
-        STAGE
+        "{params.stage} showers cluster --in chains {input.chains:q} --in scores {input.scores:q}"
+        " --out cores {output.cores:q} --log {log:q} <<< {params.job:q}"
 
 
 rule showers:
     """Whole showers with their parameters, and every input row's score and shower."""
     input:
-        stack=made_by("ingest"),
-        alignment=made_by("align"),
-        chains=made_by("chains"),
-        scores=made_by("score"),
-        cores=made_by("cluster"),
-        model=model_of("train_showers"),
-        origins=lambda wildcards: declared(origins_files(wildcards)),
+        stack=shared("ingest", "stack"),
+        alignment=shared("align", "alignment"),
+        chains=shared("chains", "chains"),
+        scores=shared("score", "scores"),
+        cores=shared("cluster", "cores"),
+        shower_model=shared("train_showers", "model"),
+        origins=lambda wildcards: declared(origins_table(wildcards)),
         truth=true_origins,
     output:
-        reco="{variant}reco/{sample}.h5",
+        reco="<out>{variant}reco/{sample}.h5",
     log:
-        "{variant}logs/showers/{sample}.log",
+        "<out>{variant}logs/showers/{sample}.log",
     benchmark:
-        "{variant}benchmarks/showers/{sample}.tsv"
+        "<out>{variant}benchmarks/showers/{sample}.tsv"
     wildcard_constraints:
-        sample=rf"(?!(?:{CALORIMETER})\.h5$)[^/]+",
+        sample=rf"(?!(?:{one_of(PLAN.calorimeter)})\.h5$)[^/]+",
     group:
         submission("showers")
     conda:
-        lambda wildcards: "../../envs/io.yaml" if origins_files(wildcards) else "../../envs/reconstruct.yaml"
+        lambda wildcards: "../../envs/io.yaml" if origins_table(wildcards) else "../../envs/reconstruct.yaml"
     threads: threads_for
     resources:
-        mem_mb=memory(base=700, per_input=3),
-        runtime=minutes(base=6, per_gb=5),
+        **request(mem_mb=700, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True),
     params:
-        **stage(
-            "showers",
-            "neighbours",
-            "score",
-            "refine",
-            "showers",
-            "detector.name",
-            stamps=lambda wildcards: stamps(origins_files(wildcards)),
-        ),
+        stage=stage,
+        code=code("showers", "showers"),
+        job=job(*sections("showers"), stamps=stamps_of(origins_table)),
     shell:
-        STAGE
-
-
-rule evaluate:
-    """The figures of merit against the truth, per brick and overall."""
-    input:
-        reco=of_all("showers"),
-        truth=of_all("truth"),
-    output:
-        json="{variant}evaluation.json",
-        csv="{variant}evaluation.csv",
-    log:
-        "{variant}logs/evaluate.log",
-    benchmark:
-        "{variant}benchmarks/evaluate.tsv"
-    conda:
-        "../../envs/reconstruct.yaml"
-    threads: threads_for
-    resources:
-        mem_mb=memory(base=1000, per_input=3),
-        runtime=minutes(base=30, per_gb=10),
-    params:
-        **stage("evaluate", samples=PLAN.bricks),
-    shell:
-        STAGE
-
-
-rule export:
-    """A sample's results in another format."""
-    input:
-        reco="reco/{sample}.h5",
-        source=lambda wildcards: declared(source_files(wildcards)),
-    output:
-        table="export/{kind}/{sample}{suffix}",
-    log:
-        "logs/export/{kind}/{sample}{suffix}.log",
-    benchmark:
-        "benchmarks/export/{kind}/{sample}{suffix}.tsv"
-    wildcard_constraints:
-        kind="|".join(SUFFIXES),
-        suffix="|".join(map(re.escape, set(SUFFIXES.values()))),
-    conda:
-        "../../envs/io.yaml"
-    threads: 1
-    resources:
-        mem_mb=memory(base=1000, per_input=8),
-        runtime=minutes(base=15, per_gb=30),
-    params:
-        **stage(
-            "export",
-            "input",
-            "limits",
-            source=lambda wildcards: PLAN.source(wildcards.sample),
-            stamps=lambda wildcards: stamps(source_files(wildcards)),
-        ),
-    shell:
-        STAGE
-
-
-rule summary:
-    """The table of all showers, what was found in each film, and a few lines that sum up the run."""
-    input:
-        reco=of_all("showers"),
-        evaluation=["evaluation.json"] if PLAN.bricks else [],
-        comparisons=comparison_files(),
-        injection=asked("injection"),
-        false_rate=asked("false_rate"),
-        calorimeter=expand("calorimeter/{sample}.json", sample=PLAN.calorimeter),
-    output:
-        text="summary.txt",
-        json="summary.json",
-        showers="showers.csv",
-        films="films.csv",
-    log:
-        "logs/summary.log",
-    benchmark:
-        "benchmarks/summary.tsv"
-    localrule: True
-    conda:
-        "../../envs/reconstruct.yaml"
-    threads: 1
-    resources:
-        mem_mb=memory(base=1000, per_input=0),
-        runtime=minutes(base=15, per_gb=0),
-    params:
-        **stage(
-            "summary",
-            "detector.name",
-            "skip",
-            samples=PLAN.bricks,
-            calorimeter=PLAN.calorimeter,
-            calibrated_on=PLAN.calibration_sample,
-            pretrained=PLAN.pretrained,
-        ),
-    shell:
-        STAGE
+        "{params.stage} showers showers --in stack {input.stack:q} --in alignment {input.alignment:q}"
+        " --in chains {input.chains:q} --in scores {input.scores:q} --in cores {input.cores:q}"
+        " --in shower_model {input.shower_model:q} --in truth {input.truth:q} --out reco {output.reco:q}"
+        " --log {log:q} <<< {params.job:q}"

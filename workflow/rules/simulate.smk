@@ -1,61 +1,51 @@
 # Simulated bricks, and the Geant4 libraries that they are made from.
 
-from emshower.scenarios import library_path, megabytes_needed, scenario_of
-
-try:
-    SCENARIOS = {
-        name: scenario_of(row.config) for name, row in PLAN.sheet.items() if row.kind == "bricks" and row.path is None
-    }
-except InputError as error:
-    sys.exit(f"emshower: {error}")
-
 EXPOSURE = [f"detector.{key}" for key in ("cell", "films", "min_track_energy", "max_track_slope", "showers", "muons")]
-MUONS = {
-    name: [library_path(PLAN.sheet[name].config["detector"]["muon_library"])] if scenario["muons"] else []
-    for name, scenario in SCENARIOS.items()
-}
 
 
 rule simulate:
     """Bricks of library particles in a scenario's backgrounds and damage, with full truth."""
     input:
-        showers=lambda wildcards: library_file(SAMPLES[wildcards.sample].config),
-        muons=lambda wildcards: MUONS[wildcards.sample],
+        showers=shower_library,
+        muons=muon_library,
+        driver=DRIVER,
     output:
-        bricks="simulated/{sample}.h5",
-        films="simulated/films/{sample}.h5",
+        bricks="<out>simulated/{sample}.h5",
+        films="<out>simulated/films/{sample}.h5",
     log:
-        "logs/simulate/{sample}.log",
+        "<out>logs/simulate/{sample}.log",
     benchmark:
-        "benchmarks/simulate/{sample}.tsv"
+        "<out>benchmarks/simulate/{sample}.tsv"
     wildcard_constraints:
-        sample="|".join(map(re.escape, SCENARIOS)) or "(?!)",
+        sample=one_of(PLAN.simulated),
     conda:
         "../../envs/reconstruct.yaml"
     threads: 1
     resources:
-        mem_mb=lambda wildcards, attempt: megabytes_needed(SCENARIOS[wildcards.sample]) * 2 ** (attempt - 1),
-        runtime=minutes(base=15, per_gb=0),
+        **request(mem_mb=simulation_megabytes, minutes=15),
     params:
-        **stage(
+        stage=stage,
+        code=code("simulate", "simulate"),
+        job=job(
             "simulate",
             "detector.cell",
+            "detector.muon_library",
             "seed",
-            scenario=lambda wildcards: SCENARIOS[wildcards.sample],
-            role=lambda wildcards: SAMPLES[wildcards.sample].role,
+            role=lambda wildcards: PLAN.samples[wildcards.sample].role,
         ),
     shell:
-        STAGE
+        "{params.stage} simulate simulate --in showers {input.showers:q} --in muons {input.muons:q}"
+        " --out bricks {output.bricks:q} --out films {output.films:q} --log {log:q} <<< {params.job:q}"
 
 
 rule geant4:
     """One seeded shard of single showers or muons in the detector's stack."""
     output:
-        shard=temp("library/shards/{particles}_{shard}.h5"),
+        shard=temp("<out>library/shards/{particles}_{shard}.h5"),
     log:
-        "logs/geant4/{particles}_{shard}.log",
+        "<out>logs/geant4/{particles}_{shard}.log",
     benchmark:
-        "benchmarks/geant4/{particles}_{shard}.tsv"
+        "<out>benchmarks/geant4/{particles}_{shard}.tsv"
     wildcard_constraints:
         particles="showers|muons",
         shard=r"\d+",
@@ -63,40 +53,66 @@ rule geant4:
         "../../envs/geant4.yaml"
     threads: 1
     resources:
-        mem_mb=memory(base=2000, per_input=0),
-        runtime=minutes(base=60, per_gb=0),
+        **request(mem_mb=2000, minutes=60),
     params:
-        **stage("geant4", *EXPOSURE, "geant4", "seed"),
+        stage=stage,
+        code=code("simulate", "geant4"),
+        job=job(*EXPOSURE, "geant4", "seed"),
     shell:
-        STAGE
+        "{params.stage} simulate geant4 --out shard {output.shard:q} --log {log:q} <<< {params.job:q}"
 
 
 rule merge_library:
     """A library from its shards."""
     input:
-        shards=expand("library/shards/{{particles}}_{shard}.h5", shard=range(CONFIG["geant4"]["shards"])),
+        shards=expand(rules.geant4.output.shard, shard=range(PLAN.given.geant4.shards), allow_missing=True),
     output:
-        library="library/{particles}.h5",
+        library="<out>library/{particles}.h5",
     log:
-        "logs/merge_library/{particles}.log",
+        "<out>logs/merge_library/{particles}.log",
     benchmark:
-        "benchmarks/merge_library/{particles}.tsv"
+        "<out>benchmarks/merge_library/{particles}.tsv"
     wildcard_constraints:
         particles="showers|muons",
     conda:
         "../../envs/geant4.yaml"
     threads: 1
     resources:
-        mem_mb=memory(base=2000, per_input=0),
-        runtime=minutes(base=15, per_gb=0),
+        **request(mem_mb=2000, minutes=15),
     params:
-        **stage("merge_library", *EXPOSURE, "seed"),
+        stage=stage,
+        code=code("simulate", "merge_library"),
+        job=job(*EXPOSURE, "seed"),
     shell:
-        STAGE
+        "{params.stage} simulate merge_library --in shards {input.shards:q} --out library {output.library:q}"
+        " --log {log:q} <<< {params.job:q}"
 
 
 rule library:
     """New shower and muon libraries for the detector. Nothing else needs Geant4."""
     input:
-        "library/showers.h5",
-        "library/muons.h5",
+        expand(rules.merge_library.output.library, particles=["showers", "muons"]),
+
+
+rule convert_library:
+    """A shower library in another program's format, as a native one."""
+    input:
+        source=lambda wildcards: declared(library_source()),
+        driver=DRIVER,
+    output:
+        library="<out>library/converted.h5",
+    log:
+        "<out>logs/convert_library.log",
+    benchmark:
+        "<out>benchmarks/convert_library.tsv"
+    conda:
+        "../../envs/io.yaml"
+    threads: 1
+    resources:
+        **request(mem_mb=4000, minutes=30),
+    params:
+        stage=stage,
+        code=code("simulate", "convert_library"),
+        job=job(stamps=stamps_of(library_source)),
+    shell:
+        "{params.stage} simulate convert_library --out library {output.library:q} --log {log:q} <<< {params.job:q}"

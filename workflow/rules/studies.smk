@@ -4,17 +4,15 @@
 rule comparison:
     """One table of the variants' figures, with their uncertainties."""
     input:
-        evaluations=lambda wildcards: [
-            PLAN.evaluation(variant) for variant in PLAN.comparisons[wildcards.study].values()
-        ],
+        evaluations=evaluations,
     output:
-        json="comparison/{study}.json",
-        csv="comparison/{study}.csv",
-        curves="comparison/{study}.efficiency.csv",
+        json="<out>comparison/{study}.json",
+        csv="<out>comparison/{study}.csv",
+        curves="<out>comparison/{study}.efficiency.csv",
     log:
-        "logs/comparison/{study}.log",
+        "<out>logs/comparison/{study}.log",
     benchmark:
-        "benchmarks/comparison/{study}.tsv"
+        "<out>benchmarks/comparison/{study}.tsv"
     wildcard_constraints:
         study=r"\w+",
     localrule: True
@@ -22,74 +20,110 @@ rule comparison:
         "../../envs/reconstruct.yaml"
     threads: 1
     resources:
-        mem_mb=memory(base=1000, per_input=0),
-        runtime=minutes(base=15, per_gb=0),
+        **request(mem_mb=1000, minutes=15),
     params:
-        **stage("comparison", variants=lambda wildcards: PLAN.described(wildcards.study)),
+        stage=stage,
+        code=code("studies", "comparison"),
+        job=job(variants=described_variants),
     shell:
-        STAGE
+        "{params.stage} studies comparison --in evaluations {input.evaluations:q} --out json {output.json:q}"
+        " --out csv {output.csv:q} --out curves {output.curves:q} --log {log:q} <<< {params.job:q}"
 
 
 rule compare:
     """The comparison of classifiers and clustering methods."""
     input:
-        "comparison/methods.csv",
+        expand(rules.comparison.output.csv, study="methods"),
+        DRIVER,
+
+
+rule clusterings:
+    """The busiest brick of the first sample, clustered by each method, for the report's picture."""
+    input:
+        chains=shared("chains", "chains", PLAN.bricks[:1]),
+        scores=shared("score", "scores", PLAN.bricks[:1]),
+        truth=shared("ingest", "truth", PLAN.bricks[:1]),
+    output:
+        clusterings="<out>work/clusterings.h5",
+    log:
+        "<out>logs/clusterings.log",
+    benchmark:
+        "<out>benchmarks/clusterings.tsv"
+    conda:
+        "../../envs/reconstruct.yaml"
+    threads: 1
+    resources:
+        **request(mem_mb=700, mem_per_mb=2, minutes=10, minutes_per_gb=5),
+    params:
+        stage=stage,
+        code=code("studies", "clusterings"),
+        job=job("cluster", "comparisons", "seed", sample=lambda wildcards: PLAN.bricks[0]),
+    shell:
+        "{params.stage} studies clusterings --in chains {input.chains:q} --in scores {input.scores:q}"
+        " --in truth {input.truth:q} --out clusterings {output.clusterings:q} --log {log:q} <<< {params.job:q}"
 
 
 rule injection:
     """The efficiency and energy response for library showers added to the sample's own bricks."""
     input:
-        stack=made_by("ingest"),
-        alignment=made_by("align"),
-        tracks=model_of("train_tracks"),
-        showers=model_of("train_showers"),
-        library=library_file(CONFIG),
+        stack=shared("ingest", "stack"),
+        alignment=shared("align", "alignment"),
+        track_model=shared("train_tracks", "model"),
+        shower_model=shared("train_showers", "model"),
+        library=shower_library,
     output:
-        json="injection/{sample}.json",
-        csv="injection/{sample}.csv",
+        json="<out>injection/{sample}.json",
+        csv="<out>injection/{sample}.csv",
     log:
-        "logs/injection/{sample}.log",
+        "<out>logs/injection/{sample}.log",
     benchmark:
-        "benchmarks/injection/{sample}.tsv"
+        "<out>benchmarks/injection/{sample}.tsv"
     conda:
         "../../envs/reconstruct.yaml"
     threads: threads_for
     resources:
-        mem_mb=memory(base=1000, per_input=8),
-        runtime=minutes(base=15, per_gb=60),
+        **request(mem_mb=1000, mem_per_mb=8, minutes=15, minutes_per_gb=60),
     params:
-        **stage("injection", *RECORDED, "films", "limits", "inject", "seed", stamps=own_library),
+        stage=stage,
+        code=code("studies", "injection"),
+        job=job(*sections("showers"), "inject", stamps=stamps_of(own_library)),
     shell:
-        STAGE
+        "{params.stage} studies injection --in stack {input.stack:q} --in alignment {input.alignment:q}"
+        " --in track_model {input.track_model:q} --in shower_model {input.shower_model:q}"
+        " --in library {input.library:q} --out json {output.json:q} --out csv {output.csv:q}"
+        " --log {log:q} <<< {params.job:q}"
 
 
 rule false_rate:
     """The showers found by chance in the sample's bricks once their films are shuffled."""
     input:
-        stack=made_by("ingest"),
-        alignment=made_by("align"),
-        tracks=model_of("train_tracks"),
-        showers=model_of("train_showers"),
+        stack=shared("ingest", "stack"),
+        alignment=shared("align", "alignment"),
+        track_model=shared("train_tracks", "model"),
+        shower_model=shared("train_showers", "model"),
     output:
-        json="false_rate/{sample}.json",
+        json="<out>false_rate/{sample}.json",
     log:
-        "logs/false_rate/{sample}.log",
+        "<out>logs/false_rate/{sample}.log",
     benchmark:
-        "benchmarks/false_rate/{sample}.tsv"
+        "<out>benchmarks/false_rate/{sample}.tsv"
     conda:
         "../../envs/reconstruct.yaml"
     threads: threads_for
     resources:
-        mem_mb=memory(base=1000, per_input=8),
-        runtime=minutes(base=15, per_gb=60),
+        **request(mem_mb=1000, mem_per_mb=8, minutes=15, minutes_per_gb=60),
     params:
-        **stage("false_rate", *RECORDED, "films", "limits", "inject", "seed"),
+        stage=stage,
+        code=code("studies", "false_rate"),
+        job=job(*sections("showers"), "inject"),
     shell:
-        STAGE
+        "{params.stage} studies false_rate --in stack {input.stack:q} --in alignment {input.alignment:q}"
+        " --in track_model {input.track_model:q} --in shower_model {input.shower_model:q} --out json {output.json:q}"
+        " --log {log:q} <<< {params.job:q}"
 
 
 rule measure:
     """Both of these for every sample."""
     input:
-        study_files("injection"),
-        study_files("false_rate"),
+        expand([rules.injection.output.json, rules.false_rate.output.json], sample=PLAN.bricks),
+        DRIVER,

@@ -1,131 +1,135 @@
-# From a sample's file to the features of its tracks. None of this needs a model.
+# From a sample's file to the features of its base tracks. None of this needs a model.
 
 
 rule ingest:
     """Read and check a sample, find its films, and keep any truth apart."""
     input:
-        source=lambda wildcards: declared(source_files(wildcards)),
+        given=lambda wildcards: declared(source_files(wildcards)),
+        made=made_tracks,
+        driver=DRIVER,
     output:
-        stack="{variant}work/{sample}/stack.h5",
-        truth="{variant}work/{sample}/truth.h5",
+        stack="<out>{variant}work/{sample}/stack.h5",
+        truth="<out>{variant}work/{sample}/truth.h5",
     log:
-        "{variant}logs/ingest/{sample}.log",
+        "<out>{variant}logs/ingest/{sample}.log",
     benchmark:
-        "{variant}benchmarks/ingest/{sample}.tsv"
+        "<out>{variant}benchmarks/ingest/{sample}.tsv"
     group:
-        submission("ingest")
+        submission("tracks")
     conda:
         "../../envs/io.yaml"
     threads: threads_for
     resources:
-        mem_mb=memory(base=700, per_input=5),
-        runtime=minutes(base=6, per_gb=10),
+        **request(mem_mb=700, mem_per_mb=5, minutes=6, minutes_per_gb=6, grouped=True),
     params:
-        **stage(
-            "ingest",
-            "input",
-            "limits",
-            "films",
-            source=lambda wildcards: PLAN.source(wildcards.sample),
-            stamps=lambda wildcards: stamps(source_files(wildcards)),
-        ),
+        stage=stage,
+        code=code("tracks", "ingest"),
+        job=job(*sections("ingest"), source=track_source, stamps=stamps_of(source_files)),
     shell:
-        STAGE
+        "{params.stage} tracks ingest --in made {input.made:q} --out stack {output.stack:q} --out truth {output.truth:q}"
+        " --log {log:q} <<< {params.job:q}"
 
 
 rule align:
-    """Each film's residual shift, rotation and slope offset, and its efficiency."""
+    """Each film's misalignment, and its efficiency."""
     input:
-        stack=made_by("ingest"),
+        stack=shared("ingest", "stack"),
     output:
-        alignment="{variant}work/{sample}/alignment.h5",
+        alignment="<out>{variant}work/{sample}/alignment.h5",
     log:
-        "{variant}logs/align/{sample}.log",
+        "<out>{variant}logs/align/{sample}.log",
     benchmark:
-        "{variant}benchmarks/align/{sample}.tsv"
+        "<out>{variant}benchmarks/align/{sample}.tsv"
     group:
-        submission("align")
+        submission("tracks")
     conda:
         "../../envs/reconstruct.yaml"
     threads: threads_for
     resources:
-        mem_mb=memory(base=700, per_input=3),
-        runtime=minutes(base=6, per_gb=5),
+        **request(mem_mb=700, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True),
     params:
-        # Efficiency is measured with the default neighbour search, so that tuning that does not change it.
-        **stage("align", "align", probe={"neighbours": defaults()["neighbours"]}),
+        stage=stage,
+        code=code("tracks", "align"),
+        job=job(*sections("align")),
     shell:
-        STAGE
+        "{params.stage} tracks align --in stack {input.stack:q} --out alignment {output.alignment:q}"
+        " --log {log:q} <<< {params.job:q}"
 
 
 rule neighbours:
-    """Each track's best continuations on the neighbouring films."""
+    """Each base track's best continuations on the neighbouring films."""
     input:
-        stack=made_by("ingest"),
-        alignment=made_by("align"),
+        stack=shared("ingest", "stack"),
+        alignment=shared("align", "alignment"),
     output:
-        links="{variant}work/{sample}/links.h5",
+        links="<out>{variant}work/{sample}/links.h5",
     log:
-        "{variant}logs/neighbours/{sample}.log",
+        "<out>{variant}logs/neighbours/{sample}.log",
     benchmark:
-        "{variant}benchmarks/neighbours/{sample}.tsv"
+        "<out>{variant}benchmarks/neighbours/{sample}.tsv"
     group:
-        submission("neighbours")
+        submission("tracks")
     conda:
         "../../envs/reconstruct.yaml"
     threads: threads_for
     resources:
-        mem_mb=memory(base=700, per_input=3),
-        runtime=minutes(base=6, per_gb=5),
+        **request(mem_mb=700, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True),
     params:
-        **stage("neighbours", "neighbours"),
+        stage=stage,
+        code=code("tracks", "neighbours"),
+        job=job(*sections("neighbours")),
     shell:
-        STAGE
+        "{params.stage} tracks neighbours --in stack {input.stack:q} --in alignment {input.alignment:q}"
+        " --out links {output.links:q} --log {log:q} <<< {params.job:q}"
 
 
 rule chains:
-    """Chains of linked tracks."""
+    """Linked tracks, muons, and the 5-track chain of each candidate."""
     input:
-        links=made_by("neighbours"),
+        links=shared("neighbours", "links"),
     output:
-        chains="{variant}work/{sample}/chains.h5",
+        chains="<out>{variant}work/{sample}/chains.h5",
     log:
-        "{variant}logs/chains/{sample}.log",
+        "<out>{variant}logs/chains/{sample}.log",
     benchmark:
-        "{variant}benchmarks/chains/{sample}.tsv"
+        "<out>{variant}benchmarks/chains/{sample}.tsv"
     group:
-        submission("chains")
+        submission("tracks")
     conda:
         "../../envs/reconstruct.yaml"
     threads: threads_for
     resources:
-        mem_mb=memory(base=700, per_input=3),
-        runtime=minutes(base=6, per_gb=5),
+        **request(mem_mb=700, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True),
     params:
-        **stage("chains", "chains"),
+        stage=stage,
+        code=code("tracks", "chains"),
+        job=job(*sections("chains")),
     shell:
-        STAGE
+        "{params.stage} tracks chains --in links {input.links:q} --out chains {output.chains:q}"
+        " --log {log:q} <<< {params.job:q}"
 
 
 rule features:
-    """What the classifier sees of each chained track."""
+    """What the classifier sees of each candidate."""
     input:
-        chains=made_by("chains"),
+        chains=shared("chains", "chains"),
     output:
-        features="{variant}work/{sample}/features.h5",
+        features="<out>{variant}work/{sample}/features.h5",
     log:
-        "{variant}logs/features/{sample}.log",
+        "<out>{variant}logs/features/{sample}.log",
     benchmark:
-        "{variant}benchmarks/features/{sample}.tsv"
+        "<out>{variant}benchmarks/features/{sample}.tsv"
     group:
-        submission("features")
+        submission("tracks")
     conda:
         "../../envs/reconstruct.yaml"
     threads: threads_for
     resources:
-        mem_mb=memory(base=700, per_input=3),
-        runtime=minutes(base=6, per_gb=5),
+        **request(mem_mb=700, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True),
     params:
-        **stage("features"),
+        stage=stage,
+        code=code("tracks", "features"),
+        job=job(*sections("features")),
     shell:
-        STAGE
+        "{params.stage} tracks features --in chains {input.chains:q} --out features {output.features:q}"
+        " --log {log:q} <<< {params.job:q}"

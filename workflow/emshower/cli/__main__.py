@@ -2,13 +2,13 @@
 
 import argparse
 import importlib
+import os
 import sys
 from pathlib import Path
 
 from emshower import __version__
 from emshower.data.errors import InputError
-
-EXPORTS = ("csv", "root", "parquet", "parquet_showers", "kaggle", "coursera", "codalab")
+from emshower.settings import EXPORT_SUFFIXES
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,9 @@ def _add_run(run: argparse.ArgumentParser) -> None:
     run.add_argument("--samples", type=Path, metavar="TSV", help="a sample sheet, instead of FILE and --train")
     run.add_argument("--detector", metavar="opera|snd|YAML", help="the stack and its scanning (default: opera)")
     run.add_argument("--origins", **files, help="known shower origins: one table for each FILE")  # type: ignore[arg-type]
-    run.add_argument("--export", action="append", choices=EXPORTS, metavar="KIND", help="also write: %(choices)s")
+    run.add_argument(
+        "--export", action="append", choices=EXPORT_SUFFIXES, metavar="KIND", help="also write: %(choices)s"
+    )
     model = run.add_argument_group("model", "With neither option, the run calibrates itself on the first FILE.")
     either = model.add_mutually_exclusive_group()
     either.add_argument("--train", **files, help="labelled bricks to train on")  # type: ignore[arg-type]
@@ -106,7 +108,9 @@ def run_command(words: list[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run_command(sys.argv[1:]))
+    status = run_command(sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(status)  # without waiting for the timers that Snakemake leaves behind
 
 
 if __name__ == "__main__":

@@ -2,21 +2,18 @@
 
 import argparse
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from emshower.cache import use_kernel_cache
-from emshower.cli.settings import overrides
-from emshower.config import load, typed
+from emshower.cli.settings import layers
+from emshower.config import load
 from emshower.data.errors import InputError
-from emshower.data.reading import InputSettings
-from emshower.data.settings import FilmSettings, LimitSettings
 from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND, Brick, Truth
 from emshower.formats.tracks import read_sample
+from emshower.settings import Settings
 
 _DETAILED_BRICKS = 3
 _UNEVEN = 0.02  # of the pitch
@@ -30,10 +27,10 @@ def _line(label: str, text: str) -> str:
 
 def _density(stack: Stack) -> float:
     """The plain mean, which a user can check. The middle 98 % along each axis gives a span that strays cannot widen."""
-    step = max(len(stack.segments.x) // _SAMPLE, 1)
-    spans = [np.ptp(np.quantile(column[::step], [0.01, 0.99])) / 0.98 for column in stack.segments[:2]]
+    step = max(len(stack.base_tracks.x) // _SAMPLE, 1)
+    spans = [np.ptp(np.quantile(column[::step], [0.01, 0.99])) / 0.98 for column in stack.base_tracks[:2]]
     area = max(float(spans[0] * spans[1]), 1.0) / 1e6
-    return len(stack.segments.x) / int(np.count_nonzero(stack.geometry.film_tracks)) / area
+    return len(stack.base_tracks.x) / int(np.count_nonzero(stack.geometry.film_tracks)) / area
 
 
 def _truth(truth: Truth | None) -> str:
@@ -47,7 +44,7 @@ def _truth(truth: Truth | None) -> str:
 
 
 def _oddities(brick: Brick, stack: Stack, scatter: float) -> Iterator[str]:
-    geometry, segments = stack.geometry, stack.segments
+    geometry, base_tracks = stack.geometry, stack.base_tracks
     if stack.rows < _FEW_TRACKS:
         yield f"Only {stack.rows} track(s)."
     if len(geometry.film_z) == 1:
@@ -61,9 +58,9 @@ def _oddities(brick: Brick, stack: Stack, scatter: float) -> Iterator[str]:
         yield f"The pitch is uneven: {steps.min():.0f} to {steps.max():.0f} um."
     if len(stack.duplicates):
         yield f"{len(stack.duplicates):,} row(s) repeat another; each is used once."
-    if strays := stack.rows - len(segments.z) - len(stack.duplicates):
+    if strays := stack.rows - len(base_tracks.z) - len(stack.duplicates):
         yield f"{strays:,} row(s) lie far outside the stack in z and are left out."
-    films = np.split(segments.z, segments.first[1:-1])
+    films = np.split(base_tracks.z, base_tracks.first[1:-1])
     if off := sum(np.count_nonzero(np.abs(own - z) > scatter) for own, z in zip(films, geometry.film_z, strict=True)):
         yield f"{off:,} row(s) lie over {scatter:g} um from their nearest film."
     for name, column in brick.tracks._asdict().items():
@@ -97,11 +94,10 @@ def _in_brief(brick: Brick, stack: Stack, scatter: float) -> Iterator[str]:
     yield from (_line("odd", text) for text in _oddities(brick, stack, scatter))
 
 
-def describe(path: Path, config: Mapping[str, Any]) -> str:
+def describe(path: Path, config: Settings) -> str:
     """The format, films, pitch, density, columns and oddities. Raises InputError for a file that a run would refuse."""
-    limits, films = typed(LimitSettings, config["limits"]), typed(FilmSettings, config["films"])
-    sample = read_sample(path, typed(InputSettings, config["input"]), limits)
-    use_kernel_cache()
+    limits, films = config.limits, config.films
+    sample = read_sample(path, config.input, limits)
     from emshower.physics.brick.films import stack_films
 
     lines = [
@@ -123,7 +119,7 @@ def describe(path: Path, config: Mapping[str, Any]) -> str:
 
 def main(arguments: argparse.Namespace) -> int:
     """Describe every file, going on past those that cannot be read."""
-    config, status = load(overrides(arguments)), 0
+    config, status = load(*layers(arguments)), 0
     for path in arguments.files:
         try:
             print(describe(path, config), flush=True)

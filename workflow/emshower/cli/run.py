@@ -1,6 +1,7 @@
 """`emshower run` and `emshower calo`: turn the arguments into a config and a sample sheet, run the workflow, sum up."""
 
 import argparse
+import functools
 import itertools
 import json
 import os
@@ -8,74 +9,93 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from emshower.cli import settings
-from emshower.cli.launch import Failure, launch
+from emshower.cli.launch import LOG, launch
 from emshower.cli.names import sample_names
-from emshower.config import Config
+from emshower.config import Changes, flattened, merged
 from emshower.data.errors import InputError
-from emshower.plan import folder
+from emshower.plan import folder, journal
+from emshower.plan.journal import STATE, Record
 from emshower.plan.run import Plan
 from emshower.plan.sheet import sheet_text
 
 
 def main(arguments: argparse.Namespace) -> int:
-    config = _config(arguments)
-    sheet = _sheet(arguments)
+    config, sheet = _config(arguments), _sheet(arguments)
     if sheet or config.get("samples"):
         config.setdefault("studies", [])
     if getattr(arguments, "studies", None):
-        config["studies"] = list(dict.fromkeys([*config.get("studies", []), *arguments.studies]))
-
+        config["studies"] = [*(config.get("studies") or ()), *arguments.studies]
     plan = _checked_plan(config, sheet)
-    if plan.folder.exists() and not plan.folder.is_dir():
-        raise InputError(f"{plan.folder} is a file; give --out a folder")
-    folder.lock(plan.folder)
-    state = plan.folder / folder.STATE
+    out = (plan.start / plan.given.results).resolve()
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; give --out a folder")
+    folder.lock(out)
     if sheet:
-        folder.replace_text(state / "samples.tsv", sheet)
-        config["samples"] = str(state / "samples.tsv")
+        folder.replace_text(out / STATE / "samples.tsv", sheet)
+        config["samples"] = str(out / STATE / "samples.tsv")
+    config |= {"results": ".", "relative_to": str(plan.start)}  # Snakemake works in the output folder
 
     problems: list[str] = []
     while True:
-        folder.replace_text(state / "config.json", json.dumps(config, indent=2, default=str))
-        outcome = launch(plan.folder, state / "config.json", arguments)
-        lost = _lost_samples(plan, outcome.failures)
-        problems += [failure.line(plan.folder) for failure in outcome.failures]
-        remaining = {*plan.bricks, *plan.calorimeter} - set(lost)
-        if not lost or not remaining or outcome.interrupted or shutil.disk_usage(plan.folder).free < 1 << 20:
+        folder.replace_text(out / STATE / "config.json", json.dumps(config, indent=2, default=str))
+        journal.clear(out)
+        success = launch(out, out / STATE / "config.json", arguments)
+        full = shutil.disk_usage(out).free < 1 << 20
+        failures = [] if success else [_explained(record, out, full) for record in journal.unfinished(out)]
+        problems += map(_line, failures)
+        if not (success or failures):
+            problems.append("the disk is full" if full else f"Snakemake stopped; see its messages, or {out / LOG}")
+        lost = plan.lost(failures)
+        if not lost or full or not {*plan.bricks, *plan.calorimeter} - set(lost):
             break
         # The other samples still get their summary, and self-calibration moves on to a readable one.
-        config["skip"] = {**plan.config["skip"], **lost}
+        config["skip"] = {**plan.given.skip, **lost}
         try:
-            plan = Plan(config, Path.cwd())
+            plan = Plan(config, out)
         except InputError as error:
             problems.append(str(error))
             break
 
     # A summary that a failed job left out of date has been set aside by now.
-    started = outcome.executed and not outcome.interrupted and all(f.rule != "snakemake" for f in outcome.failures)
-    if started and (plan.folder / "summary.json").exists():
-        problems += folder.show_summary(plan.folder)
+    if (success or failures) and (journal.done(out) or not arguments.snakemake):
+        problems += folder.show_summary(out)
     for problem in dict.fromkeys(problems):
         print(f"emshower: {problem}", file=sys.stderr)
-    return 1 if problems or not outcome.success else 0
+    return 1 if problems else 0
 
 
-def _config(arguments: argparse.Namespace) -> Config:
-    config = settings.overrides(arguments)
-    options = {"results": "out", "samples": "samples", "pretrained": "model", "detector": "detector"}
-    given = {key: str(value) for key, name in options.items() if (value := getattr(arguments, name, None))}
-    if "detector" in given and isinstance(config.get("detector"), dict):
-        config.update({f"detector.{key}": value for key, value in config.pop("detector").items()})
-    config.update(given)
-    config["relative_to"] = str(Path.cwd() / (config.get("relative_to") or ""))
-    if getattr(arguments, "export", None):
-        config["export"] = list(dict.fromkeys(arguments.export))
-    if getattr(arguments, "figures", False):
-        config["report.figures"] = True
-    if getattr(arguments, "scan", None):
-        config["scan"] = settings.scan(arguments.scan)
+def _explained(record: Record, out: Path, full: bool) -> Record:
+    killed = f"the job was killed, perhaps for lack of memory or time (see {out / record.log})"
+    return record._replace(reason=record.reason or ("the disk is full" if full else killed))
+
+
+def _line(failure: Record) -> str:
+    sample = failure.wildcards.get("sample", "")
+    named = sample and f"/{sample}" in failure.reason.partition(": ")[0]
+    return failure.reason if named else f"{sample or failure.stage}: {failure.reason}"
+
+
+def _config(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Every key that the command changes, as the one layer that Snakemake can be given."""
+    options = {
+        "results": "out",
+        "samples": "samples",
+        "pretrained": "model",
+        "detector": "detector",
+        "export": "export",
+    }
+    given = {key: value for key, name in options.items() if (value := getattr(arguments, name, None))}
+    given = {key: str(value) if isinstance(value, Path) else value for key, value in given.items()}
+    given |= {"report.figures": True} if arguments.figures else {}
+    given |= {"scan": settings.scan(arguments.scan)} if getattr(arguments, "scan", None) else {}
+    layers = [dict(layer) for layer in (*settings.layers(arguments), given)]
+    names = [layer.pop("detector") for layer in layers if isinstance(layer.get("detector"), str)]
+    config = functools.reduce(merged, layers, {})
+    if names:
+        config |= {**dict(flattened(config.get("detector", {}), "detector.")), "detector": names[-1]}
     return config
 
 
@@ -109,26 +129,10 @@ def _existing(paths: list[Path], repeats: bool = False) -> list[Path]:
     return whole if repeats else list(dict.fromkeys(whole))
 
 
-def _checked_plan(config: Config, sheet: str) -> Plan:
+def _checked_plan(config: Changes, sheet: str) -> Plan:
     """The run's plan, made before the output folder is touched so that a mistake leaves nothing behind."""
-    if not sheet:
-        return Plan(config, Path.cwd())
-    with tempfile.NamedTemporaryFile(suffix=".tsv") as file:
+    with tempfile.NamedTemporaryFile(suffix=".tsv", buffering=0) as file:
         file.write(os.fsencode(sheet))
-        file.flush()
-        return Plan({**config, "samples": file.name}, Path.cwd())
-
-
-def _lost_samples(plan: Plan, failures: list[Failure]) -> dict[str, str]:
-    """The samples that cannot be finished, with the reasons: their own job failed, or one that makes their model."""
-    lost: dict[str, str] = {}
-    for failure in failures:
-        sample, group = failure.wildcards.get("sample"), failure.wildcards.get("group")
-        if failure.rule == "export":
-            continue
-        if sample in plan.sheet:
-            lost[sample] = failure.reason
-        elif sample in plan.samples or group is not None:
-            group = plan.group_of(sample) if sample else group
-            lost |= {name: f"no model: {failure.reason}" for name in plan.bricks if plan.group_of(name) == group}
-    return lost
+        plan = Plan({**config, "samples": file.name} if sheet else config, Path.cwd())
+    plan.check()
+    return plan

@@ -3,22 +3,24 @@
 import argparse
 from typing import Any
 
-from emshower.config import Config, parse_yaml, read_yaml, schema
+from msgspec.inspect import NoneType, StrType, VarTupleType, type_info
+
+from emshower.config import Changes, is_section, parse_yaml, read_yaml, types_of
 from emshower.data.errors import InputError
+from emshower.settings import Settings
 
 
-def overrides(arguments: argparse.Namespace) -> Config:
+def layers(arguments: argparse.Namespace) -> list[Changes]:
     """The keys of `--config`, then those of each `--set`."""
-    changes = read_yaml(arguments.config) if arguments.config else {}
-    for text in arguments.set:
-        key, value = _assignment("--set", text)
-        changes[key] = _value(key, value)
-    return changes
+    pairs = (_assignment("--set", text) for text in arguments.set)
+    return [read_yaml(arguments.config) if arguments.config else {}, *({key: _value(key, text)} for key, text in pairs)]
 
 
 def scan(texts: list[str]) -> dict[str, list[Any]]:
-    pairs = (_assignment("--scan", text) for text in texts)
-    return {key: [_value(key, value) for value in values.split(",")] for key, values in pairs}
+    values: dict[str, list[Any]] = {}
+    for key, listed in (_assignment("--scan", text) for text in texts):
+        values.setdefault(key, []).extend(_value(key, text) for text in listed.split(","))
+    return values
 
 
 def _assignment(option: str, text: str) -> tuple[str, str]:
@@ -30,11 +32,12 @@ def _assignment(option: str, text: str) -> tuple[str, str]:
 
 def _value(key: str, text: str) -> Any:
     """`text` as YAML, except where the key takes only text: a sample may be called 021, and a column `no`."""
-    node = schema()
+    hint: Any = Settings
     for part in key.split("."):
-        node = node.get("properties", {}).get(part, {})
-    kinds = node.get("type", [])
-    if text != "null" and kinds in ("string", ["string", "null"]):
+        hint = types_of(hint).get(part) if is_section(hint) else None
+    kind = type_info(hint or Any)
+    options = {type(each) for each in getattr(kind, "types", [kind])} - {NoneType}
+    if text != "null" and options == {StrType}:
         return text
     value = parse_yaml(text, f"{key}={text}")
-    return [value] if kinds == "array" and not isinstance(value, list) else value
+    return [value] if options == {VarTupleType} and not isinstance(value, list | None) else value

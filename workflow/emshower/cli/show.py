@@ -7,17 +7,17 @@ from emshower import config
 from emshower.cli import settings
 from emshower.data.errors import InputError
 from emshower.report.content import brick_page, write_page
-from emshower.report.folder import ReportSettings, RunFolder
+from emshower.report.folder import RunFolder
 
 
 def main(arguments: argparse.Namespace) -> int:
-    limits = config.typed(ReportSettings, config.load(settings.overrides(arguments))["report"])
+    limits = config.load(*settings.layers(arguments)).report
     run = RunFolder(arguments.folder)
     place = run.find(arguments.sample, arguments.brick, arguments.shower)
     if arguments.write and arguments.write.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--write {arguments.write}: give a name that ends in .html")
     # Browsers that are packaged as snaps or flatpaks cannot read /tmp or hidden folders of the home.
-    path = arguments.write or arguments.folder / "work" / run.bricks[place]["sample"] / "display.html"
+    path = arguments.write or run.file("stack", run.bricks[place]["sample"]).with_name("display.html")
     view = run.view(place, limits.brick_tracks, limits.showers, arguments.shower)
     write_page(path, brick_page(run, place, view, arguments.shower, limits))
     print(f"The display of {view.title} is in {path}", flush=True)

@@ -1,4 +1,4 @@
-"""Calorimeter hits, what is made of them, and their settings. Lengths are in millimetres and energies in GeV."""
+"""Calorimeter hits, and what is made of them. Lengths are in millimetres and energies in GeV."""
 
 from typing import NamedTuple
 
@@ -110,68 +110,3 @@ class ShowerLibrary(NamedTuple):
     column: I16  # a hit's x is (column + 0.5) cells
     row: I16
     energy: F32
-
-
-class TreeSettings(NamedTuple):
-    metric: str
-    reach: float | str
-    auto_reach: float
-    density_power: float
-    least_rate: float
-    max_unindexed: int
-
-
-class CutSettings(NamedTuple):
-    bound: float | str
-    auto_bound: float
-    flight: str | list[float]
-
-
-class JoinSettings(NamedTuple):
-    enabled: bool
-    thresholds: list[float]
-    fragment_hits: int
-    fragment_threshold: float
-    max_gap: float
-    flat_gap: float
-
-
-class OverlaySettings(NamedTuple):
-    events: int
-    min_particles: int
-    max_particles: int
-    spread: float
-    pdg: list[int] | None
-    min_energy: float
-    max_energy: float
-
-
-class JoinTraining(NamedTuple):
-    events: int
-    knee: float
-    draws: float
-    units: list[int]
-
-
-class Section(NamedTuple):
-    layers: int
-    absorber: str
-    absorber_thickness: float
-    sensor: str
-    sensor_thickness: float
-    gap: float
-    cell: float
-    threshold: float
-    weight: float
-
-
-class CalorimeterGeant4(NamedTuple):
-    events: int
-    sections: list[Section]
-    half_width: float
-    particles: list[str]
-    min_energy: float
-    max_energy: float
-    slope_spread: float
-    stop_below: float
-    time_window: float

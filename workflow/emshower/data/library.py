@@ -34,15 +34,3 @@ class Volume(NamedTuple):
     x_max: float
     y_min: float
     y_max: float
-
-
-class Response(NamedTuple):
-    """What scanning does to a true track."""
-
-    efficiency: float  # at slope 0
-    efficiency_loss: float  # per unit slope
-    position_error: float  # um
-    slope_error: float  # across the slope; along it, times 1 + 4 x slope
-    merge_distance: float  # um; tracks closer than this and than `merge_angle` are seen as one; 0 for never
-    merge_angle: float
-    acceptance: float  # largest slope scanned

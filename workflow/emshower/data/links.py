@@ -3,20 +3,20 @@
 from typing import NamedTuple
 
 from emshower.data.arrays import F32, I32, Mask
-from emshower.data.stack import Geometry, Segments
+from emshower.data.stack import BaseTracks, Geometry
 
 
 class Links(NamedTuple):
     """Each track's best continuation downstream and upstream: a row of `tracks`, or -1."""
 
-    tracks: Segments
+    tracks: BaseTracks
     place: I32  # each track's row in the stack
     next: I32
     previous: I32
     geometry: Geometry
 
 
-class Tracklets(NamedTuple):
+class LinkedTracks(NamedTuple):
     """Runs of tracks that chose each other. `number` has one entry per track, the others one per tracklet."""
 
     number: I32
@@ -32,7 +32,7 @@ class Tracklets(NamedTuple):
 class Muons(NamedTuple):
     """The base tracks of through-going particles."""
 
-    tracks: Segments
+    tracks: BaseTracks
     place: I32  # rows in the stack
     number: int
     share: float  # of all the brick's tracks, with pieces of muons that are not listed here
@@ -43,7 +43,7 @@ class Chains(NamedTuple):
 
     links: Links
     members: I32  # shape (n, 5): the 5-track chain centred on each track, -1 where it ends early
-    tracklets: Tracklets
+    linked: LinkedTracks
     muons: Muons
     efficiency: float  # of scanning; NaN if there are too few stiff tracks to tell
 

@@ -67,8 +67,3 @@ class ShowerModel(NamedTuple):
     energy: EnergyModel
     core_energy: EnergyModel  # for bare clusters, with refinement off
     energy_source: str  # "training" or, where the training data holds no energies, "library"
-
-
-class Model(NamedTuple):
-    tracks: TrackModel
-    showers: ShowerModel

@@ -7,7 +7,7 @@ import numpy as np
 from emshower.data.arrays import F32, F64, I32, I64, Mask
 
 
-class Segments(NamedTuple):
+class BaseTracks(NamedTuple):
     """Tracks sorted by film, then by y. Film `f` holds `first[f]:first[f + 1]`; a lost film holds none.
 
     `chi2` is empty where the input has none. `row` is each track's place in its brick's input order.
@@ -44,7 +44,7 @@ class Geometry(NamedTuple):
 
 
 class Stack(NamedTuple):
-    segments: Segments
+    base_tracks: BaseTracks
     geometry: Geometry
     rows: int  # input rows, duplicates and strays included
     duplicates: I32  # shape (n, 2): an input row that was left out, and the identical row that stands for it

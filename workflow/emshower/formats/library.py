@@ -7,13 +7,14 @@ one before it points. A particle's tracks follow each other, so most differences
 from collections.abc import Sequence
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from emshower.data.arrays import I64, Ints
-from emshower.data.detector import Cell
 from emshower.data.errors import InputError
 from emshower.data.library import Library
 from emshower.formats import store
+from emshower.settings.detector import Cell
 
 KIND = "library"
 POSITION_STEP = 0.5  # um
@@ -69,7 +70,7 @@ def read_library(path: Path | str, cell: Cell | None = None) -> Library:
     """Given the detector's `cell`, refuse a library that Geant4 made in another one."""
     with store.Reader(path, KIND) as reader:
         made_in = reader.provenance.settings.get("detector", {}).get("cell")
-        if cell and made_in and made_in != {name: layer._asdict() for name, layer in cell._asdict().items()}:
+        if cell and made_in and made_in != msgspec.to_builtins(cell):
             raise InputError(
                 f"{path}: made for other plates or films than detector.cell; make a library for this detector "
                 "(the `library` target) and name it in detector.library and detector.muon_library"

@@ -21,10 +21,10 @@ import xxhash
 
 from emshower import __version__
 from emshower.data.errors import InputError
+from emshower.formats import versions
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 1
 _MAPPED_BYTES = 1 << 16  # smaller arrays are simply read
 
 _hints = functools.cache(get_type_hints)
@@ -37,13 +37,13 @@ class Provenance(NamedTuple):
     seed: int | None
     inputs: Mapping[str, str]
 
-    def record(self) -> dict[str, Any]:
+    def record(self, kind: str) -> dict[str, Any]:
         """The same with the format's and the package's version, for files that are not HDF5."""
-        return {"format_version": FORMAT_VERSION, "package_version": __version__, **self._asdict()}
+        return {"format_version": versions.current(kind), "package_version": __version__, **self._asdict()}
 
-    def attributes(self) -> dict[str, Any]:
+    def attributes(self, kind: str) -> dict[str, Any]:
         """`record` as the attributes of an HDF5 file."""
-        known = ((key, value) for key, value in self.record().items() if value is not None)
+        known = ((key, value) for key, value in self.record(kind).items() if value is not None)
         return {key: json.dumps(value, sort_keys=True) if isinstance(value, Mapping) else value for key, value in known}
 
 
@@ -99,7 +99,7 @@ def create(path: Path | str, kind: str, provenance: Provenance | None = None) ->
     with atomic(path) as partial, h5py.File(partial, "w", alignment_interval=64, **options) as file:
         writer = Writer(file)
         yield writer
-        file.attrs.update((provenance or Provenance({}, None, {})).attributes())
+        file.attrs.update((provenance or Provenance({}, None, {})).attributes(kind))
         file.attrs["kind"] = kind
         file.attrs["checksum"] = writer.digest.hexdigest()
 
@@ -113,11 +113,10 @@ class Reader:
             self.file = h5py.File(path, "r", locking=False)
         except OSError as error:
             raise InputError(f"{path}: cannot be read as HDF5 ({error}); make it again") from None
-        version, found = self.file.attrs.get("format_version"), self.file.attrs.get("kind")
-        if version != FORMAT_VERSION:
-            raise InputError(f"{path}: format version {version}, but {FORMAT_VERSION} is needed; make it again")
-        if kind not in (None, found):
-            raise InputError(f"{path}: holds {found}, but {kind} is needed; check the file's name")
+        self.kind = self.file.attrs.get("kind")
+        if self.kind is None or kind not in (None, self.kind):
+            raise InputError(f"{path}: holds {self.kind or 'other data'}, but {kind} is needed; check the file's name")
+        self.migrations = versions.migrations(path, self.kind, self.file.attrs.get("format_version"))
 
     def __enter__(self) -> "Reader":
         return self
@@ -139,28 +138,24 @@ class Reader:
         """The value stored under `name`, rebuilt as `hint`; None if nothing is stored there."""
         folder, _, leaf = name.rpartition("/")
         group = self.file.get(folder or "/")
-        return None if group is None else self._get(group, leaf, hint)
+        value = None if group is None else self._plain(group, leaf)
+        for migrate in self.migrations if leaf == self.kind and value is not None else ():
+            migrate(value)
+        return _typed(value, hint)
 
     def brick(self, index: int, name: str, hint: type[T]) -> T:
         return self.get(f"bricks/{index}/{name}", hint)
 
-    def _get(self, group: h5py.Group, name: str, hint: Any) -> Any:
+    def _plain(self, group: h5py.Group, name: str) -> Any:
         if not group.id.links.exists(name.encode()):
-            value = group.attrs.get(name)
-            return value.item() if isinstance(value, np.generic) else value
+            return group.attrs.get(name)
         node = h5py.h5o.open(group.id, name.encode())
         if isinstance(node, h5py.h5d.DatasetID):
             return self._array(node)
         below = h5py.Group(node)
-        if get_origin(hint) in (Union, UnionType):
-            (hint,) = (option for option in get_args(hint) if option is not NoneType)
-        if hasattr(hint, "_fields"):
-            return hint(**{field: self._get(below, field, inner) for field, inner in _hints(hint).items()})
-        inner = [argument for argument in get_args(hint) if argument is not Ellipsis]
-        if get_origin(hint) is dict:
-            return {inner[0](key): self._get(below, key, inner[1]) for key in [*below, *below.attrs]}
-        items = (self._get(below, str(i), inner[i % len(inner)]) for i in range(below.attrs["length"]))
-        return get_origin(hint)(items)
+        values = {key: self._plain(below, key) for key in below} | dict(below.attrs)
+        is_list = isinstance(values.get("length"), np.integer)
+        return [values.get(str(index)) for index in range(values["length"])] if is_list else values
 
     def _array(self, dataset: h5py.h5d.DatasetID) -> np.ndarray:
         offset, size = dataset.get_offset(), dataset.get_storage_size()
@@ -172,6 +167,28 @@ class Reader:
         lead = offset % mmap.ALLOCATIONGRANULARITY
         pages = mmap.mmap(self.file.id.get_vfd_handle(), lead + size, access=mmap.ACCESS_COPY, offset=offset - lead)
         return np.ndarray(dataset.shape, dataset.dtype, pages, lead)
+
+
+def _typed(value: Any, hint: Any) -> Any:
+    if not isinstance(value, dict | list):
+        return value.item() if isinstance(value, np.generic) else value
+    if get_origin(hint) in (Union, UnionType):
+        (hint,) = (option for option in get_args(hint) if option is not NoneType)
+    inner = [argument for argument in get_args(hint) if argument is not Ellipsis]
+    if isinstance(value, list):
+        return get_origin(hint)(_typed(item, inner[index % len(inner)]) for index, item in enumerate(value))
+    if get_origin(hint) is dict:
+        return {inner[0](key): _typed(item, inner[1]) for key, item in value.items()}
+    return hint(**{field: _typed(value.get(field), each) for field, each in _hints(hint).items()})
+
+
+def read_json(path: Path, kind: str) -> dict[str, Any]:
+    """A JSON result, without its record of what it was made from."""
+    content = json.loads(path.read_bytes())
+    for migrate in versions.migrations(path, kind, content.get("format_version")):
+        migrate(content)
+    record = Provenance({}, None, {}).record(kind)
+    return {key: value for key, value in content.items() if key not in record}
 
 
 def save(path: Path | str, kind: str, value: Any, provenance: Provenance | None = None) -> None:

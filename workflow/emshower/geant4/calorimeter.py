@@ -8,8 +8,9 @@ from typing import Any
 import geant4_pybind as g4
 import numpy as np
 
-from emshower.data.hits import CalorimeterGeant4, ShowerLibrary
+from emshower.data.hits import ShowerLibrary
 from emshower.geant4.driver import Shot, Simulator, Slab, particle_rng
+from emshower.settings.calorimeter import CalorimeterGeant4
 
 
 def _slabs(settings: CalorimeterGeant4) -> list[Slab]:

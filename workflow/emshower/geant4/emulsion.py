@@ -8,10 +8,10 @@ import geant4_pybind as g4
 import numpy as np
 
 from emshower.data.arrays import F64
-from emshower.data.detector import Exposure, Spectrum
 from emshower.data.errors import InputError
 from emshower.data.library import Library
 from emshower.geant4.driver import Shot, Simulator, Slab, particle_rng
+from emshower.settings.detector import Detector, Spectrum
 
 MM = 1000.0  # micrometres
 PRIMARY = 1  # Geant4's number for the fired particle
@@ -30,7 +30,7 @@ class _Entry(NamedTuple):
     ty: float
 
 
-def _slabs(exposure: Exposure) -> Iterator[Slab]:
+def _slabs(exposure: Detector) -> Iterator[Slab]:
     """The middle of film 0's base lies at z = 0."""
     cell = exposure.cell
     for film in range(exposure.films):
@@ -43,7 +43,7 @@ def _slabs(exposure: Exposure) -> Iterator[Slab]:
 class _Recorder:
     """Collects one event's base tracks and, if asked, which of the primary's interactions each descends from."""
 
-    def __init__(self, exposure: Exposure) -> None:
+    def __init__(self, exposure: Detector) -> None:
         self.pitch, self.max_slope = exposure.cell.pitch(), exposure.max_track_slope
         self.min_energy = exposure.min_track_energy * g4.GeV
         self.clear()
@@ -106,7 +106,7 @@ def _split_showers(muon: _Entry, recorder: _Recorder, min_energy: float) -> list
     return [muon._replace(rows=muon.rows[soft]), *showers]
 
 
-def _assemble(entries: list[_Entry], exposure: Exposure) -> Library:
+def _assemble(entries: list[_Entry], exposure: Detector) -> Library:
     _, layer, *tracks = np.concatenate([np.empty((0, 6)), *(entry.rows for entry in entries)]).T
     pdg, *primaries = np.array([entry[1:] for entry in entries]).reshape(-1, 5).T
     x, y, tx, ty, energy, depth, primary_tx, primary_ty = (c.astype(np.float32) for c in (*tracks, *primaries))
@@ -117,7 +117,7 @@ def _assemble(entries: list[_Entry], exposure: Exposure) -> Library:
     )  # fmt: skip
 
 
-def simulate_particles(exposure: Exposure, kind: str, indices: Iterable[int], seed: int) -> Library:
+def simulate_particles(exposure: Detector, kind: str, indices: Iterable[int], seed: int) -> Library:
     """Fire the particles `indices` of the detector's "showers" or "muons", and keep those that leave a track.
 
     A shower starts anywhere in the first absorber plate, and a muon at its front. Each shower that a muon starts

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from emshower.data.errors import InputError
+from emshower.plan.journal import STATE
 
-STATE = Path(".emshower")
 PREVIOUS = Path("previous")
 # What is in these is kept when it is out of date, since Snakemake knows that and nobody reads it as a result.
 _INTERMEDIATE = ("work", "variants", "simulated", "calibration", "library", "model", "logs", "benchmarks")
@@ -39,11 +39,8 @@ def replace_text(path: Path, text: str) -> None:
         partial.replace(path)
 
 
-def claim(folder: Path, planned: Iterable[str], inputs: Iterable[Path], whole_run: bool) -> None:
-    """Take `folder` for a run that may write the `planned` files, or raise an InputError if they are someone else's.
-
-    A whole run also sets aside earlier results that it will not make again.
-    """
+def claim(folder: Path, planned: Iterable[str], inputs: Iterable[Path]) -> None:
+    """Take `folder` for a run that may write the `planned` files, or raise an InputError if they are someone else's."""
     lock(folder)
     record = folder / STATE / "files.json"
     ours = set(json.loads(record.read_text())) if record.exists() else set()
@@ -58,8 +55,11 @@ def claim(folder: Path, planned: Iterable[str], inputs: Iterable[Path], whole_ru
     for parent in {(folder / name).parent for name in wanted}:
         for partial in parent.glob(".partial-*"):
             partial.unlink()
-    if whole_run:
-        set_aside(folder, ours - wanted - given)
+
+
+def ours(folder: Path) -> set[str]:
+    record = folder / STATE / "files.json"
+    return set(json.loads(record.read_text())) if record.exists() else set()
 
 
 def _strangers(folder: Path, name: str) -> list[str]:
@@ -91,6 +91,8 @@ def set_aside(folder: Path, names: Iterable[str]) -> None:
 
 def show_summary(folder: Path) -> list[str]:
     """Print the run's summary and where its results are. Returns a line for each brick that its model refused."""
+    if not (folder / "summary.json").exists():
+        return []
     print((folder / "summary.txt").read_text(), end="")
     print(f"\nResults are in {folder}: open report.html, or read showers.csv and reco/.", flush=True)
     refused = json.loads((folder / "summary.json").read_text())["refused"]

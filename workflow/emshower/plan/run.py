@@ -1,114 +1,69 @@
-"""One run of the workflow: its config, samples, models and variants, and the files that follow from them."""
+"""One run of the workflow: its settings, samples, models and variants."""
 
-from collections.abc import Mapping
+import functools
+import json
 from pathlib import Path
-from typing import Any
 
-from emshower.config import RESOURCES, ROOT, Config, defaults, load, merged, preset
+from msgspec.structs import replace
+
+from emshower import config, model, steps
+from emshower.config import ROOT, Changes
 from emshower.data.errors import InputError
 from emshower.formats.sources import sample_files
-from emshower.plan import pretrained
-from emshower.plan.sheet import read_sheet
-from emshower.plan.variants import MAIN, Changes, Variants, scan_variants
+from emshower.plan.journal import Record
+from emshower.plan.sheet import Entry, read_sheet
+from emshower.plan.variants import MAIN, add_variant, studies
+from emshower.settings import Settings
+from emshower.settings.reading import InputSettings
 
-_FILES = {
-    "ingest": "work/{}/stack.h5",
-    "truth": "work/{}/truth.h5",
-    "align": "work/{}/alignment.h5",
-    "neighbours": "work/{}/links.h5",
-    "chains": "work/{}/chains.h5",
-    "features": "work/{}/features.h5",
-    "score": "work/{}/scores.h5",
-    "cluster": "work/{}/cores.h5",
-    "showers": "reco/{}.h5",
-}
-_MODEL_FILES = {"train_tracks": "tracks.h5", "train_showers": "showers.h5"}
+MEASUREMENTS = ("injection", "false_rate")
+ROLES = ("train", "validation")
 
 
 class Plan:
-    """Everything here follows from the config and the sample sheet, without reading any tracks."""
+    """Making one reads the config and the sample sheet alone. A model's own settings are read when first needed."""
 
-    def __init__(self, overrides: Mapping[str, Any], start: Path) -> None:
+    def __init__(self, changes: Changes, start: Path) -> None:
         """Relative paths in the config and the sheet begin at `start`, unless `relative_to` says otherwise."""
-        self.start = start = start / (overrides.get("relative_to") or "")
-        self._recorded: Config = {}
-        self.config = self._load(dict(overrides))
-        self.folder = (start / self.config["results"]).resolve()
-        self.pretrained = self.config["pretrained"] and (start / self.config["pretrained"]).resolve()
+        self.changes, self.start = changes, start / str(changes.get("relative_to") or "")
+        given = config.load(changes, start=self.start)
+        self.given = given = given if given.studies is not None else replace(given, studies=("metric", "origins"))
+        self.pretrained = (self.start / given.pretrained).resolve() if given.pretrained else None
+        self.sheet = read_sheet(
+            self.start / given.samples if given.samples else ROOT / "config/samples.tsv", self.start
+        )
+        self.samples = {name: entry for name, entry in self.sheet.items() if name not in given.skip}
+        self.bricks = [name for name, entry in self.samples.items() if (entry.kind, entry.role) == ("bricks", "test")]
+        self.calorimeter = [name for name, entry in self.samples.items() if entry.kind == "calorimeter"]
+        self.simulated = [name for name, entry in self.samples.items() if entry.path is None]
 
-        sheet = start / self.config["samples"] if self.config["samples"] else ROOT / "config" / "samples.tsv"
-        self.sheet = read_sheet(sheet, self.config, start)
-        self.samples = {name: row for name, row in self.sheet.items() if name not in self.config["skip"]}
-        self.bricks = [row.name for row in self.samples.values() if (row.kind, row.role) == ("bricks", "test")]
-        self.calorimeter = [row.name for row in self.samples.values() if row.kind == "calorimeter"]
+        self.calibrated_on: dict[str, str] = {}
+        trained = (entry.group for entry in self.samples.values() if entry.kind == "bricks")
+        self.groups = list(dict.fromkeys([self.group_of(name) for name in self.bricks] or trained))
+        to_train = [] if self.pretrained else self.groups
+        self.training = {group: self._training_samples(group) or self._self_calibration(group) for group in to_train}
 
-        self.calibration_sample: dict[str, str] = {}
-        self._training: dict[str, dict[str, list[str]]] = {}
-        self._sources: dict[str, str] = {}
-        self._listings: dict[str, list[Path]] = {}
-        trained = (row.group for row in self.samples.values() if row.kind == "bricks" and row.role != "test")
-        self.groups = list(dict.fromkeys([self.group_of(name) for name in self.bricks] or map(_folder, trained)))
-        for group in [] if self.pretrained else self.groups:
-            self._training[group] = self._training_samples(group) or self._self_calibration(group)
-
-        with_origins = [self.samples[name].origins is not None for name in self.bricks]
-        same = {"given": "none"} if not any(with_origins) else {"known": "given"} if all(with_origins) else {}
-        self.variants = Variants(self.config, same)
-        self.comparisons = {study: self._add(each) for study, each in self._studies(any(with_origins)).items()}
-
-    def _load(self, overrides: Config) -> Config:
-        if isinstance(overrides.get("detector"), str):
-            name = overrides.pop("detector")
-            chosen = preset(name, self.start)
-            overrides = merged(chosen, overrides)
-        config = load(overrides)
-        if config["pretrained"]:
-            folder = self.start / config["pretrained"]
-            self._recorded = pretrained.recorded_settings(folder)
-            pretrained.refuse_contradictions(self._recorded, self._with_library_paths(overrides), folder)
-            config = load(merged(self._recorded, overrides))
-        return self._with_library_paths(config)
-
-    def _with_library_paths(self, config: Config) -> Config:
-        """`config` with the user's own libraries by their full paths, since jobs run in the output folder."""
-        config = merged({}, config)
-        for key in ("library", "muon_library"):
-            name = config.get("detector", {}).get(key)
-            if name and not (RESOURCES / name).is_file() and (self.start / name).is_file():
-                config["detector"][key] = str((self.start / name).resolve())
-        return config
-
-    def _studies(self, origins_given: bool) -> dict[str, dict[str, Changes]]:
-        """The comparisons that can be made: those with a trained model must leave its settings alone."""
-        asked = self.config["studies"]
-        known = "known" if "origins" in asked else "given"
-        origins = {"known_origins": {"start_from": known}, "unknown_origins": {"start_from": "none"}}
-        studies = {**self.config["comparisons"], "origins": origins, "scan": scan_variants(self.config["scan"])}
-        for name in asked:
-            if not studies.get(name) and name not in ("injection", "false_rate"):
+        self._origins = [self.samples[name].origins is not None for name in self.bricks]
+        implied = {"origins": any(self._origins), "scan": given.scan}
+        self.studies = list(dict.fromkeys([*(given.studies or ()), *(name for name in implied if implied[name])]))
+        self.variants: dict[str, Changes] = {MAIN: {}}
+        self.comparisons = {
+            study: {name: add_variant(self.variants, name, changes) for name, changes in variants.items()}
+            for study, variants in studies(given).items()
+        }
+        for name in self.studies:
+            if not self.comparisons.get(name) and name not in MEASUREMENTS:
                 raise InputError(f"config: studies: no study is called {name}; see config/README.md")
-        implied = {"origins": origins_given, "scan": self.config["scan"]}
-        self.studies = list(dict.fromkeys([*asked, *(name for name, wanted in implied.items() if wanted)]))
-        for study, variants in list(studies.items()):
-            try:
-                for changes in variants.values() if self.pretrained else ():
-                    pretrained.refuse_contradictions(self._recorded, changes, self.pretrained)
-            except InputError:
-                if study in self.studies:
-                    raise
-                del studies[study]
-        return studies
-
-    def _add(self, variants: dict[str, Changes]) -> dict[str, str]:
-        return {name: self.variants.add(name, changes) for name, changes in variants.items()}
+        self._settings: dict[tuple[str, str], Settings] = {}
+        self._owners: dict[tuple[str, str], str] = {}
+        self.source_files = functools.cache(self._source_files)
 
     def _training_samples(self, group: str) -> dict[str, list[str]]:
         """The group's own training and validation samples, or else those of no group; empty if the sheet has none."""
         for wanted in (group, ""):
-            rows = [row for row in self.sheet.values() if row.kind == "bricks" and _folder(row.group) == wanted]
-            if any(row.role == "train" for row in rows):
-                usable = [row for row in rows if row.name in self.samples]
-                roles = {role: [row.name for row in usable if row.role == role] for role in ("train", "validation")}
+            entries = [entry for entry in self.sheet.values() if (entry.kind, entry.group) == ("bricks", wanted)]
+            if any(entry.role == "train" for entry in entries):
+                roles = {role: [e.name for e in entries if e.role == role and e.name in self.samples] for role in ROLES}
                 if not roles["train"]:
                     raise InputError("none of the training samples can be used")
                 return roles
@@ -116,77 +71,92 @@ class Plan:
 
     def _self_calibration(self, group: str) -> dict[str, list[str]]:
         """Add the two samples that `calibrate` makes for the group."""
-        members = [name for name in self.bricks if self.group_of(name) == group]
+        members, chosen = [name for name in self.bricks if self.group_of(name) == group], self.given.calibrate.sample
         if not members:
             raise InputError("the sample sheet has validation samples but none to train on or to reconstruct")
-        chosen = self.config["calibrate"]["sample"]
         if chosen is not None and chosen not in self.bricks:
             raise InputError(f"calibrate.sample: {chosen} is not a usable sample; choose one such as {members[0]}")
-        self.calibration_sample[group] = chosen if chosen in members else members[0]
-        names = {role: f"calibration-{group.replace('/', '-')}{role}" for role in ("train", "validation")}
+        self.calibrated_on[group] = like = chosen if chosen in members else members[0]
+        names = {role: f"calibration-{group.replace('/', '-')}{role}" for role in ROLES}
         for role, name in names.items():
             if name in self.sheet:
                 raise InputError(f"the sample name {name} is needed for self-calibration; rename that sample")
-            like = self.samples[self.calibration_sample[group]]
-            self.samples[name] = like._replace(name=name, path=None, role=role, origins=None)
-            self._sources[name] = f"calibration/{group}{role}.h5"
+            self.samples[name] = self.samples[like]._replace(name=name, path=None, role=role, origins=None)
         return {role: [name] for role, name in names.items()}
+
+    def check(self) -> None:
+        """Raise an InputError for what would stop a job later: a missing file, or a setting that cannot be had."""
+        for entry in self.sheet.values():
+            self.settings(MAIN, entry)
+            for path in (entry.path, entry.origins):
+                if path and not path.exists():
+                    raise InputError(f"{entry.place}: {path}: no such file or folder")
+        for study in self.studies:
+            for variant in self.comparisons.get(study, {}).values():
+                self.settings(variant)
+
+    @functools.cached_property
+    def _recorded(self) -> Changes:
+        return model.recorded_settings(self.pretrained) if self.pretrained else {}
+
+    def settings(self, variant: str = MAIN, entry: Entry | None = None) -> Settings:
+        """Those of a variant, for one sample or for all."""
+        own = entry.changes if entry else {}
+        if (key := (variant, json.dumps(own, default=str))) not in self._settings:
+            place = entry.place if entry and own else variant.rstrip("/") or "config"
+            layers = (self.changes, own, self.variants[variant])
+            found = config.load(*layers, recorded=self._recorded, start=self.start, place=place)
+            if self.pretrained:
+                model.refuse_contradictions(
+                    config.load(recorded=self._recorded), found, f"the model in {self.pretrained}"
+                )
+            self._settings[key] = found
+        # The column names and units in `input` describe the user's files, not the ones that the workflow makes.
+        return replace(self._settings[key], input=InputSettings()) if entry and not entry.path else self._settings[key]
+
+    def owner(self, variant: str, step: str) -> str:
+        """The variant that holds a step's files: the first whose settings agree with this one's up to that step."""
+        if variant == MAIN or (self.pretrained and steps.STEPS[step].learns_from):
+            return MAIN
+        if (variant, step) not in self._owners:
+            wanted = self._identity(variant, step)
+            earlier = (each for each in self.variants if each in (MAIN, variant) or self._asked(each))
+            self._owners[variant, step] = next(each for each in earlier if self._identity(each, step) == wanted)
+        return self._owners[variant, step]
+
+    def _asked(self, variant: str) -> bool:
+        """Whether the variant can be made: with a trained model, one that no study asks for may contradict it."""
+        return not self.pretrained or any(variant in self.comparisons.get(name, {}).values() for name in self.studies)
+
+    def _identity(self, variant: str, step: str) -> list[object]:
+        settings = self.settings(variant)
+        same = {"given": "none"} if not any(self._origins) else {"known": "given"} if all(self._origins) else {}
+        start = same.get(settings.start_from, settings.start_from) if step == "showers" else None
+        return [start, *(getattr(settings, section) for section in steps.sections(step))]
 
     def group_of(self, sample: str) -> str:
         """The folder below model/ that holds the sample's model."""
-        return "" if self.pretrained else _folder(self.samples[sample].group)
-
-    def settings(self, variant: str = MAIN, sample: str | None = None) -> Config:
-        config = self.samples[sample].config if sample else self.config
-        config = merged(config, self.variants.changes[variant]) if variant else config
-        # The column names and units in `input` describe the user's files, not the ones that the workflow makes.
-        return {**config, "input": defaults()["input"]} if sample and not self.samples[sample].path else config
-
-    def source(self, sample: str) -> str:
-        """The file or folder that the sample's tracks come from."""
-        return str(self.samples[sample].path or self._sources.get(sample, f"simulated/{sample}.h5"))
-
-    def source_files(self, sample: str) -> list[Path]:
-        if sample not in self._listings:
-            path = self.samples[sample].path
-            self._listings[sample] = sample_files(path) if path else [Path(self.source(sample))]
-        return self._listings[sample]
-
-    def file(self, step: str, sample: str, variant: str = MAIN) -> str:
-        """The file that `step` makes for the sample; "truth" is the second file of `ingest`."""
-        return self.variants.owner(variant, "ingest" if step == "truth" else step) + _FILES[step].format(sample)
-
-    def model_file(self, step: str, group: str, variant: str = MAIN) -> str:
-        owner = MAIN if self.pretrained else self.variants.owner(variant, step)
-        return f"{owner}model/{group}{_MODEL_FILES[step]}"
-
-    def training_files(self, step: str, role: str, group: str, variant: str) -> list[str]:
-        return [self.file(step, sample, variant) for sample in self._training[group][role]]
+        return "" if self.pretrained else self.samples[sample].group
 
     def model_samples(self, group: str) -> list[str]:
-        """The user's samples that the group's model is made from."""
-        if group in self.calibration_sample:
-            return [self.calibration_sample[group]]
-        return [sample for samples in self._training.get(group, {}).values() for sample in samples]
+        """The samples of the sheet that the group's model is made from."""
+        if group in self.calibrated_on:
+            return [self.calibrated_on[group]]
+        return [sample for samples in self.training.get(group, {}).values() for sample in samples]
 
-    def described(self, study: str) -> dict[str, dict[str, Any]]:
-        """Each variant of a comparison: the keys that it changes, and the folder that holds its reco/."""
-        variants = self.variants
-        return {
-            name: {"changes": variants.changes[variant], "folder": variants.owner(variant, "showers")}
-            for name, variant in self.comparisons[study].items()
-        }
+    def lost(self, failures: list[Record]) -> dict[str, str]:
+        """The samples that cannot be finished, and why: their own job failed, or one that makes their model."""
+        lost: dict[str, str] = {}
+        for failure in (failure for failure in failures if failure.stage != "export"):
+            sample, group = failure.wildcards.get("sample"), failure.wildcards.get("group")
+            if sample in self.sheet:
+                lost[sample] = failure.reason
+            elif sample in self.samples or group is not None:
+                group = self.group_of(sample) if sample else group
+                lost |= {name: f"no model: {failure.reason}" for name in self.bricks if self.group_of(name) == group}
+        return lost
 
-    def evaluation(self, variant: str) -> str:
-        return f"{self.variants.owner(variant, 'showers')}evaluation.json"
-
-    def submission(self, step: str, sample: str, variant: str) -> str:
-        """The cluster job that a step belongs to. A sample that a model is trained on waits for it halfway."""
-        feeds_model = self.samples[sample].role != "test" or sample in self.calibration_sample.values()
-        late = step in ("score", "cluster", "showers")
-        name = "brick" if not feeds_model else "showers" if late else "tracks"
-        return f"{name}-{list(self.variants.changes).index(variant)}" if variant else name
-
-
-def _folder(group: str) -> str:
-    return f"{group}/" if group else ""
+    def _source_files(self, sample: str) -> list[Path]:
+        """The user's files that the sample's tracks or hits come from."""
+        path = self.samples[sample].path
+        return sample_files(path) if path else []

@@ -1,81 +1,45 @@
-"""Variants of a run: the same samples under other settings, sharing every file whose settings agree."""
+"""Variants of a run: the same samples under other settings, each in a folder of its own."""
 
 import itertools
 import json
 import re
-from typing import Any
+from collections.abc import Mapping
 
-from emshower.config import Config, flattened, merged, schema, validate
+from emshower import steps
+from emshower.config import Changes, flattened
 from emshower.data.errors import InputError
+from emshower.settings import Settings
 
-MAIN = ""
-# The steps in order, each with the config sections that first matter there.
-STEPS = {
-    "ingest": ("input", "limits", "films"),
-    "align": ("align",),
-    "neighbours": ("neighbours",),
-    "chains": ("chains",),
-    "features": (),
-    "train_tracks": ("model", "seed"),
-    "score": ("score",),
-    "cluster": ("cluster",),
-    "train_showers": ("refine",),
-    "showers": ("showers", "start_from"),
-}
-_SECTIONS = [section for sections in STEPS.values() for section in sections]
+MAIN = ""  # the folder of the run's own settings
 MAX_VARIANTS = 500
+# A detector is more than a setting: it brings libraries and another model.
+_VARIABLE = [section for section in (*steps.sections("showers"), "start_from") if section != "detector"]
 
-Changes = dict[str, Any]
 
-
-def scan_variants(scan: dict[str, list[Any]]) -> dict[str, Changes]:
-    """Every combination of the scanned values, by name."""
-    combinations = list(itertools.islice(itertools.product(*scan.values()), MAX_VARIANTS + 1)) if scan else []
+def studies(settings: Settings) -> dict[str, Mapping[str, Changes]]:
+    """Every comparison that the config defines, with the keys that each of its variants changes."""
+    combinations = list(itertools.islice(itertools.product(*settings.scan.values()), MAX_VARIANTS + 1))
     if len(combinations) > MAX_VARIANTS:
         raise InputError(f"config: scan has over {MAX_VARIANTS} combinations; scan fewer values")
-    variants = (dict(zip(scan, values, strict=True)) for values in combinations)
-    return {",".join(f"{key}={_text(value)}" for key, value in changes.items()): changes for changes in variants}
+    scanned = [dict(zip(settings.scan, values, strict=True)) for values in combinations if values]
+    known = "known" if "origins" in (settings.studies or ()) else "given"
+    return {
+        **settings.comparisons,
+        "origins": {"known_origins": {"start_from": known}, "unknown_origins": {"start_from": "none"}},
+        "scan": {",".join(f"{key}={_text(value)}" for key, value in each.items()): each for each in scanned},
+    }
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-class Variants:
-    """Each variant is known by its folder: MAIN, or `variants/<name>/`."""
-
-    def __init__(self, config: Config, same_start: dict[str, str]) -> None:
-        """`same_start` maps a value of `start_from` to another that means the same for these samples."""
-        self.config = config
-        self.same_start = same_start
-        self.changes: dict[str, Changes] = {}
-        self._owners: dict[tuple[str, str], str] = {}
-        self._first: dict[tuple[str, str], str] = {}
-        self._register(MAIN, {}, config)
-
-    def add(self, name: str, changes: Changes) -> str:
-        """Check a variant and return its folder."""
-        for key, _ in flattened(changes):
-            if key.partition(".")[0] not in _SECTIONS:
-                raise InputError(f"variant {name}: {key} cannot be varied; vary keys of {', '.join(_SECTIONS)}")
-        config = merged(self.config, changes)
-        validate(
-            {key: value for key, value in config.items() if value != self.config.get(key)}, schema(), f"variant {name}"
-        )
-        stem = re.sub(r"[^\w.=+-]", "_", name)[:150]
-        while self.changes.get(f"variants/{stem}/", changes) != changes:
-            stem += "_"
-        self._register(f"variants/{stem}/", changes, config)
-        return f"variants/{stem}/"
-
-    def _register(self, folder: str, changes: Changes, config: Config) -> None:
-        self.changes[folder] = changes
-        config = {**config, "start_from": self.same_start.get(config["start_from"], config["start_from"])}
-        so_far: list[Any] = []
-        for step, sections in STEPS.items():
-            so_far += [config[section] for section in sections]
-            self._owners[folder, step] = self._first.setdefault((step, json.dumps(so_far, sort_keys=True)), folder)
-
-    def owner(self, variant: str, step: str) -> str:
-        """The first variant whose settings agree with this one's up to `step`. It holds that step's files."""
-        return self._owners[variant, step]
+def add_variant(variants: dict[str, Changes], name: str, changes: Changes) -> str:
+    """Enter a variant in `variants`, and return its folder there."""
+    for key, _ in flattened(changes):
+        if key.partition(".")[0] not in _VARIABLE:
+            raise InputError(f"variant {name}: {key} cannot be varied; vary keys of {', '.join(_VARIABLE)}")
+    stem = re.sub(r"[^\w.=+-]", "_", name)[:150]
+    while variants.setdefault(f"variants/{stem}/", changes) != changes:
+        stem += "_"
+    return f"variants/{stem}/"

@@ -13,9 +13,9 @@ from emshower.plots.description import (
     Axis,
     Chart,
     Choice,
+    Frame,
     Layer,
     Panel,
-    Table,
     strokes,
 )
 
@@ -28,18 +28,18 @@ class BrickView(NamedTuple):
 
     title: str
     pitch: float
-    tracks: Table  # x, y, z, tx, ty, score, shower, and truth if there is any
-    showers: Table  # shower, x, y, z, tx, ty, energy, tracks, and the box around each: x_low, x_high, ...
-    along: Table  # shower, depth, tracks
-    lateral: Table  # shower, radius, density, low, high
+    tracks: Frame  # x, y, z, tx, ty, score, shower, and truth if there is any
+    showers: Frame  # shower, x, y, z, tx, ty, energy, tracks, and the box around each: x_low, x_high, ...
+    along: Frame  # shower, depth, tracks
+    lateral: Frame  # shower, radius, density, low, high
     sampling: str  # what was left out of `tracks`
 
 
-def _axis_layers(showers: Table, columns: str) -> list[Layer]:
+def _axis_layers(showers: Frame, columns: str) -> list[Layer]:
     """Each shower's fitted axis and start."""
     length = showers["z_high"] - showers["z"]
     ends = {"x": showers["x"] + showers["tx"] * length, "y": showers["y"] + showers["ty"] * length}
-    lines = Table({name: strokes(showers[name], end) for name, end in {**ends, "z": showers["z_high"]}.items()})
+    lines = Frame({name: strokes(showers[name], end) for name, end in {**ends, "z": showers["z_high"]}.items()})
     lines["shower"] = np.repeat(showers["shower"], 3)
     return [
         Layer("line", lines, tuple(columns), "fitted axis", INK, 0.7),
@@ -96,10 +96,10 @@ def shower_chart(view: BrickView) -> Chart:
     return Chart("shower", view.title, caption, panels, choice=Choice("shower", options))
 
 
-def film_chart(films: Table, titles: dict[int, str]) -> Chart:
+def film_chart(films: Frame, titles: dict[int, str]) -> Chart:
     """`films` has the columns of a result's films/, with `place` to tell the bricks apart, and `density`."""
     film = Axis("film")
-    table = Table({name: films[name] for name in ("place", "film", "density", "efficiency", "dx", "dy")})
+    table = Frame({name: films[name] for name in ("place", "film", "density", "efficiency", "dx", "dy")})
     table |= {name: 1000 * films[name] for name in ("rotation", "dtx", "dty")}
     # Where no film could be tied to another, the residuals are unknown, not zero.
     measured = np.bincount(films["place"], films["matches"])[films["place"]] > 0

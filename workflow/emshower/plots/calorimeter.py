@@ -14,9 +14,9 @@ from emshower.plots.description import (
     Axis,
     Chart,
     Choice,
+    Frame,
     Layer,
     Panel,
-    Table,
     from_rows,
     reference_line,
     strokes,
@@ -28,15 +28,15 @@ class EventView(NamedTuple):
     """Some events. Both tables have `event`, the place of each row's event in `titles`."""
 
     titles: list[str]
-    hits: Table  # x, z, precluster, cluster, and truth if there is any
-    branches: Table  # `a` and `b` are rows of `hits`; `kept` is False where the cut removed the branch
+    hits: Frame  # x, z, precluster, cluster, and truth if there is any
+    branches: Frame  # `a` and `b` are rows of `hits`; `kept` is False where the cut removed the branch
     sampling: str
 
 
 def event_chart(view: EventView) -> Chart:
     def branches(kept: bool, label: str, colour: str, size: float) -> Layer:
         own = view.branches.take(view.branches["kept"] == kept)
-        lines = Table({name: strokes(view.hits[name][own["a"]], view.hits[name][own["b"]]) for name in "zx"})
+        lines = Frame({name: strokes(view.hits[name][own["a"]], view.hits[name][own["b"]]) for name in "zx"})
         lines["event"] = own["event"].repeat(3)
         return Layer("line", lines, ("z", "x"), label, colour, size)
 

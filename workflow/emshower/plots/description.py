@@ -16,23 +16,23 @@ PALETTE = (
 NEGATIVE_COLOURS = (PALE, INK)
 
 
-class Table(dict[str, NDArray[Any]]):
+class Frame(dict[str, NDArray[Any]]):
     """Columns of numbers. Many layers may share one, and the page then holds it once."""
 
-    def take(self, rows: Any) -> "Table":
-        return Table({name: column[rows] for name, column in self.items()})
+    def take(self, rows: Any) -> "Frame":
+        return Frame({name: column[rows] for name, column in self.items()})
 
     @property
     def size(self) -> int:
         return len(next(iter(self.values()), ()))
 
 
-def numbers(**columns: ArrayLike | Sequence[float | None]) -> Table:
+def numbers(**columns: ArrayLike | Sequence[float | None]) -> Frame:
     """A table of floats, in which None is NaN."""
-    return Table({name: np.asarray(column, float) for name, column in columns.items()})
+    return Frame({name: np.asarray(column, float) for name, column in columns.items()})
 
 
-def from_rows(rows: Sequence[Mapping[str, Any]], *names: str) -> Table:
+def from_rows(rows: Sequence[Mapping[str, Any]], *names: str) -> Frame:
     return numbers(**{name: [row.get(name) for row in rows] for name in names})
 
 
@@ -56,7 +56,7 @@ class Layer(NamedTuple):
     """
 
     mark: Literal["line", "dashes", "points", "bars", "segments"]
-    table: Table
+    table: Frame
     columns: tuple[str, ...] = ("x", "y")
     label: str = ""
     colour: str = BLUE
@@ -106,7 +106,7 @@ class Listing(NamedTuple):
     title: str
     caption: str
     columns: Sequence[Column]
-    table: Table
+    table: Frame
 
 
 class Section(NamedTuple):
@@ -116,7 +116,7 @@ class Section(NamedTuple):
     text: str = ""
 
 
-def text_column(table: Table, key: str, label: str, texts: Sequence[str]) -> Column:
+def text_column(table: Frame, key: str, label: str, texts: Sequence[str]) -> Column:
     """Add `texts` to `table`, with each distinct one held once, and describe them."""
     places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
     table[key] = np.array([places[text] for text in texts], int)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from emshower.plots.description import Column, Listing, Table, from_rows, text_column
+from emshower.plots.description import Column, Frame, Listing, from_rows, text_column
 from emshower.plots.quality import Rows
 from emshower.plots.studies import study_title
 
@@ -42,7 +42,7 @@ def brick_listing(bricks: Rows, places: Sequence[int]) -> Listing:
     return Listing("bricks", "Bricks", "Click a heading to sort, or a row to display that brick.", columns, table)
 
 
-def shower_listing(showers: Table, samples: Sequence[str], most: int) -> Listing:
+def shower_listing(showers: Frame, samples: Sequence[str], most: int) -> Listing:
     """`showers` has a result's showers/, and each one's `sample` (a place in `samples`), `place` and `shower`."""
     caption = "Positions are those of the start. Click a heading to sort, or a row to display that shower."
     if showers.size > most:
@@ -66,7 +66,7 @@ def shower_listing(showers: Table, samples: Sequence[str], most: int) -> Listing
     return Listing("showers", "Showers", caption, columns, table)
 
 
-def _figure_columns(table: Table, rows: Rows) -> list[Column]:
+def _figure_columns(table: Frame, rows: Rows) -> list[Column]:
     keys = [key for key in _FIGURES if any(key in row for row in rows)]
     table |= from_rows(rows, *keys, *(f"{key}_error" for key in keys))
     return [Column(key, _FIGURES[key], digits=3, error=f"{key}_error") for key in keys]

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from emshower.plots.bricks import BrickView, display_chart, shower_chart
-from emshower.plots.description import NEGATIVE_COLOURS, PALETTE, Chart, Choice, Listing, Section, Table
+from emshower.plots.description import NEGATIVE_COLOURS, PALETTE, Chart, Choice, Frame, Listing, Section
 
 WEB = Path(__file__).with_name("web")
 SCRIPTS = ("data.js", "charts.js", "listings.js", "display.js", "main.js")
@@ -34,7 +34,7 @@ class Page(NamedTuple):
 
 def render(page: Page) -> Iterator[str]:
     """The page's text, piece by piece."""
-    tables: dict[int, tuple[int, Table]] = {}
+    tables: dict[int, tuple[int, Frame]] = {}
     displays = [
         {"place": place, "display": display_chart(view), "shower": shower_chart(view)}
         for place, view in page.views.items()
@@ -69,9 +69,9 @@ def _plotly_script() -> Path:
     return Path(spec.origin).with_name("package_data") / "plotly.min.js"
 
 
-def _plain(value: Any, tables: dict[int, tuple[int, Table]]) -> Any:
+def _plain(value: Any, tables: dict[int, tuple[int, Frame]]) -> Any:
     """`value` ready for JSON, with each table replaced by its number in `tables`."""
-    if isinstance(value, Table):
+    if isinstance(value, Frame):
         return tables.setdefault(id(value), (len(tables), value))[0]
     if isinstance(value, Choice):
         return {"column": value.column, "options": list(value.options.items())}  # JavaScript would sort the keys

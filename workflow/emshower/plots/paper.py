@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from emshower.plots.description import NEGATIVE_COLOURS, PALE, PALETTE, Axis, Chart, Layer, Panel, Table, strokes
+from emshower.plots.description import NEGATIVE_COLOURS, PALE, PALETTE, Axis, Chart, Frame, Layer, Panel, strokes
 
 PANEL_INCHES = (3.6, 2.8)
 DPI = 200
@@ -107,7 +107,7 @@ def _set_axis(axes: Any, letter: str, axis: Axis) -> None:
         axes.set_ylim(len(axis.names) - 0.4, -0.6)
 
 
-def _rows(layer: Layer, chosen: dict[str, int], panel: Panel) -> Table:
+def _rows(layer: Layer, chosen: dict[str, int], panel: Panel) -> Frame:
     table = layer.table
     for column in chosen.keys() & table.keys():
         table = table.take(table[column] == chosen[column])
@@ -119,7 +119,7 @@ def _rows(layer: Layer, chosen: dict[str, int], panel: Panel) -> Table:
     return table
 
 
-def _coloured(layer: Layer, table: Table) -> Iterator[tuple[str, Table]]:
+def _coloured(layer: Layer, table: Frame) -> Iterator[tuple[str, Frame]]:
     """The rows of each colour, background first."""
     if layer.by is None:
         yield layer.colour, table
@@ -131,7 +131,7 @@ def _coloured(layer: Layer, table: Table) -> Iterator[tuple[str, Table]]:
         yield colours[each], table.take(place == each)
 
 
-def _mark(axes: Any, layer: Layer, table: Table, colour: str, flat: bool) -> Any:
+def _mark(axes: Any, layer: Layer, table: Frame, colour: str, flat: bool) -> Any:
     values = [table[column] for column in layer.columns]
     if layer.mark == "segments":
         halves = (table.get(f"t{column}", 1) * layer.size / 2 for column in layer.columns)

@@ -14,9 +14,9 @@ from emshower.plots.description import (
     ORANGE,
     Axis,
     Chart,
+    Frame,
     Layer,
     Panel,
-    Table,
     from_rows,
     numbers,
     reference_line,
@@ -130,7 +130,7 @@ def resolution_charts(showers: Mapping[str, Any], efficiencies: Rows) -> Iterato
     known = good.take((good["energy"] > 0) & (good["fitted_energy"] > 0))
     if known.size:
         stride = -(-known.size // MOST_POINTS)
-        points = Table({key: known[key][::stride] for key in keys[:2]})
+        points = Frame({key: known[key][::stride] for key in keys[:2]})
         span = [known["energy"].min(), known["energy"].max()]
         panels = [
             Panel(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emshower.plots.bricks import AXES
-from emshower.plots.description import PALETTE, Axis, Chart, Choice, Layer, Panel, Table, from_rows
+from emshower.plots.description import PALETTE, Axis, Chart, Choice, Frame, Layer, Panel, from_rows
 from emshower.plots.quality import BINNED, UNIT_RANGE, Rows, binned_layer, efficiency_panel, response_panel
 
 MOST_VARIANTS = 24
@@ -60,7 +60,7 @@ def comparison_chart(study: str, variants: Rows) -> Chart:
 
 
 def clusterings_chart(found: Clusterings) -> Chart:
-    table = Table({**found.tracks, **found.labels})
+    table = Frame({**found.tracks, **found.labels})
     titles = {name: f"{name}: {count} clusters" for name, count in zip(found.labels, found.clusters, strict=True)}
     if "truth" in table:
         titles["truth"] = f"Truth: {len(np.unique(table['truth'][table['truth'] >= 0]))} showers"
@@ -100,8 +100,8 @@ def injection_chart(samples: Mapping[str, Rows]) -> Chart:
     return Chart("injection", "Injected showers", caption, panels, choice=Choice("place", dict(enumerate(samples))))
 
 
-def _stacked(tables: Mapping[int, Table]) -> Table:
+def _stacked(tables: Mapping[int, Frame]) -> Frame:
     names = next(iter(tables.values()))
-    joined = Table({name: np.concatenate([table[name] for table in tables.values()]) for name in names})
+    joined = Frame({name: np.concatenate([table[name] for table in tables.values()]) for name in names})
     joined["place"] = np.repeat(list(tables), [table.size for table in tables.values()])
     return joined

@@ -12,11 +12,11 @@ from emshower.plots.bricks import BrickView, film_chart
 from emshower.plots.description import Chart, Column, Listing, Section
 from emshower.plots.page import Page, render
 from emshower.report.events import event_view
-from emshower.report.folder import ReportSettings, RunFolder
-from emshower.stages.summary_text import assumptions, left_out
+from emshower.report.folder import RunFolder
+from emshower.report.summary_text import assumptions, left_out
+from emshower.settings import ReportSettings
 
 MOST_CLASSIFIERS = 4
-CLUSTERINGS = "work/clusterings.h5"
 
 
 def write_page(path: Path, page: Page) -> None:
@@ -107,7 +107,7 @@ def sections(run: RunFolder, settings: ReportSettings) -> list[Section]:
 def _truth(run: RunFolder) -> Iterator[Chart | Listing]:
     if not run.summary["evaluation"]:
         return
-    evaluation = run.json("evaluation.json")
+    evaluation = store.read_json(run.file("evaluation"), "evaluation")
     yield listings.merit_listing(evaluation["overall"], evaluation["bricks"])
     if evaluation["curves"]:
         yield quality.classifier_chart(evaluation["curves"])
@@ -124,7 +124,7 @@ def _classifier(run: RunFolder) -> Iterator[Chart]:
 
 def _comparisons(run: RunFolder) -> Iterator[Chart | Listing]:
     if run.bricks and studies.PICTURED & run.summary["comparisons"].keys():
-        yield studies.clusterings_chart(store.load(run.path / CLUSTERINGS, "clusterings", studies.Clusterings))
+        yield studies.clusterings_chart(store.load(run.file("clusterings"), "clusterings", studies.Clusterings))
     for study, variants in run.summary["comparisons"].items():
         yield listings.comparison_listing(study, variants)
         if any("recovered" in variant["figures"] for variant in variants):

@@ -8,7 +8,7 @@ from emshower.data.hits import Events, Trees
 from emshower.formats.hits.results import read_clustering
 from emshower.formats.reco import joined
 from emshower.plots.calorimeter import EventView
-from emshower.plots.description import Table
+from emshower.plots.description import Frame
 from emshower.report.folder import RunFolder
 
 MOST_EVENTS = 12
@@ -29,29 +29,29 @@ def event_view(run: RunFolder, most_hits: int) -> EventView:
             held += own.size
     total = sum(each["events"] for each in figures.values())
     sampling = f"Sampled: {len(titles)} of {total:,} events, the first of their samples." if len(titles) < total else ""
-    table = Table(joined(hits))
+    table = Frame(joined(hits))
     if (table["truth"] < 0).all():
         del table["truth"]
-    return EventView(titles, table, Table(joined(branches)), sampling)
+    return EventView(titles, table, Frame(joined(branches)), sampling)
 
 
-def _events(run: RunFolder, sample: str, count: int, most_hits: int) -> Iterator[tuple[str, Table, Table]]:
+def _events(run: RunFolder, sample: str, count: int, most_hits: int) -> Iterator[tuple[str, Frame, Frame]]:
     """Each event's title, hits and branches. Of a first event that is too large, a slice in x is given."""
-    with run.work(sample, "events.h5") as first, run.work(sample, "trees.h5") as second:
+    with run.work(sample, "events") as first, run.work(sample, "trees") as second:
         events, trees = first.get("events", Events), second.get("trees", Trees)
-    with run.work(sample, "particles.h5") as truths:
+    with run.work(sample, "particles") as truths:
         particle = truths.get("particle", np.ndarray)
-    result = read_clustering(run.reco(sample))
+    result = read_clustering(run.file("reco", sample))
     for event in range(min(count, len(events.number))):
         span, tree = events.span(event), trees.of(event)
         if event and span.stop > most_hits:
             return
         row, (x, _, z) = events.row[span], events.position[span].T
-        hits = Table(x=x, z=z, precluster=result.precluster[row], cluster=result.cluster[row])
+        hits = Frame(x=x, z=z, precluster=result.precluster[row], cluster=result.cluster[row])
         hits["truth"] = np.full(len(x), -1)
         if particle is not None:
             hits["truth"] = np.where(particle[span] < 0, -1, np.unique(particle[span], return_inverse=True)[1])
-        branches = Table(a=tree.a, b=tree.b, kept=hits["precluster"][tree.a] == hits["precluster"][tree.b])
+        branches = Frame(a=tree.a, b=tree.b, kept=hits["precluster"][tree.a] == hits["precluster"][tree.b])
         title = f"{sample}, event {events.number[event]}"
         if hits.size > most_hits:
             title += f" (sampled: the {most_hits:,} of {hits.size:,} hits nearest the median x)"

@@ -16,8 +16,9 @@ from emshower.plots.bricks import BrickView, display_chart, shower_chart
 from emshower.plots.description import Chart
 from emshower.plots.paper import draw, save
 from emshower.report.content import films_of, sections
-from emshower.report.folder import ReportSettings, RunFolder
+from emshower.report.folder import RunFolder
 from emshower.report.sampling import brick_view
+from emshower.settings import ReportSettings
 
 ENDINGS = ("pdf", "png")
 
@@ -46,10 +47,6 @@ def result_figures(
     brick: Brick, result: Reconstruction, shower: int | None = None, config: Changes = None
 ) -> dict[str, Figure]:
     """The display of a brick that `reconstruct` was given, and `shower`, or else its largest."""
-    from emshower.cache import use_kernel_cache
-
-    use_kernel_cache()
-    from emshower.data.settings import Settings
     from emshower.physics.brick.alignment import measure_alignment
     from emshower.physics.brick.films import stack_films
 
@@ -58,7 +55,7 @@ def result_figures(
         raise InputError("the result has another number of tracks than the brick; pass the brick it was made from")
     if shower is not None and not 0 <= shower < count:
         raise InputError(f"the result has {count} showers, numbered from 0; choose one of them")
-    settings = configuration.typed(Settings, configuration.load(config))
+    settings = configuration.load(config)
     stack = stack_films(brick.tracks, settings.films, settings.limits)
     parts = stack, measure_alignment(stack, settings.align), result, brick.truth and brick.truth.shower
     view = brick_view(f"Brick {brick.number}", *parts, np.arange(count), _settings(config).brick_tracks)
@@ -93,4 +90,4 @@ def _drawn(charts: Iterable[Chart], shower: int | None = None) -> dict[str, Figu
 
 
 def _settings(config: Changes) -> ReportSettings:
-    return configuration.typed(ReportSettings, configuration.load(config)["report"])
+    return configuration.load(config).report

@@ -1,32 +1,24 @@
 """Reading a finished run's output folder for its report."""
 
 import functools
-import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from emshower.data.errors import InputError
 from emshower.data.models import TrackModel
+from emshower.data.placement import Placement
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.stack import Alignment, Stack
 from emshower.formats import store
 from emshower.formats.reco import joined, read_reco
+from emshower.model import FILES
 from emshower.plots.bricks import BrickView
-from emshower.plots.description import Table
+from emshower.plots.description import Frame
 from emshower.report.sampling import brick_view
-from emshower.stages.placement import Placement
 
-
-class ReportSettings(NamedTuple):
-    figures: bool | str
-    bricks: int
-    tracks: int
-    brick_tracks: int
-    showers: int
-    rows: int
-    hits: int
+SUMMARY = "summary.json"  # it lists the names of the other files
 
 
 class RunFolder:
@@ -34,25 +26,22 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        if not (path / "summary.json").is_file():
+        if not (path / SUMMARY).is_file():
             raise InputError(f"{path}: holds no finished run; give the folder that `emshower run --out` wrote")
-        self.summary = self.json("summary.json")
-        if self.summary.get("format_version") != store.FORMAT_VERSION:
-            raise InputError(f"{path}: was written in another format version; repeat the run")
+        self.summary = store.read_json(path / SUMMARY, "summary")
         self.bricks: list[dict[str, Any]] = self.summary["bricks"]
         self.first_place: dict[str, int] = {}
         for place, brick in enumerate(self.bricks):
             self.first_place.setdefault(brick["sample"], place)
-        self._results = functools.cache(lambda sample: read_reco(self.reco(sample), "showers", "films", "bricks"))
+        self._results = functools.cache(
+            lambda sample: read_reco(self.file("reco", sample), "showers", "films", "bricks")
+        )
 
-    def json(self, name: str) -> dict[str, Any]:
-        return dict(json.loads((self.path / name).read_bytes()))
-
-    def reco(self, sample: str) -> Path:
-        return self.path / "reco" / f"{sample}.h5"
+    def file(self, name: str, sample: str = "") -> Path:
+        return self.path / self.summary["files"][name].format(sample=sample)
 
     def work(self, sample: str, name: str) -> store.Reader:
-        path = self.path / "work" / sample / name
+        path = self.file(name, sample)
         if not path.is_file():
             raise InputError(f"{path} has been cleared, and the display needs it; repeat the run with `-- --forceall`")
         return store.Reader(path)
@@ -62,7 +51,7 @@ class RunFolder:
         return f"{brick['sample']}, brick {brick['brick']}"
 
     @functools.cached_property
-    def tables(self) -> tuple[Table, Table]:
+    def tables(self) -> tuple[Frame, Frame]:
         """Every shower and every film, with its brick's `place`."""
         all_showers, all_films = [], []
         for number, (sample, first) in enumerate(self.first_place.items()):
@@ -72,7 +61,7 @@ class RunFolder:
             all_showers.append({**showers, **own, "shower": np.arange(count)})
             index = np.cumsum(films["film"] == 0) - 1
             all_films.append({**films, "place": places[index], "density": _film_density(films, bricks, index)})
-        return Table(joined(all_showers)), Table(joined(all_films))
+        return Frame(joined(all_showers)), Frame(joined(all_films))
 
     def find(self, sample: str | None, brick: int | None, shower: int | None) -> int:
         """The place of the brick that a user means: by default the first that was reconstructed."""
@@ -103,11 +92,11 @@ class RunFolder:
     def view(self, place: int, most_tracks: int, most_showers: int, focus: int | None = None) -> BrickView:
         sample = self.bricks[place]["sample"]
         index = place - self.first_place[sample]
-        (tracks,), (showers, films, bricks) = read_reco(self.reco(sample), "tracks"), self._results(sample)
-        with self.work(sample, "stack.h5") as stacks, self.work(sample, "truth.h5") as truths:
+        (tracks,), (showers, films, bricks) = read_reco(self.file("reco", sample), "tracks"), self._results(sample)
+        with self.work(sample, "stack") as stacks, self.work(sample, "truth") as truths:
             stack, rows = stacks.brick(index, "stack", Stack), stacks.brick(index, "placement", Placement).rows
             truth = truths.get(f"bricks/{index}/truth/shower", np.ndarray)
-        own = Table(films).take(np.cumsum(films["film"] == 0) - 1 == index)
+        own = Frame(films).take(np.cumsum(films["film"] == 0) - 1 == index)
         measured = {name: own[name] for name in Alignment._fields if name in own}
         alignment = Alignment(**measured, applied=bool(bricks["aligned"][index]), verdict="")
         fitted = Showers(*(showers[name] for name in Showers._fields))
@@ -120,9 +109,9 @@ class RunFolder:
         """The track classifiers that the first `most` models of the run use, by their folders."""
         folders: dict[Path, None] = {}
         for sample in self.first_place:
-            with store.Reader(self.reco(sample)) as reader:
+            with store.Reader(self.file("reco", sample)) as reader:
                 folders |= {Path(name).parent: None for name in reader.provenance.inputs if name.startswith("model/")}
-        paths = {f"{folder}/": self.path / folder / "tracks.h5" for folder in list(folders)[:most]}
+        paths = {f"{folder}/": self.path / folder / FILES["track_model"] for folder in list(folders)[:most]}
         return {name: store.load(path, "track_model", TrackModel) for name, path in paths.items()}
 
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from emshower.data.arrays import F64, I32, I64, Floats, Mask
 from emshower.data.results import Reconstruction
-from emshower.data.stack import Alignment, Segments, Stack
+from emshower.data.stack import Alignment, BaseTracks, Stack
 from emshower.data.tracks import BACKGROUND
 from emshower.plots.bricks import BrickView
-from emshower.plots.description import Table
+from emshower.plots.description import Frame
 
 NOTABLE_SCORE = 0.01  # tracks that reach it are rare, so a uniform sample would miss them
 SHARES = (0.55, 0.15)  # of a crowded display, for tracks in showers and for other notable ones
@@ -30,22 +30,22 @@ def brick_view(
 
     `result.shower` holds such numbers, as rows of `result.showers`. With `focus`, only tracks near that shower count.
     """
-    row = stack.segments.row
+    row = stack.base_tracks.row
     marked = _marked(result, truth)
     notable = np.concatenate([start + np.flatnonzero(marked.take(row[part])) for start, part in _chunks(len(row))])
     in_shower = result.shower[row[notable]] >= 0
 
-    def tracks_at(places: I64) -> Table:
-        x, y, z, tx, ty = (column[places] for column in stack.segments[:5])
-        first = np.searchsorted(places, stack.segments.first)
-        tracks = Segments(x, y, z, tx, ty, np.empty(0, np.float32), row[places], first)
+    def tracks_at(places: I64) -> Frame:
+        x, y, z, tx, ty = (column[places] for column in stack.base_tracks[:5])
+        first = np.searchsorted(places, stack.base_tracks.first)
+        tracks = BaseTracks(x, y, z, tx, ty, np.empty(0, np.float32), row[places], first)
         table = coordinates(_corrected(tracks, stack, alignment), stack.geometry.origin)
         table |= {"score": result.score[tracks.row], "shower": result.shower[tracks.row]}
-        return table if truth is None else Table(table, truth=truth[tracks.row])
+        return table if truth is None else Frame(table, truth=truth[tracks.row])
 
     members = tracks_at(notable[in_shower])
-    members["film"] = np.searchsorted(stack.segments.first, notable[in_shower], "right") - 1
-    showers = Table({name: getattr(result.showers, name)[numbers] for name in ("tx", "ty", "energy", "tracks")})
+    members["film"] = np.searchsorted(stack.base_tracks.first, notable[in_shower], "right") - 1
+    showers = Frame({name: getattr(result.showers, name)[numbers] for name in ("tx", "ty", "energy", "tracks")})
     showers |= {"shower": numbers, **{name: getattr(result.showers, name)[numbers] / 1000 for name in "xyz"}}
     described = members.take(np.isin(members["shower"], numbers))
     owner, pitch = np.searchsorted(numbers, described["shower"]), stack.geometry.pitch / 1000 or 1.0
@@ -78,10 +78,10 @@ def brick_view(
     return BrickView(title, pitch, tracks, showers, *_profiles(showers, described, owner, film_z), sampling)
 
 
-def coordinates(tracks: Segments, origin: F64) -> Table:
+def coordinates(tracks: BaseTracks, origin: F64) -> Frame:
     """Positions in millimetres in the input's frame, and slopes."""
     positions = {name: (getattr(tracks, name) + corner) / 1000 for name, corner in zip("xyz", origin, strict=True)}
-    return Table(positions, tx=tracks.tx, ty=tracks.ty)
+    return Frame(positions, tx=tracks.tx, ty=tracks.ty)
 
 
 def _chunks(count: int) -> list[tuple[int, slice]]:
@@ -97,7 +97,7 @@ def _marked(result: Reconstruction, truth: I32 | None) -> Mask:
     return marked
 
 
-def _corrected(tracks: Segments, stack: Stack, alignment: Alignment) -> Segments:
+def _corrected(tracks: BaseTracks, stack: Stack, alignment: Alignment) -> BaseTracks:
     """The tracks where reconstruction saw them. The kernel that moves whole films would cost numba's start-up."""
     if not alignment.applied:
         return tracks
@@ -108,7 +108,7 @@ def _corrected(tracks: Segments, stack: Stack, alignment: Alignment) -> Segments
     return tracks._replace(x=place.real, y=place.imag, tx=slope.real, ty=slope.imag)
 
 
-def _add_boxes(showers: Table, members: Table, owner: I64, pitch: float) -> None:
+def _add_boxes(showers: Frame, members: Frame, owner: I64, pitch: float) -> None:
     for name in "xyz":
         low, high, margin = showers[name].copy(), showers[name].copy(), pitch if name == "z" else MARGIN
         np.minimum.at(low, owner, members[name])
@@ -116,9 +116,9 @@ def _add_boxes(showers: Table, members: Table, owner: I64, pitch: float) -> None
         showers |= {f"{name}_low": low - margin, f"{name}_high": high + margin}
 
 
-def _near(stack: Stack, shower: Table) -> I64:
+def _near(stack: Stack, shower: Frame) -> I64:
     """The places of the tracks in one shower's box."""
-    tracks, corner = stack.segments, stack.geometry.origin
+    tracks, corner = stack.base_tracks, stack.geometry.origin
     x, y, z = (1000 * np.r_[shower[f"{c}_low"], shower[f"{c}_high"]] - corner[k] for k, c in enumerate("xyz"))
     bands = [
         np.arange(*start + np.searchsorted(tracks.y[start:stop], y.astype(np.float32)))
@@ -159,7 +159,7 @@ def _sampling(counts: list[int], totals: list[int], labelled: bool, focus: int |
     return f"Sampled{where}: {parts[0]}, {parts[1]}, and {parts[2]}.{bias}"
 
 
-def _profiles(showers: Table, members: Table, owner: I64, film_z: Floats) -> tuple[Table, Table]:
+def _profiles(showers: Frame, members: Frame, owner: I64, film_z: Floats) -> tuple[Frame, Frame]:
     """Each shower's tracks per film, and per area in rings around its axis. Empty bins have no row."""
     depth = members["z"] - showers["z"][owner]
     radius = np.hypot(*(members[c] - showers[c][owner] - showers[f"t{c}"][owner] * depth for c in "xy"))
@@ -169,11 +169,11 @@ def _profiles(showers: Table, members: Table, owner: I64, film_z: Floats) -> tup
         return keys // span, keys % span, counts
 
     row, film, tracks = counted(members["film"], len(film_z))
-    along = Table(shower=showers["shower"][row], depth=film_z[film] - showers["z"][row], tracks=tracks)
+    along = Frame(shower=showers["shower"][row], depth=film_z[film] - showers["z"][row], tracks=tracks)
     row, ring, tracks = counted(np.searchsorted(RINGS[1:-1], radius), len(RINGS))
     area = np.pi * np.diff(np.r_[0, RINGS[1:]] ** 2)[ring]
     # Roots of (n - mean)^2 = mean: an interval that stays above zero, as a logarithmic axis needs.
     low, high = (tracks + 0.5 + sign * np.sqrt(tracks + 0.25) for sign in (-1, 1))
     middle = np.sqrt(RINGS[ring] * RINGS[ring + 1])
     densities = {"density": tracks / area, "low": low / area, "high": high / area}
-    return along, Table(shower=showers["shower"][row], radius=middle, **densities)
+    return along, Frame(shower=showers["shower"][row], radius=middle, **densities)

@@ -1,8 +1,10 @@
-"""Run the job that a rule describes on standard input: `python -m emshower.stages < job.json`."""
+"""Run one rule's job. Its settings come as JSON on standard input; `snakemake --printshellcmds` shows both."""
 
+import argparse
 import errno
 import gc
 import importlib
+import importlib.util
 import json
 import os
 import resource
@@ -11,10 +13,28 @@ import threading
 import time
 import traceback
 from pathlib import Path
-from typing import Any
 
-from emshower.cache import use_kernel_cache
+if not __package__:
+    # Rules run this file by its path, since putting the package's parent on the path of a conda environment would
+    # bring the host's other packages along.
+    spec = importlib.util.spec_from_file_location("emshower", Path(__file__).parents[1] / "__init__.py")
+    assert spec and spec.loader
+    sys.modules["emshower"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["emshower"])
+
 from emshower.data.errors import InputError
+from emshower.plan.journal import Record
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("module")
+    parser.add_argument("stage")
+    parser.add_argument("--in", dest="inputs", nargs="+", action="append", default=[], metavar=("NAME", "FILE"))
+    parser.add_argument("--out", dest="outputs", nargs="+", action="append", default=[], metavar=("NAME", "FILE"))
+    parser.add_argument("--log", type=Path, required=True)
+    parser.add_argument("--folder", type=Path, default=Path(), help="the run's output folder")
+    return parser.parse_args()
 
 
 def _end_with_parent() -> None:
@@ -29,31 +49,29 @@ def _end_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _paths(named: dict[str, list[str]]) -> dict[str, list[Path]]:
-    return {name: list(map(Path, paths)) for name, paths in named.items()}
-
-
-def _run(recipe: dict[str, Any], files: dict[str, Any]) -> None:
-    # Nothing here needs BLAS, whose idle threads only spin. Each mapped array holds a file descriptor.
-    os.environ.update(NUMBA_NUM_THREADS=str(files["threads"]), OPENBLAS_NUM_THREADS="1")
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+def _run(arguments: argparse.Namespace, description: dict) -> None:
+    # Snakemake gives the job's threads in OMP_NUM_THREADS. Nothing here needs BLAS, whose idle threads only spin.
+    threads = os.environ.get("OMP_NUM_THREADS") or str(os.cpu_count())
+    os.environ.update(NUMBA_NUM_THREADS=threads, OPENBLAS_NUM_THREADS="1")
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # each mapped array holds a file descriptor
     resource.setrlimit(resource.RLIMIT_NOFILE, (10240 if most == resource.RLIM_INFINITY else most, most))
-    use_kernel_cache()
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
 
-    gc.disable()  # imports make many objects and no garbage
     from emshower.stages.job import Job, note
 
-    stage = importlib.import_module(f"emshower.stages.{recipe['stage']}")
-    if "numba" in sys.modules:
-        from emshower.stages.compiled import share_kernels
-
-        share_kernels()
-    gc.freeze()
-    gc.enable()
-
-    params = {"seed": files["seed"], **recipe["params"]}
-    inputs, outputs = _paths(files["inputs"]), _paths(files["outputs"])
-    stage.run(Job(inputs, outputs, recipe["config"], params, files["wildcards"], files["threads"]))
+    inputs, outputs = (
+        {name: list(map(Path, paths)) for name, *paths in files} for files in (arguments.inputs, arguments.outputs)
+    )
+    job = Job(
+        arguments.folder,
+        inputs,
+        outputs,
+        description.pop("settings"),
+        description.pop("wildcards"),
+        description.pop("stamps", {}),
+        int(threads),
+    )
+    getattr(importlib.import_module(f"emshower.stages.{arguments.module}"), arguments.stage)(job, **description)
     note(f"done; peak memory {_peak_megabytes():.0f} MB")
 
 
@@ -72,8 +90,16 @@ def _lack_of_room(error: BaseException | None) -> str:
 
 def main() -> int:
     _end_with_parent()
+    arguments, description = _arguments(), json.load(sys.stdin)
+    with arguments.log.open("w") as log:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(log.fileno(), stream.fileno())
+    record = Record(arguments.stage, description["wildcards"], str(arguments.log.relative_to(arguments.folder)))
     try:
-        _run(*json.load(sys.stdin))
+        record.write(arguments.folder)
+        _run(arguments, description)
+        record.finish(arguments.folder)
+        return 0
     except InputError as error:
         reason = str(error)
     except MemoryError:
@@ -83,17 +109,13 @@ def main() -> int:
             reason = f"cannot write: {reason}; make room, and run the same command again"
         else:
             traceback.print_exc()
-            reason = f"{type(error).__name__}: {error}"
-    else:
-        return 0
-    print("error:", " ".join(reason.splitlines()))
+            reason = f"{type(error).__name__}: {error} (see {arguments.log.resolve()})"
+    record._replace(reason=" ".join(reason.splitlines())).write(arguments.folder)
+    print("error:", reason)
     return 1
 
 
 if __name__ == "__main__":
-    status = 1
-    try:
-        status = main()
-        sys.stdout.flush()
-    finally:
-        os._exit(status)  # every output is closed, and taking the interpreter down in order is slow
+    status = main()
+    sys.stdout.flush()
+    os._exit(status)  # every output is closed, and taking the interpreter down in order is slow

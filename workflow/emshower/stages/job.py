@@ -1,14 +1,24 @@
-"""What a rule tells its stage."""
+"""What a rule tells its stage, and going through a sample's bricks. A file in work/ holds `bricks/0` and so on."""
 
+import contextlib
 import functools
+import json
 import time
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from emshower.config import typed
-from emshower.data.settings import Settings
+from emshower import config
+from emshower.data.errors import InputError
+from emshower.data.placement import Placement
+from emshower.data.tracks import Truth
 from emshower.formats import store
+from emshower.formats.export.shower_table import write_shower_table
+from emshower.settings import Settings
+from emshower.steps import TYPES, Products
 
 T = TypeVar("T")
 
@@ -17,13 +27,12 @@ _START = time.monotonic()
 
 @dataclass(frozen=True)
 class Job:
-    """Files by the names that the rule gives them, the rule's config sections, and its other parameters."""
-
+    folder: Path
     inputs: dict[str, list[Path]]
     outputs: dict[str, list[Path]]
-    config: dict[str, Any]
-    params: dict[str, Any]
+    config: dict[str, Any]  # the keys that the rule names
     wildcards: dict[str, str]
+    stamps: dict[str, Any]  # by path, for the user's files that the job reads
     threads: int
 
     def input(self, name: str) -> Path:
@@ -34,27 +43,110 @@ class Job:
         (path,) = self.outputs[name]
         return path
 
-    def section(self, name: str, cls: type[T]) -> T:
-        return typed(cls, self.config[name])
-
-    @property
+    @functools.cached_property
     def settings(self) -> Settings:
-        return settings_of(self.config)
+        return config.from_excerpt(self.config, Settings)
 
     @functools.cached_property
     def provenance(self) -> store.Provenance:
-        # The user's files have absolute paths, and may have been edited since anything was recorded in them.
-        paths = [*map(Path, self.params.get("stamps", ())), *(path for each in self.inputs.values() for path in each)]
-        checksums = {
-            str(path): store.checksum(path) if path.is_absolute() else store.recorded_checksum(path)
-            for path in dict.fromkeys(paths)
-        }
-        return store.Provenance(self.config, self.params["seed"], checksums)
+        # The user's files may have been edited since anything was recorded in them.
+        checksums = {path: store.checksum(path) for path in self.stamps}
+        for path in (path for paths in self.inputs.values() for path in paths if str(path) not in self.stamps):
+            name = path.relative_to(self.folder) if path.is_relative_to(self.folder) else path
+            checksums[str(name)] = store.recorded_checksum(path)
+        return store.Provenance(self.config, self.config.get("seed"), checksums)
+
+    def save(self, name: str, kind: str, value: Any) -> None:
+        store.save(self.output(name), kind, value, self.provenance)
+
+    def write_json(self, name: str, kind: str, content: Mapping[str, Any]) -> None:
+        with store.atomic(self.output(name)) as partial:
+            whole = {**content, **self.provenance.record(kind)}
+            partial.write_text(json.dumps(whole, indent=1, allow_nan=False) + "\n")
+
+    def write_rows(self, name: str, rows: Sequence[Mapping[str, Any]], first: Sequence[str] = ()) -> None:
+        """A CSV file with a column for every key that any row has, after those in `first`."""
+        keys = dict.fromkeys([*first, *(key for row in rows for key in row)])
+        write_shower_table(self.output(name), {key: [row.get(key) for row in rows] for key in keys})
+
+    @contextlib.contextmanager
+    def bricks(self, prefix: str = "", sample: int = 0) -> Iterator["Bricks"]:
+        """The bricks of one sample, from every input that is named after a product, with `prefix` before it."""
+        names = [name for name in (*TYPES, "truth") if self.inputs.get(prefix + name)]
+        with contextlib.ExitStack() as opened:
+            files = {
+                name: opened.enter_context(store.Reader(self.inputs[prefix + name][sample], name))
+                for name in names
+                if not name.endswith("_model")
+            }
+            models = {name: store.load(self.input(name), name, TYPES[name]) for name in names if name not in files}
+            yield Bricks(self.settings, files, models)
+
+    def in_turn(self, work: Callable[[int], T], count: int) -> Iterator[T]:
+        """`work` of each brick, in order. Many bricks get a thread each, which keeps cores busier than sharing one."""
+        from emshower.physics.compute import kernels
+
+        if self.threads == 1 or count < 2 * self.threads:
+            for index in range(count):
+                note(f"brick {index + 1} of {count}")
+                yield work(index)
+            return
+        kernels.set_threads(1)
+        with ThreadPoolExecutor(self.threads) as pool:
+            yield work(0)  # alone, since numba sets itself up in its first call
+            ahead: deque[Future[T]] = deque(pool.submit(work, 1 + index) for index in range(self.threads))
+            for index in range(1, count):
+                note(f"brick {index + 1} of {count}")
+                if index + self.threads < count:
+                    ahead.append(pool.submit(work, index + self.threads))
+                yield ahead.popleft().result()
+        kernels.set_threads(self.threads)
+
+    def make(self, product: str) -> None:
+        """Write a product of each brick. One that a step refuses is left out, and the others in its file go on."""
+        with self.bricks() as bricks, store.create(self.output(product), product, self.provenance) as writer:
+            refusals = []
+            for index, value in enumerate(self.in_turn(functools.partial(bricks.attempt, product), len(bricks))):
+                if isinstance(value, InputError):
+                    refusals.append(value)
+                    note(f"left out: {value}")
+                    writer.put(f"bricks/{index}/refusal", str(value))
+                else:
+                    writer.put(f"bricks/{index}/{product}", value)
+            if len(refusals) == len(bricks):
+                raise refusals[0]
 
 
-def settings_of(config: dict[str, Any]) -> Settings:
-    """The sections that a rule names. The others are None, so physics cannot use a setting that would rerun nothing."""
-    return typed(Settings, dict.fromkeys(Settings._fields) | config)
+@dataclass(frozen=True)
+class Bricks:
+    settings: Settings
+    files: dict[str, store.Reader]
+    models: dict[str, Any]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.files.values())))
+
+    def __getitem__(self, index: int) -> Products:
+        stored = {name: file.brick(index, name, TYPES.get(name, Truth)) for name, file in self.files.items()}
+        return Products(self.settings, **stored, **self.models)
+
+    def placement(self, index: int) -> Placement:
+        return (self.files.get("stack") or self.files["truth"]).brick(index, "placement", Placement)
+
+    def refusal(self, index: int) -> str:
+        """Why an earlier step left the brick out; empty if none did."""
+        return next(filter(None, (file.brick(index, "refusal", str) for file in self.files.values())), "")
+
+    def attempt(self, product: str, index: int, **given: Any) -> Any:
+        """The brick's product, or the InputError that says why it has none."""
+        if reason := self.refusal(index):
+            return InputError(reason)
+        brick = self[index]
+        brick.update(given)
+        try:
+            return brick[product]
+        except InputError as refusal:
+            return refusal
 
 
 def note(text: str) -> None:

@@ -1,25 +1,43 @@
-"""The bricks of one simulated sample, and the truth about their films."""
+"""Simulated bricks, and the libraries that they are made from."""
 
-from emshower.config import typed
-from emshower.data.detector import Cell
+from pathlib import Path
+
 from emshower.formats import store
-from emshower.formats.library import read_library
-from emshower.formats.tracks.native import write_native
-from emshower.scenarios import scenario_bricks
+from emshower.formats.library import join_libraries, read_library, write_library
 from emshower.stages.job import Job, note
 
 
-def run(job: Job) -> None:
-    cell, scenario, role = typed(Cell, job.config["detector"]["cell"]), job.params["scenario"], job.params["role"]
-    showers = read_library(job.input("showers"), cell)
-    muons = read_library(job.input("muons"), cell) if scenario["muons"] else None
-    provenance = job.provenance._replace(settings={**job.config, "simulate": scenario, "role": role})
-    seed, bricks = job.params["seed"], []
+def simulate(job: Job, role: str) -> None:
+    from emshower.formats.tracks.native import write_native
+    from emshower.scenarios import scenario_bricks
+
+    showers, bricks = read_library(job.input("showers"), job.settings.detector.cell), []
+    provenance = job.provenance._replace(settings={**job.config, "role": role})
     with store.create(job.output("films"), "films", provenance) as writer:
-        for films, brick in scenario_bricks(
-            scenario, cell.pitch(), showers, muons, role, seed, job.wildcards["sample"]
-        ):
+        for films, brick in scenario_bricks(job.settings, showers, role, job.wildcards["sample"]):
             writer.put(f"bricks/{brick.number}/films", films)
             bricks.append(brick)
-            note(f"brick {len(bricks)} of {scenario['bricks']}: {len(brick.tracks.x)} tracks")
-        write_native(job.output("bricks"), bricks, provenance.attributes())
+            note(f"brick {len(bricks)} of {job.settings.simulate.bricks}: {len(brick.tracks.x)} base tracks")
+        write_native(job.output("bricks"), bricks, provenance.attributes("bricks"))
+
+
+def geant4(job: Job) -> None:
+    from emshower.geant4.emulsion import simulate_particles
+
+    detector, kind = job.settings.detector, job.wildcards["particles"]
+    events = job.settings.geant4.shard(int(job.wildcards["shard"]), getattr(detector, kind).events)
+    note(f"firing {len(events)} particles")
+    write_library(job.output("shard"), simulate_particles(detector, kind, events, job.settings.seed), job.provenance)
+
+
+def merge_library(job: Job) -> None:
+    library = join_libraries([read_library(path) for path in job.inputs["shards"]])
+    write_library(job.output("library"), library, job.provenance)
+    note(f"{len(library.pdg)} entries with {len(library.x)} base tracks")
+
+
+def convert_library(job: Job) -> None:
+    from emshower.formats.foreign import read_foreign_library
+
+    (source,) = job.stamps
+    write_library(job.output("library"), read_foreign_library(Path(source)), job.provenance)

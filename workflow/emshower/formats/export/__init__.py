@@ -7,19 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from emshower.data.errors import InputError
+from emshower.settings import EXPORT_SUFFIXES
 
 if TYPE_CHECKING:
     from emshower.data.tracks import Sample
-
-SUFFIXES = {
-    "csv": ".showers.csv",
-    "root": ".root",
-    "parquet": ".tracks.parquet",
-    "parquet_showers": ".showers.parquet",
-    "kaggle": ".kaggle.csv",
-    "coursera": ".coursera.csv",
-    "codalab": ".predict",
-}
 
 
 def export(
@@ -30,14 +21,14 @@ def export(
     showers: Mapping[str, Any],
     record: Mapping[str, Any] | None = None,
 ) -> None:
-    """Write one of SUFFIXES' kinds from a sample and the two groups of its result.
+    """Write one of EXPORT_SUFFIXES' kinds from a sample and the two groups of its result.
 
     ROOT and Parquet files keep `record`, the result's provenance, as JSON. The file appears only when it is whole.
     """
     from emshower.formats.export import shower_table, submissions, trees
 
-    if kind not in SUFFIXES:
-        raise InputError(f"there is no export {kind!r}; choose among {', '.join(SUFFIXES)}")
+    if kind not in EXPORT_SUFFIXES:
+        raise InputError(f"there is no export {kind!r}; choose among {', '.join(EXPORT_SUFFIXES)}")
     if len(tracks["score"]) != sample.rows:
         raise InputError(
             f"{path}: the result has {len(tracks['score']):,} rows and its input {sample.rows:,}; run it again"

@@ -1,5 +1,6 @@
 """EDM4hep, as a tree or an RNTuple."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import awkward as ak
@@ -15,7 +16,7 @@ from emshower.formats.tables.table import Table, listing
 _FIELDS = ("position.x", "position.y", "position.z", "energy")
 
 
-def read_edm4hep(path: Path, collections: list[str] | None, max_rows: int) -> Hits | None:
+def read_edm4hep(path: Path, collections: Sequence[str] | None, max_rows: int) -> Hits | None:
     """Hits event by event, and within an event collection by collection. None if the file is not EDM4hep."""
     with open_root(path) as file:
         types = file["events"].typenames() if "events" in file else {}
@@ -39,7 +40,7 @@ def read_edm4hep(path: Path, collections: list[str] | None, max_rows: int) -> Hi
     return Hits(event.astype(np.int64), x, y, z, energy, None)
 
 
-def _chosen(path: Path, types: dict[str, str], collections: list[str] | None) -> list[str]:
+def _chosen(path: Path, types: dict[str, str], collections: Sequence[str] | None) -> list[str]:
     def of_type(kind: str) -> list[str]:
         return [name for name, found in types.items() if found.endswith(f"vector<edm4hep::{kind}Data>")]
 

@@ -1,5 +1,6 @@
 """Calorimeter hits in users' files. Each format's library is imported only when a file needs it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from emshower.data.arrays import I64
@@ -9,7 +10,7 @@ from emshower.formats.hits.tabular import table_hits
 from emshower.formats.tables import opened_table
 
 
-def read_hits(path: Path, collections: list[str] | None, max_rows: int) -> tuple[Hits, I64 | None]:
+def read_hits(path: Path, collections: Sequence[str] | None, max_rows: int) -> tuple[Hits, I64 | None]:
     """A file's hits and, if it tells, the true particle of each."""
     if file_kind(path) == "root":
         from emshower.formats.hits.edm4hep import read_edm4hep

@@ -4,13 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from emshower.data.errors import InputError
-from emshower.data.reading import InputSettings
-from emshower.data.settings import LimitSettings
 from emshower.data.tracks import Sample
 from emshower.formats.files import file_kind
 from emshower.formats.tables import opened_table
 from emshower.formats.tables.table import column_table
 from emshower.formats.tracks.tabular import table_sample
+from emshower.settings.reading import InputSettings, LimitSettings
 
 
 def read_sample(path: Path, settings: InputSettings, limits: LimitSettings) -> Sample:

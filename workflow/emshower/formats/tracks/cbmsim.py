@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from emshower.data.arrays import F64, I64, Ints, Mask
 from emshower.data.errors import InputError
-from emshower.data.reading import CbmsimSettings
 from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Sample, Tracks
 from emshower.formats.tables.root import batches, branches
 from emshower.formats.tables.table import Columns, joined
 from emshower.formats.tracks.bricks import groups, split_bricks
 from emshower.formats.tracks.units import MICROMETRES
+from emshower.settings.reading import CbmsimSettings
 
 _POINT = ("fX", "fY", "fZ", "fPx", "fPy", "fPz", "fTrackID", "fDetectorID", "fPdgCode")
 _PARTICLE = ("fStartX", "fStartY", "fStartZ", "fPx", "fPy", "fPz", "fMotherId", "fPdgCode")

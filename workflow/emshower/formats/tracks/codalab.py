@@ -6,7 +6,6 @@ import numpy as np
 
 from emshower.data.arrays import I64
 from emshower.data.errors import InputError
-from emshower.data.reading import InputSettings
 from emshower.data.tracks import BACKGROUND, Sample
 from emshower.formats.sources import solution_file
 from emshower.formats.tables import opened_table
@@ -14,6 +13,7 @@ from emshower.formats.tables.table import Table
 from emshower.formats.tracks.bricks import split_bricks
 from emshower.formats.tracks.layouts import REQUIRED, Layout
 from emshower.formats.tracks.tabular import read_tracks
+from emshower.settings.reading import InputSettings
 
 _ROLES = ("brick", *REQUIRED)
 

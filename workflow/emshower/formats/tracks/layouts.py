@@ -3,9 +3,11 @@
 from collections.abc import Container
 from typing import NamedTuple
 
+from msgspec.structs import asdict
+
 from emshower.data.errors import InputError
-from emshower.data.reading import ColumnSettings
 from emshower.formats.tables.table import Table, listing
+from emshower.settings.reading import ColumnSettings
 
 REQUIRED = ("x", "y", "z", "tx", "ty")
 _IGNORED = "none"
@@ -92,7 +94,7 @@ def _published(table: Table) -> Layout | None:
 
 
 def ignored_roles(columns: ColumnSettings) -> list[str]:
-    return [role for role, name in columns._asdict().items() if name and name.lower() == _IGNORED]
+    return [role for role, name in asdict(columns).items() if name and name.lower() == _IGNORED]
 
 
 def _mapped_column(table: Table, name: str) -> str | None:
@@ -101,7 +103,7 @@ def _mapped_column(table: Table, name: str) -> str | None:
 
 def find_layout(table: Table, columns: ColumnSettings | None) -> Layout:
     """The roles of a table's columns: as the config maps them, and otherwise by their names."""
-    asked = {role: name for role, name in (columns._asdict() if columns else {}).items() if name is not None}
+    asked = {role: name for role, name in (asdict(columns) if columns else {}).items() if name is not None}
     ignored = ignored_roles(columns) if columns else []
     found = {role: _mapped_column(table, name) for role, name in asked.items() if role not in ignored}
     mapped = {role: name for role, name in found.items() if name}

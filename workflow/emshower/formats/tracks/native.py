@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from emshower.data.arrays import I64, Ints
 from emshower.data.errors import InputError
-from emshower.data.reading import InputSettings
 from emshower.data.tracks import BACKGROUND, UNNAMED, Brick, Origins, Sample, unknown_origins
+from emshower.formats import versions
 from emshower.formats.origins import table_origins
 from emshower.formats.store import atomic
 from emshower.formats.tables.hdf5 import group_table
@@ -20,21 +20,18 @@ from emshower.formats.tracks.bricks import split_bricks
 from emshower.formats.tracks.layouts import REQUIRED, Layout, ignored_roles
 from emshower.formats.tracks.tabular import read_tracks
 from emshower.formats.tracks.units import scaled_origins
+from emshower.settings.reading import InputSettings
 
-FORMAT_VERSION = 1
+KIND = "bricks"
 
 
 def is_native(path: Path, file: h5py.File) -> bool:
     """Whether the file has `tracks/x`. One of a later version is refused first, since its layout may differ."""
     if not isinstance(file.get("tracks"), h5py.Group):
         return False
-    version = file.attrs.get("format_version", 1)
-    if not isinstance(version, int | np.number) or version > FORMAT_VERSION:
-        raise InputError(
-            f"{path}: has format version {version}, and {FORMAT_VERSION} is the newest known; upgrade emshower"
-        )
     if "tracks/score" in file and "tracks/x" not in file:
         raise InputError(f"{path}: is a result, which holds no tracks; give the file that it was made from")
+    versions.migrations(path, KIND, file.attrs.get("format_version", 1))
     return "tracks/x" in file
 
 
@@ -119,7 +116,7 @@ def write_native(path: Path, bricks: Sequence[Brick], attributes: Mapping[str, A
         )
     numbered = numbers != [0]
     with atomic(path) as partial, h5py.File(partial, "w", locking=False) as file:
-        file.attrs.update({**attributes, "format_version": FORMAT_VERSION})
+        file.attrs.update({**attributes, "format_version": versions.current(KIND)})
         for name in (*REQUIRED, "chi2"):
             parts = [getattr(brick.tracks, name) for brick in bricks]
             if all(part is not None for part in parts):

@@ -3,7 +3,6 @@
 import numpy as np
 
 from emshower.data.arrays import I64, Ints
-from emshower.data.reading import InputSettings
 from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Sample, Tracks
 from emshower.formats.tables.table import Columns, Table, listing, split_unit
 from emshower.formats.tracks.bricks import split_bricks
@@ -17,6 +16,7 @@ from emshower.formats.tracks.units import (
     scaled_origins,
     slope_unit,
 )
+from emshower.settings.reading import InputSettings
 
 _LENGTHS = ("x", "y", "z")
 _ELECTRON = 11

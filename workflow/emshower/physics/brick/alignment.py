@@ -3,18 +3,20 @@
 import itertools
 
 import numpy as np
+from msgspec.structs import replace
 
 from emshower.data.arrays import F64, U32, Points
-from emshower.data.settings import AlignSettings, Settings
-from emshower.data.stack import Alignment, Geometry, Segments, Stack
+from emshower.data.stack import Alignment, BaseTracks, Geometry, Stack
 from emshower.physics.brick.efficiency import FEWEST_CROSSINGS, MAX_SCATTER, film_efficiency
 from emshower.physics.brick.residuals import add_up_steps
 from emshower.physics.compute.gathering import take_tracks
 from emshower.physics.compute.grid import close_pairs
 from emshower.physics.compute.kernels import each, kernel
-from emshower.physics.tracking.chains import find_tracklets
+from emshower.physics.tracking.chains import link_up
 from emshower.physics.tracking.links import find_links
 from emshower.physics.tracking.pairs import kink, midplane_offset, project
+from emshower.settings import Settings
+from emshower.settings.reconstruction import AlignSettings
 
 BIN = 12.0  # um; a stiff track's two ends agree to well within this
 MOST_TRACKS = 40_000  # per film: enough for a few hundred muons at OPERA's densities
@@ -64,10 +66,10 @@ def with_efficiency(stack: Stack, alignment: Alignment, settings: Settings) -> A
     geometry = stack.geometry
     share = MOST_TRACKS / max(geometry.film_tracks.max(), MOST_TRACKS)
     rows = np.concatenate([_bands(stack, film, share, 1) for film in range(len(geometry.film_z))]).astype(np.int32)
-    strip = aligned(stack._replace(segments=take_tracks(stack.segments, rows)), alignment).segments
-    tight = settings.neighbours._replace(max_scatter=2 * MAX_SCATTER)
-    links = find_links(stack._replace(segments=strip), tight)
-    efficiency, _ = film_efficiency(links, find_tracklets(links, geometry.background))
+    strip = aligned(stack._replace(base_tracks=take_tracks(stack.base_tracks, rows)), alignment).base_tracks
+    tight = replace(settings.neighbours, max_scatter=2 * MAX_SCATTER)
+    links = find_links(stack._replace(base_tracks=strip), tight)
+    efficiency, _ = film_efficiency(links, link_up(links, geometry.background))
     return alignment._replace(efficiency=efficiency)
 
 
@@ -75,11 +77,11 @@ def aligned(stack: Stack, alignment: Alignment) -> Stack:
     """The stack with the residuals taken out, each film again in order of y."""
     if not alignment.applied:
         return stack
-    old, centre = stack.segments, _centre(stack.geometry)
-    new = Segments._make([*map(np.empty_like, old[:-1]), old.first])
+    old, centre = stack.base_tracks, _centre(stack.geometry)
+    new = BaseTracks._make([*map(np.empty_like, old[:-1]), old.first])
     residuals = np.column_stack(alignment[:5])
     each(lambda film: _move_film(old, film, -residuals[film], centre, new), range(len(residuals)))
-    return stack._replace(segments=new)
+    return stack._replace(base_tracks=new)
 
 
 def _centre(geometry: Geometry) -> complex:
@@ -88,11 +90,11 @@ def _centre(geometry: Geometry) -> complex:
 
 def _bands(stack: Stack, film: int, share: float, bands: int) -> U32:
     """The film's tracks in evenly spaced bands of y that cover `share` of it."""
-    start, stop = stack.segments.first[film : film + 2]
+    start, stop = stack.base_tracks.first[film : film + 2]
     if share >= 1:
         return np.arange(start, stop, dtype=np.uint32)
     middle = (np.arange(bands) + 0.5)[:, None] + np.array([-0.5, 0.5]) * share
-    edges = start + np.searchsorted(stack.segments.y[start:stop], np.float32(middle / bands * stack.geometry.height))
+    edges = start + np.searchsorted(stack.base_tracks.y[start:stop], np.float32(middle / bands * stack.geometry.height))
     return np.concatenate([np.arange(*edge, dtype=np.uint32) for edge in edges])
 
 
@@ -105,11 +107,11 @@ def _tie(stack: Stack, before: int, after: int, settings: AlignSettings) -> F64:
     z, centre = (geometry.film_z[before] + geometry.film_z[after]) / 2, _centre(geometry)
     # The window is an ellipsoid, so it is a little larger than the limits that are to fit in it together.
     found, _ = close_pairs(
-        stack.segments, up, down, float(z), 1.25 * settings.max_shift, 1.25 * settings.max_kink, geometry.width
+        stack.base_tracks, up, down, float(z), 1.25 * settings.max_shift, 1.25 * settings.max_kink, geometry.width
     )
     if len(found) < settings.min_matches:
         return np.zeros(11)
-    pairs = _describe_pairs(stack.segments, found, z, centre)
+    pairs = _describe_pairs(stack.base_tracks, found, z, centre)
     turns = int(settings.max_rotation * abs(centre) / BIN)
     start = _find_peak(pairs, settings.max_shift, BIN / abs(centre), turns)
     return _refine_peak(
@@ -119,7 +121,7 @@ def _tie(stack: Stack, before: int, after: int, settings: AlignSettings) -> F64:
 
 
 @kernel
-def _describe_pairs(tracks: Segments, pairs: U32, z: float, centre: complex) -> Points:
+def _describe_pairs(tracks: BaseTracks, pairs: U32, z: float, centre: complex) -> Points:
     """Position from the centre, midplane offset and kink, as complex numbers."""
     result = np.empty((len(pairs), 3), np.complex128)
     for k in range(len(pairs)):
@@ -181,7 +183,7 @@ def _refine_peak(pairs: Points, shift: complex, rotation: float) -> F64:
 
 
 @kernel
-def _move_film(old: Segments, film: int, change: F64, centre: complex, new: Segments) -> None:
+def _move_film(old: BaseTracks, film: int, change: F64, centre: complex, new: BaseTracks) -> None:
     """Shift and turn one film. That barely disturbs the order in y, which an insertion sort restores."""
     start, stop = old.first[film], old.first[film + 1]
     turn, shift = complex(np.cos(change[2]), np.sin(change[2])), complex(change[0], change[1])

@@ -3,8 +3,8 @@
 import numpy as np
 
 from emshower.data.arrays import F64, I32, I64
-from emshower.data.links import Links, Tracklets
-from emshower.data.stack import Segments
+from emshower.data.links import LinkedTracks, Links
+from emshower.data.stack import BaseTracks
 from emshower.physics.compute.kernels import inline, kernel
 from emshower.physics.tracking.pairs import band
 
@@ -15,19 +15,19 @@ MOST_CROSSINGS = 100_000  # in all; more only cost time
 ISOLATION = 60.0  # um, or less where tracks are denser than that
 
 
-def film_efficiency(links: Links, tracklets: Tracklets) -> tuple[F64, float]:
+def film_efficiency(links: Links, linked: LinkedTracks) -> tuple[F64, float]:
     """The share of tracklets that are seen in a film that they cross: per film, and over the scanned ones."""
-    reliable = (tracklets.length >= SHORTEST) & (tracklets.scatter <= MAX_SCATTER)
-    chosen = np.flatnonzero(reliable)[:: tracklets.length[reliable].sum() // MOST_CROSSINGS + 1]
+    reliable = (linked.length >= SHORTEST) & (linked.scatter <= MAX_SCATTER)
+    chosen = np.flatnonzero(reliable)[:: linked.length[reliable].sum() // MOST_CROSSINGS + 1]
     isolation = min(ISOLATION, 500 / np.sqrt(links.geometry.density))
-    seen, crossed = _count_crossings(links.tracks, links.next, tracklets, chosen, isolation)
+    seen, crossed = _count_crossings(links.tracks, links.next, linked, chosen, isolation)
     crossings = crossed[links.geometry.scanned].sum()
     overall = seen.sum() / crossings if crossings >= 3 * FEWEST_CROSSINGS else np.nan
     return np.where(crossed >= FEWEST_CROSSINGS, seen / np.maximum(crossed, 1), np.nan), float(overall)
 
 
 @inline
-def _alone(tracks: Segments, i: int, film: int, isolation: float) -> bool:
+def _alone(tracks: BaseTracks, i: int, film: int, isolation: float) -> bool:
     low, high = band(tracks, film, tracks.y[i], isolation)
     near = 0
     for j in range(low, high):
@@ -37,7 +37,7 @@ def _alone(tracks: Segments, i: int, film: int, isolation: float) -> bool:
 
 @kernel
 def _count_crossings(
-    tracks: Segments, following: I32, tracklets: Tracklets, chosen: I64, isolation: float
+    tracks: BaseTracks, following: I32, linked: LinkedTracks, chosen: I64, isolation: float
 ) -> tuple[I64, I64]:
     """Per film, the chosen tracklets that are seen in it and those that span it.
 
@@ -46,10 +46,10 @@ def _count_crossings(
     """
     seen, crossed = np.zeros(len(tracks.first) - 1, np.int64), np.zeros(len(tracks.first) - 1, np.int64)
     for t in chosen:
-        a, film = tracklets.head[t], 0
+        a, film = linked.head[t], 0
         while tracks.first[film + 1] <= a:
             film += 1
-        while following[a] != tracklets.tail[t]:
+        while following[a] != linked.tail[t]:
             counts, a = _alone(tracks, a, film, isolation), following[a]
             while tracks.first[film + 1] <= a:
                 film += 1

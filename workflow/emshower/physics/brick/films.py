@@ -7,12 +7,13 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I16, I32, I64
 from emshower.data.errors import InputError
-from emshower.data.settings import FilmSettings, LimitSettings
-from emshower.data.stack import Segments, Stack
+from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import Tracks
 from emshower.physics.brick.volume import measure_volume
 from emshower.physics.compute.gathering import gather
 from emshower.physics.compute.kernels import bare_kernel, each, inline, kernel, spread
+from emshower.settings.reading import LimitSettings
+from emshower.settings.reconstruction import FilmSettings
 
 BINS_PER_SCATTER = 8
 LARGEST_COORDINATE = 1e8  # um; beyond it single precision is coarser than the films' resolution
@@ -20,7 +21,7 @@ STRAY_PITCHES = 10  # a few rows this far from all others are on no film
 CROWD_CELL = 100.0  # um; the side of the squares in which local density is limited
 
 
-class Films(NamedTuple):
+class FilmNumbers(NamedTuple):
     number: I16  # per row; -1 for a stray far outside the brick
     z: F64  # per place in the stack
     pitch: float  # 0 for a single film
@@ -34,10 +35,12 @@ def stack_films(tracks: Tracks, settings: FilmSettings, limits: LimitSettings) -
     columns = (tracks.x, tracks.y, tracks.z, tracks.tx, tracks.ty, chi2)
     row, first, duplicates = _order(columns, films, limits)
     x, y, z, tx, ty, chi2 = each(lambda column: gather(column, row), columns)
-    segments = Segments(x, y, z, tx, ty, chi2, row, first)
-    geometry = measure_volume(segments, films.z, films.pitch)
-    each(lambda axis: np.subtract(segments[axis], np.float32(geometry.origin[axis]), out=segments[axis]), range(3))
-    return Stack(segments, geometry, len(tracks.x), duplicates)
+    base_tracks = BaseTracks(x, y, z, tx, ty, chi2, row, first)
+    geometry = measure_volume(base_tracks, films.z, films.pitch)
+    each(
+        lambda axis: np.subtract(base_tracks[axis], np.float32(geometry.origin[axis]), out=base_tracks[axis]), range(3)
+    )
+    return Stack(base_tracks, geometry, len(tracks.x), duplicates)
 
 
 def _check_range(tracks: Tracks) -> None:
@@ -51,7 +54,7 @@ def _check_range(tracks: Tracks) -> None:
             raise InputError(f"track {row + 1} has {name} = {column[row]:g}, which no brick holds; remove that row")
 
 
-def find_films(z: F32, scatter: float, max_films: int) -> Films:
+def find_films(z: F32, scatter: float, max_films: int) -> FilmNumbers:
     """Films are the heaviest clumps in z that lie over half a pitch apart; every row joins its nearest."""
     low, step = float(z.min()), scatter / BINS_PER_SCATTER
     bins = int((float(z.max()) - low) / step) + 1
@@ -77,7 +80,7 @@ def find_films(z: F32, scatter: float, max_films: int) -> Films:
     film = np.empty(len(z), np.int16)
     spread(_look_up, len(z), z, low, step, film_of_bin, film, grain=2**18)
     every_z = np.interp(np.arange(number.max() + 1), number[inside], film_z[inside])
-    return Films(film, every_z, float(np.ptp(every_z) / max(len(every_z) - 1, 1)))
+    return FilmNumbers(film, every_z, float(np.ptp(every_z) / max(len(every_z) - 1, 1)))
 
 
 def _nearest(centres: F64, places: F64) -> I64:
@@ -120,7 +123,7 @@ def _look_up(start: int, stop: int, z: F32, low: float, step: float, film_of_bin
         film[i] = film_of_bin[int((z[i] - low) / step)]
 
 
-def _order(columns: tuple[F32, ...], films: Films, limits: LimitSettings) -> tuple[I32, I64, I32]:
+def _order(columns: tuple[F32, ...], films: FilmNumbers, limits: LimitSettings) -> tuple[I32, I64, I32]:
     """The rows in order, where each film starts among them, and the rows that repeat another."""
     x, y, *_ = columns
     keys, first = _keys_by_film(y.view(np.int32), films.number, len(films.z))

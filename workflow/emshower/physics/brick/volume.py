@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from emshower.data.arrays import F32, F64, I32, I64, Mask
-from emshower.data.stack import Geometry, Segments
+from emshower.data.stack import BaseTracks, Geometry
 
 SAMPLE = 30_000
 SMALLEST_SIDE = 10_000.0  # um; a file that lists one shower says nothing of the area scanned around it
@@ -15,25 +15,35 @@ FINEST_SLOPE, SLOPE_SPAN, SLOPE_BINS = 0.02, 4.6, 24  # bins that widen away fro
 TRACKS_PER_CELL = 60
 
 
-def measure_volume(segments: Segments, film_z: F64, pitch: float) -> Geometry:
+def measure_volume(base_tracks: BaseTracks, film_z: F64, pitch: float) -> Geometry:
     """Describe sorted tracks that are still in the input's frame."""
-    sample = slice(None, None, max(len(segments.x) // SAMPLE, 1))
-    x, y = segments.x[sample], segments.y[sample]
-    tx, ty = segments.tx[sample], segments.ty[sample]
+    sample = slice(None, None, max(len(base_tracks.x) // SAMPLE, 1))
+    x, y = base_tracks.x[sample], base_tracks.y[sample]
+    tx, ty = base_tracks.tx[sample], base_tracks.ty[sample]
     one_shower = len(x) < SAMPLE and np.median(np.hypot(tx - np.median(tx), ty - np.median(ty))) < NARROW
     (left, width), (bottom, height) = (_extent(values, SMALLEST_SIDE * one_shower) for values in (x, y))
     slope = np.sort(np.sqrt(tx * tx + ty * ty))
     acceptance = max(float(slope[int(0.999 * (len(slope) - 1))]), SMALLEST_ACCEPTANCE)
-    counts = np.diff(segments.first)
+    counts = np.diff(base_tracks.first)
     scanned = _scanned(counts)
-    rank = np.repeat(np.cumsum(scanned) - 1, np.diff(-(-segments.first // sample.step)))
+    rank = np.repeat(np.cumsum(scanned) - 1, np.diff(-(-base_tracks.first // sample.step)))
     typical, quiet = _occupancy((x - left) / width, (y - bottom) / height, rank, int(scanned.sum()))
-    mean = len(segments.x) / scanned.sum() / (width * height / 1e6)
+    mean = len(base_tracks.x) / scanned.sum() / (width * height / 1e6)
     density, background = (max(float(mean * share), SMALLEST_DENSITY) for share in (typical, quiet))
     origin = np.array([left, bottom, np.float32(film_z[0])], np.float64)
     local_z = (film_z - origin[2]).astype(np.float32)
     return Geometry(
-        origin, local_z, counts, scanned, pitch, width, height, acceptance, density, background, len(segments.chi2) > 0
+        origin,
+        local_z,
+        counts,
+        scanned,
+        pitch,
+        width,
+        height,
+        acceptance,
+        density,
+        background,
+        len(base_tracks.chi2) > 0,
     )
 
 
@@ -42,7 +52,7 @@ def phase_density(geometry: Geometry, density: float) -> float:
     return density / 1e6 / (np.pi * geometry.acceptance**2)
 
 
-def slope_crowding(every: Segments, ignored: I32, tracks: Segments, geometry: Geometry) -> F32:
+def slope_crowding(every: BaseTracks, ignored: I32, tracks: BaseTracks, geometry: Geometry) -> F32:
     """How much denser the background is at each of `tracks`' slopes than an even one; knock-ons crowd along a beam."""
     count = len(every.x)
     sample = np.arange(0, count, (count - len(ignored)) // SAMPLE + 1)

@@ -4,10 +4,10 @@ import itertools
 import math
 
 import numpy as np
+from msgspec.structs import astuple, replace
 
 from emshower.data.arrays import F32, Mask
-from emshower.data.library import Library, Response, Volume
-from emshower.data.settings import CalibrateSettings, Settings
+from emshower.data.library import Library, Volume
 from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND, Brick, Truth
 from emshower.physics.brick.volume import SMALLEST_SIDE
@@ -15,6 +15,9 @@ from emshower.physics.calibration.survey import Survey, survey, tracks_of
 from emshower.physics.simulate import draw_particles, join_tracks, measure, part_of, place_showers
 from emshower.physics.simulate.scanning import with_chi2
 from emshower.physics.simulate.tables import Labelled, take_tracks
+from emshower.settings import Settings
+from emshower.settings.detector import Response
+from emshower.settings.reconstruction import CalibrateSettings
 
 CROWDING = (0.012, 0.05)  # showers per mm^2: the fewest worth the time, and the most that stay apart
 FEWEST_BRICKS = 4
@@ -44,8 +47,8 @@ def calibration_bricks(
     volume = Volume(film_z, 0.0, max(width * shrink, SMALLEST_SIDE / 2), 0.0, max(height * shrink, SMALLEST_SIDE / 2))
     # Rounded, so that the last digits of the brick's coordinates cannot change which random numbers a shower gets.
     volume = volume._replace(x_max=math.floor(volume.x_max / 250) * 250.0, y_max=math.floor(volume.y_max / 250) * 250.0)
-    rounded = Response._make(float(f"{value:.2g}") for value in found.response)
-    found = found._replace(response=rounded._replace(acceptance=round(found.response.acceptance, 3)))
+    rounded = Response(*(float(f"{value:.2g}") for value in astuple(found.response)))
+    found = found._replace(response=replace(rounded, acceptance=round(found.response.acceptance, 3)))
     showers = math.ceil(min(settings.calibrate.showers, area * CROWDING[1]) / count)
 
     rng = np.random.default_rng(settings.seed)
@@ -72,7 +75,7 @@ def _repeated_films(film_z: F32, pitch: float) -> F32:
 
 def _background(stack: Stack, quiet: Mask, volume: Volume, rng: np.random.Generator) -> list[Labelled]:
     """A window of the brick's quiet tracks. Where `volume` is the larger, the brick is laid side by side."""
-    tracks, geometry, parts = stack.segments, stack.geometry, []
+    tracks, geometry, parts = stack.base_tracks, stack.geometry, []
     for front in volume.film_z[:: len(geometry.film_z)]:
         corners = [
             np.arange(-rng.uniform(0, max(own - side, 0) if side <= own else own), side, own)
@@ -95,7 +98,7 @@ def _scanned(
     A scan that follows only cores records no muons, so a brick with muons gets whole showers.
     """
     response = found.response
-    response = response._replace(position_error=blur * response.position_error, slope_error=blur * response.slope_error)
+    response = replace(response, position_error=blur * response.position_error, slope_error=blur * response.slope_error)
     tracks, truth = measure(*placed, response, rng)
     assert truth.origins is not None
     cut = rng.random(len(truth.origins.x)) < settings.core_only * (not found.has_muons)

@@ -8,8 +8,7 @@ import numpy as np
 
 from emshower.data.arrays import F32
 from emshower.data.evaluation import Tally
-from emshower.data.library import Library, Response, Volume
-from emshower.data.simulation import InjectSettings
+from emshower.data.library import Library, Volume
 from emshower.data.tracks import BACKGROUND, Brick, Truth
 from emshower.physics.evaluation.figures import binned_efficiency, efficiency_row, pooled_matches
 from emshower.physics.evaluation.statistics import poisson_interval
@@ -17,6 +16,8 @@ from emshower.physics.simulate import draw_particles, join_tracks, measure, part
 from emshower.physics.simulate.brick import start_films
 from emshower.physics.simulate.placing import wrapped
 from emshower.physics.simulate.scanning import with_chi2
+from emshower.settings.detector import Response
+from emshower.settings.simulation import InjectSettings
 
 
 def _unlabelled(brick: Brick) -> Truth:

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from emshower.data.arrays import F32, Ints, Mask
-from emshower.data.library import Response, Volume
+from emshower.data.library import Volume
 from emshower.data.links import Chains, Scores
-from emshower.data.settings import ClusterSettings, Settings
-from emshower.data.stack import Segments, Stack
+from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import Tracks
 from emshower.physics.showers.halo import Gate
 from emshower.physics.showers.primary import FAR
@@ -17,6 +17,9 @@ from emshower.physics.tracking.chains import build_chains
 from emshower.physics.tracking.cores import find_cores
 from emshower.physics.tracking.links import find_links
 from emshower.physics.tracking.muons import EDGE_FILMS
+from emshower.settings import Settings
+from emshower.settings.detector import Response
+from emshower.settings.reconstruction import ClusterSettings
 
 SURE = 10.0  # evidence of a tracklet that is no chance
 FEWEST_TRACKS = 200  # to measure a distribution from
@@ -45,7 +48,7 @@ def survey(stack: Stack, expected: Response, settings: Settings) -> Survey:
     """
     geometry = stack.geometry
     chains = build_chains(find_links(stack, settings.neighbours), settings.chains)
-    sure = chains.tracklets.evidence[chains.tracklets.number] >= SURE
+    sure = chains.linked.evidence[chains.linked.number] >= SURE
     volume = Volume(np.where(geometry.scanned, geometry.film_z, np.nan), 0.0, geometry.width, 0.0, geometry.height)
     showers, quiet = _outside_showers(stack, chains, sure)
     return Survey(
@@ -58,14 +61,14 @@ def survey(stack: Stack, expected: Response, settings: Settings) -> Survey:
     )
 
 
-def tracks_of(segments: Segments, rows: Ints | slice = slice(None)) -> Tracks:
+def tracks_of(base_tracks: BaseTracks, rows: Ints | slice = slice(None)) -> Tracks:
     """Plain tracks, in the stack's frame and order."""
-    x, y, z, tx, ty = (column[rows] for column in segments[:5])
-    return Tracks(x, y, z, tx, ty, segments.chi2[rows] if len(segments.chi2) else None)
+    x, y, z, tx, ty = (column[rows] for column in base_tracks[:5])
+    return Tracks(x, y, z, tx, ty, base_tracks.chi2[rows] if len(base_tracks.chi2) else None)
 
 
 def _outside_showers(stack: Stack, chains: Chains, sure: Mask) -> tuple[int, Mask]:
-    stiff = chains.tracklets.scatter[chains.tracklets.number] <= SEARCH_SCATTER
+    stiff = chains.linked.scatter[chains.linked.number] <= SEARCH_SCATTER
     scores = Scores(sure.astype(np.float32), sure & stiff, 0.5)
     seeds = find_seeds(chains, scores, find_cores(chains, scores, SEARCH, 0))[0]
     values = dict(zip(FEATURES, describe_seeds(chains, scores, seeds)[0].T, strict=True))
@@ -76,24 +79,24 @@ def _outside_showers(stack: Stack, chains: Chains, sure: Mask) -> tuple[int, Mas
         unrelated = (np.expm1(values["muon_distance"]) * 10 > FAR / 2) & (values["room_before"] > EDGE_FILMS)
         real = companions >= np.where(unrelated, 2 * LONE_TRACKS, KNOCK_ON_TRACKS)
     axes = with_support(chains, scores, seeds.axes.start[real])
-    quiet = np.ones(len(stack.segments.x), bool)
+    quiet = np.ones(len(stack.base_tracks.x), bool)
     quiet[halo_tracks(stack, chains, axes, HALO).track] = False
     return int((real & apart).sum()), quiet
 
 
 def _response(chains: Chains, expected: Response) -> Response:
-    response = expected._replace(acceptance=chains.links.geometry.acceptance)
+    response = replace(expected, acceptance=chains.links.geometry.acceptance)
     if np.isfinite(chains.efficiency):
         loss = min(expected.efficiency_loss, 2 * (1 - chains.efficiency))
-        response = response._replace(efficiency=chains.efficiency + loss * TYPICAL_SLOPE, efficiency_loss=loss)
-    tracks, tracklets, film = chains.links.tracks, chains.tracklets, chains.links.tracks.film()
+        response = replace(response, efficiency=chains.efficiency + loss * TYPICAL_SLOPE, efficiency_loss=loss)
+    tracks, linked, film = chains.links.tracks, chains.linked, chains.links.tracks.film()
     _, before, middle, after, _ = chains.members.T
     whole = (chains.members >= 0).all(axis=1) & (film[after] - film[before] == 2)
-    whole &= tracklets.length[tracklets.number] > len(chains.members.T)
+    whole &= linked.length[linked.number] > len(chains.members.T)
     if whole.sum() < FEWEST_TRACKS:
         return response
     # Scattering adds to the errors, so only the straightest tracklets are used.
-    scatter = tracklets.scatter[tracklets.number]
+    scatter = linked.scatter[linked.number]
     rows = np.flatnonzero(whole & (scatter <= np.quantile(scatter[whole], 0.2)))
     a, i, b = before[rows], middle[rows], after[rows]
     at, slope = tracks.x + 1j * tracks.y, tracks.tx[i] + 1j * tracks.ty[i]
@@ -105,12 +108,12 @@ def _response(chains: Chains, expected: Response) -> Response:
     # Each is a known sum of the variances of position (over the pitch), of slope, and of scattering in one plate.
     position, angle, _ = np.linalg.solve(np.array([[1.5, 0, 0.15], [0.5, 1, 0.15], [0, 2, 2]]), variances)
     position, angle = np.sqrt(np.maximum([position, angle], 0.1 * np.array(variances[:2])))
-    return response._replace(position_error=float(position * np.mean(step)), slope_error=float(angle))
+    return replace(response, position_error=float(position * np.mean(step)), slope_error=float(angle))
 
 
 def _true_chi2(stack: Stack, chains: Chains, sure: Mask) -> F32 | None:
     """From tracks known to be true, or else from all tracks, so that chi2 says nothing that the data does not."""
-    tracks = stack.segments
+    tracks = stack.base_tracks
     if not len(tracks.chi2):
         return None
     rows: Ints = np.union1d(chains.links.place[sure], chains.muons.place[:: len(chains.muons.place) // 20_000 + 1])

@@ -6,6 +6,7 @@ so the least spacing of a layer, or of a neighbourhood, is its cell size.
 """
 
 import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ class _Survey(NamedTuple):
     shared: I32  # how many of them have that very spacing
 
 
-def listed_sizes(layer: I64, from_layer: list[list[float]]) -> F64:
+def listed_sizes(layer: I64, from_layer: Sequence[tuple[int, float]]) -> F64:
     firsts, sizes = np.array(sorted(from_layer)).T
     if len(layer) and layer.min() < firsts[0]:
         raise InputError(f"calorimeter.cell_size starts at layer {firsts[0]:.0f}; add a size for layer {layer.min()}")

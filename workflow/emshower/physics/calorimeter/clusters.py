@@ -1,15 +1,17 @@
 """From the trees to the result: the cut, the second step if it is wanted, and the table of clusters."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from emshower.data.arrays import F64, I32, I64
-from emshower.data.hits import Clustering, CutSettings, Events, Joiner, JoinSettings, Trees
+from emshower.data.hits import Clustering, Events, Joiner, Trees
 from emshower.physics.calorimeter.events import batches, event_of_hits, weights
 from emshower.physics.calorimeter.joining import join, log_odds
 from emshower.physics.calorimeter.pieces import split, together
 from emshower.physics.calorimeter.shapes import describe, flight_direction, ranked
 from emshower.physics.calorimeter.trees import chosen_bound, cut_trees
 from emshower.physics.compute.kernels import each
+from emshower.settings.calorimeter import CutSettings, JoinSettings
 
 
 def find_clusters(events: Events, trees: Trees, cut: CutSettings, second: JoinSettings, joiner: Joiner) -> Clustering:
@@ -28,7 +30,7 @@ def find_clusters(events: Events, trees: Trees, cut: CutSettings, second: JoinSe
 def _second_step(events: Events, precluster: I32, flight: F64, settings: JoinSettings, joiner: Joiner) -> I32:
     weight = weights(events)
     if np.ptp(events.position[:, 2]) == 0:  # In a single layer no shower can have travelled to a distant group.
-        settings = settings._replace(max_gap=settings.flat_gap)
+        settings = replace(settings, max_gap=settings.flat_gap)
 
     def showers(batch: range) -> I64:
         spans = map(events.span, batch)

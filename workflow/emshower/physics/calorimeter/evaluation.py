@@ -15,7 +15,7 @@ def _through_events(events: Events, label: I32 | I64) -> I64:
     return np.unique(event_of_hits(events) * (dense.max() + 1) + dense, return_inverse=True)[1]
 
 
-class Truth:
+class Particles:
     """Each hit's particle, in the order of `events`. A negative one marks noise, which can only spoil purity."""
 
     def __init__(self, events: Events, particle: I64) -> None:

@@ -10,7 +10,7 @@ from emshower.data.hits import Events, Hits
 from emshower.physics.calorimeter.cells import cell_sizes, listed_sizes
 
 
-def arrange(hits: Hits, cell_size: str | float | list[list[float]]) -> Events:
+def arrange(hits: Hits, cell_size: str | float | tuple[tuple[int, float], ...]) -> Events:
     """`cell_size` is "auto", one size, or pairs of a first layer and a size. Without z, layers are a cell apart."""
     layer = np.full(len(hits.x), -1) if hits.layer is None else hits.layer
     z = layer.astype(np.float64) if hits.z is None else hits.z
@@ -20,7 +20,7 @@ def arrange(hits: Hits, cell_size: str | float | list[list[float]]) -> Events:
     starts[1:] = event[1:] != event[:-1]
     number, offsets = event[starts], np.append(np.flatnonzero(starts), len(row))
 
-    if isinstance(cell_size, list):
+    if isinstance(cell_size, tuple):
         if hits.layer is None:
             raise InputError("calorimeter.cell_size lists layers, but the hits have none; give one size, or auto")
         size = listed_sizes(layer, cell_size)

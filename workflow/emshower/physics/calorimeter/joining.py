@@ -7,12 +7,13 @@ import numpy as np
 
 from emshower.data.arrays import F32, I64, Floats
 from emshower.data.errors import InputError
-from emshower.data.hits import Joiner, JoinSettings
-from emshower.physics.calorimeter.pairs import Pairs, pairs
+from emshower.data.hits import Joiner
+from emshower.physics.calorimeter.pairs import Joins, pairs
 from emshower.physics.calorimeter.pieces import Pieces, regrouped, roots
 from emshower.physics.compute.kernels import bare_kernel
+from emshower.settings.calorimeter import JoinSettings
 
-Judge = Callable[[Pieces, Pairs], Floats]
+Judge = Callable[[Pieces, Joins], Floats]
 
 
 def join(pieces: Pieces, judge: Judge, settings: JoinSettings) -> I64:
@@ -42,7 +43,7 @@ def _logit(probability: float) -> float:
     return math.log(probability / (1 - probability))
 
 
-def _joined(pieces: Pieces, candidates: Pairs, odds: Floats, least: float) -> Pieces:
+def _joined(pieces: Pieces, candidates: Joins, odds: Floats, least: float) -> Pieces:
     parent = np.arange(pieces.label.max() + 1)
     best = np.full(len(parent), -np.inf, odds.dtype)
     np.maximum.at(best, candidates.child, odds)
@@ -52,7 +53,7 @@ def _joined(pieces: Pieces, candidates: Pairs, odds: Floats, least: float) -> Pi
     return Pieces(pieces.deposits, group[pieces.label], regrouped(pieces.contacts, group))
 
 
-def log_odds(joiner: Joiner, candidates: Pairs) -> F32:
+def log_odds(joiner: Joiner, candidates: Joins) -> F32:
     if joiner.features != " ".join(candidates.features):
         raise InputError("calorimeter.join.model was trained by another version of emshower; train it again")
     matrix = candidates.matrix()

@@ -4,7 +4,8 @@ import numpy as np
 
 from emshower.data.arrays import F64, I64
 from emshower.data.errors import InputError
-from emshower.data.hits import Hits, OverlaySettings, ShowerLibrary
+from emshower.data.hits import Hits, ShowerLibrary
+from emshower.settings.calorimeter import OverlaySettings
 
 _HELD_OUT = 5  # Every fifth particle is kept for simulated samples, and the joining network never sees it.
 

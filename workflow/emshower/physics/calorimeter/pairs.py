@@ -32,7 +32,7 @@ class Groups(NamedTuple):
     tail: F64  # and towards the back
 
 
-class Pairs(NamedTuple):
+class Joins(NamedTuple):
     child: I64
     parent: I64
     gap: F64
@@ -50,7 +50,7 @@ def summarise(deposits: Deposits, label: I64) -> Groups:
     return groups
 
 
-def pairs(pieces: Pieces) -> Pairs:
+def pairs(pieces: Pieces) -> Joins:
     """Every contact, as a candidate for a join."""
     groups, contacts = summarise(pieces.deposits, pieces.label), pieces.contacts
     swap = groups.energy[contacts.a] >= groups.energy[contacts.b]
@@ -102,7 +102,7 @@ def pairs(pieces: Pieces) -> Pairs:
         "flow_at_parent": np.arcsinh(10 * summed(contacts.flow, child, parent)[parent] / p.energy),
         "pull_on_parent": np.log(all_pull[parent] / p.energy + 1e-3),
     }
-    return Pairs(child, parent, contacts.gap, features)
+    return Joins(child, parent, contacts.gap, features)
 
 
 def _norm(vectors: F64) -> F64:

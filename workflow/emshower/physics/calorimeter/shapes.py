@@ -1,5 +1,6 @@
 """Each cluster's energy, centroid and axis, and from those the direction in which particles fly."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ def headings(position: F64, flight: F64) -> F64:
     return position / np.maximum(np.linalg.norm(position, axis=1, keepdims=True), 1e-30)
 
 
-def flight_direction(events: Events, precluster: I32, setting: str | list[float]) -> F64:
+def flight_direction(events: Events, precluster: I32, setting: str | Sequence[float]) -> F64:
     """A unit vector, or zero for outwards from the origin. "auto" takes what the larger preclusters' axes follow."""
     if not isinstance(setting, str):
         if not np.any(setting):

@@ -5,6 +5,7 @@ It learns from the pairs that it meets itself: first in joins guided by the trut
 
 import functools
 import warnings
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from emshower.data.arrays import F32, F64, I64, Floats, Mask
-from emshower.data.hits import Joiner, JoinSettings, JoinTraining, ShowerLibrary
+from emshower.data.hits import Joiner, ShowerLibrary
 from emshower.physics.calorimeter.joining import join, log_odds
 from emshower.physics.calorimeter.overlay import library_part, overlay
-from emshower.physics.calorimeter.pairs import Pairs
+from emshower.physics.calorimeter.pairs import Joins
 from emshower.physics.calorimeter.pieces import Pieces, split, together
+from emshower.settings.calorimeter import JoinSettings, JoinTraining
 
 _MOST_PARTICLES = 7
 _BATCH = 25  # events
@@ -33,7 +35,7 @@ def train_joiner(library: ShowerLibrary, settings: JoinTraining, joins: JoinSett
     lessons: list[_Lesson] = []
     names = ""
 
-    def judge(particle: I64, pieces: Pieces, candidates: Pairs) -> Floats:
+    def judge(particle: I64, pieces: Pieces, candidates: Joins) -> Floats:
         nonlocal names
         names = " ".join(candidates.features)
         same, stake = _answers(pieces, candidates, particle)
@@ -77,7 +79,7 @@ def _varied_event(library: ShowerLibrary, knee: float, rng: np.random.Generator)
     return split(position, size, weight, one_precluster, flight / np.linalg.norm(flight)), particle
 
 
-def _answers(pieces: Pieces, candidates: Pairs, particle: I64) -> tuple[Mask, F64]:
+def _answers(pieces: Pieces, candidates: Joins, particle: I64) -> tuple[Mask, F64]:
     """Whether child and parent are mostly of one particle, and what is at stake: the child's share of its own."""
     count, weight = pieces.label.max() + 1, pieces.deposits.weight
     slot = pieces.label * _MOST_PARTICLES + particle % _MOST_PARTICLES
@@ -87,7 +89,7 @@ def _answers(pieces: Pieces, candidates: Pairs, particle: I64) -> tuple[Mask, F6
     return main[candidates.child] == main[candidates.parent], stake
 
 
-def _fit(features: F32, same: Mask, units: list[int], seed: int) -> tuple[list[F32], list[F32]]:
+def _fit(features: F32, same: Mask, units: Sequence[int], seed: int) -> tuple[list[F32], list[F32]]:
     mean, scale = features.mean(axis=0), features.std(axis=0) + 1e-6
     features = (features - mean) / scale
     network = MLPClassifier(units, alpha=0.01, batch_size=min(512, len(same)), warm_start=True, random_state=seed)

@@ -7,13 +7,14 @@ import numpy as np
 
 from emshower.data.arrays import F64, I32
 from emshower.data.errors import InputError
-from emshower.data.hits import CutSettings, Events, Tree, Trees, TreeSettings
+from emshower.data.hits import Events, Tree, Trees
 from emshower.physics.calorimeter.density import density_units
 from emshower.physics.calorimeter.events import batches, weights
 from emshower.physics.clustering.custom import Distance, custom_metric
 from emshower.physics.clustering.metrics import Metric, Scaled, euclidean
 from emshower.physics.clustering.spanning import cut, spanning_tree
 from emshower.physics.compute.kernels import each
+from emshower.settings.calorimeter import CutSettings, TreeSettings
 
 
 def grow_trees(events: Events, settings: TreeSettings, function: Distance | None = None) -> Trees:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from emshower.data.arrays import I32, Floats
-from emshower.data.settings import ClusterSettings
 from emshower.physics.clustering.dbscan import dbscan, single_linkage
 from emshower.physics.clustering.groups import renumber
 from emshower.physics.clustering.kmeans import kmeans
 from emshower.physics.clustering.metrics import Direction, Metric, euclidean
+from emshower.settings.reconstruction import ClusterSettings
 
 
 def cluster_tracks(

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from emshower.data.arrays import I32, U32
 from emshower.data.links import Links
-from emshower.data.stack import Segments
+from emshower.data.stack import BaseTracks
 from emshower.physics.compute.kernels import bare_kernel, each
 
 
@@ -18,10 +18,10 @@ def gather(column: NDArray[Any], rows: I32) -> NDArray[Any]:
     return result
 
 
-def take_tracks(tracks: Segments, rows: I32) -> Segments:
+def take_tracks(tracks: BaseTracks, rows: I32) -> BaseTracks:
     """The tracks at `rows`, which must ascend."""
     columns = each(lambda column: gather(column, rows), tracks[:-1])
-    return Segments._make([*columns, np.searchsorted(rows, tracks.first.astype(np.int32))])
+    return BaseTracks._make([*columns, np.searchsorted(rows, tracks.first.astype(np.int32))])
 
 
 def take_links(links: Links, rows: I32) -> Links:

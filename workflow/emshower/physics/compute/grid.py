@@ -4,7 +4,7 @@ import numpy as np
 
 from emshower.data.arrays import F32, U32, Real, Whole
 from emshower.data.errors import InputError
-from emshower.data.stack import Segments
+from emshower.data.stack import BaseTracks
 from emshower.physics.compute.kernels import bare_kernel, inline, kernel
 from emshower.physics.tracking.pairs import project
 
@@ -16,7 +16,7 @@ Scales = tuple[Real, Real, Real]  # the plane's z, and the reciprocals of the la
 
 @kernel
 def close_pairs(
-    tracks: Segments, few: U32, many: U32, z: float, reach: float, bend: float, width: float
+    tracks: BaseTracks, few: U32, many: U32, z: float, reach: float, bend: float, width: float
 ) -> tuple[U32, F32]:
     """Pairs of one of `few` and one of `many` with (offset at `z` / `reach`)^2 + (kink / `bend`)^2 below 1.
 
@@ -47,7 +47,7 @@ def close_pairs(
 
 
 @inline
-def _scaled(tracks: Segments, i: int, scales: Scales, out: F32, k: int) -> tuple[Real, Real]:
+def _scaled(tracks: BaseTracks, i: int, scales: Scales, out: F32, k: int) -> tuple[Real, Real]:
     z, per_reach, per_bend = scales
     at_x, at_y = project(tracks, i, z)
     x, y = at_x * per_reach, at_y * per_reach
@@ -63,7 +63,7 @@ def _cell(x: Real, y: Real, columns: int) -> tuple[Whole, Whole]:
 
 @bare_kernel
 def _fill_cells(
-    tracks: Segments, few: U32, scales: Scales, columns: int, mask: int, last: U32, earlier: U32, points: F32
+    tracks: BaseTracks, few: U32, scales: Scales, columns: int, mask: int, last: U32, earlier: U32, points: F32
 ) -> None:
     """Each cell is a linked list of points, which count from 1."""
     for k in range(len(few)):
@@ -75,7 +75,7 @@ def _fill_cells(
 
 @bare_kernel
 def _look_around(
-    tracks: Segments, batch: U32, scales: Scales, columns: int, mask: int, last: U32, probes: F32, queue: U32
+    tracks: BaseTracks, batch: U32, scales: Scales, columns: int, mask: int, last: U32, probes: F32, queue: U32
 ) -> Whole:
     """Queue the first point of each cell around each track. Adding tests up, here and below, avoids branches."""
     count, one = np.uint64(0), np.uint64(1)

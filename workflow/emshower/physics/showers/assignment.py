@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from emshower.data.arrays import F32, F64, I32, I64
-from emshower.data.links import Chains, Links, Tracklets
-from emshower.data.settings import Settings
-from emshower.data.stack import Segments, Stack
+from emshower.data.links import Chains, LinkedTracks, Links
+from emshower.data.stack import BaseTracks, Stack
 from emshower.physics.brick.volume import slope_crowding
 from emshower.physics.compute.gathering import take_tracks
 from emshower.physics.compute.kernels import bare_kernel, kernel, spread
@@ -17,6 +17,7 @@ from emshower.physics.tracking.chains import chain_up
 from emshower.physics.tracking.features import track_features
 from emshower.physics.tracking.links import link_tracks
 from emshower.physics.tracking.pairs import norm
+from emshower.settings import Settings
 
 NAMES = (
     *(
@@ -58,17 +59,17 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     fresh = np.diff(wide.track, prepend=-1) > 0
     index, first = wide.track[fresh], np.append(np.flatnonzero(fresh), len(fresh))
     pairs = Pairs(np.cumsum(fresh, dtype=np.int32) - 1, wide.shower, wide.odds, wide.total[index])
-    reach = settings.neighbours._replace(chance=settings.refine.chance)
-    near = take_tracks(stack.segments, index)
+    reach = replace(settings.neighbours, chance=settings.refine.chance)
+    near = take_tracks(stack.base_tracks, index)
     links = Links(near, index, *link_tracks(near, geometry, reach, geometry.background, lone_gaps=True), geometry)
     local = chain_up(links, chains.muons, chains.efficiency)
     own = track_features(local)
 
     values = np.empty((len(fresh), len(NAMES) + len(own.names)), np.float32)
-    arguments = (links.tracks, local.members, local.tracklets, geometry.pitch, axes, pairs, first)
+    arguments = (links.tracks, local.members, local.linked, geometry.pitch, axes, pairs, first)
     spread(_describe_pairs, len(values), *arguments, own.values, values)
-    _pool_along_tracklets(local.members, local.tracklets, pairs, first, values)
-    crowding = slope_crowding(stack.segments, chains.muons.place, links.tracks, geometry)
+    _pool_along_tracklets(local.members, local.linked, pairs, first, values)
+    crowding = slope_crowding(stack.base_tracks, chains.muons.place, links.tracks, geometry)
     rivals = np.maximum(pairs.total[pairs.track] - pairs.odds, 0)
     prior = np.minimum(np.log(pairs.odds / (crowding[pairs.track] + rivals)), SUREST)
     expected = axes.size * visible(axes.start, geometry)
@@ -79,9 +80,9 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
 def _describe_pairs(
     start: int,
     stop: int,
-    tracks: Segments,
+    tracks: BaseTracks,
     members: I32,
-    tracklets: Tracklets,
+    linked: LinkedTracks,
     pitch: float,
     axes: Axes,
     pairs: Pairs,
@@ -99,7 +100,7 @@ def _describe_pairs(
         out[k, 5] = np.sqrt(place(tracks, i, axis, pitch)[1])
         # Per track of the shower: its size is left to the prior, so that it can be fitted afterwards.
         out[k, 6], out[k, 7] = pairs.odds[k] / axes.size[shower], pairs.odds[k] / pairs.total[i]
-        for number, j in enumerate((tracklets.head[tracklets.number[i]], members[i, 1], members[i, 3])):
+        for number, j in enumerate((linked.head[linked.number[i]], members[i, 1], members[i, 3])):
             at = 9 + 3 * number
             out[k, at], out[k, at + 1], out[k, at + 2] = -1, -1, -1
             if j >= 0:
@@ -119,12 +120,12 @@ def _describe_pairs(
 
 
 @kernel
-def _pool_along_tracklets(members: I32, tracklets: Tracklets, pairs: Pairs, first: I64, out: F32) -> None:
+def _pool_along_tracklets(members: I32, linked: LinkedTracks, pairs: Pairs, first: I64, out: F32) -> None:
     """The highest odds, and the mean share, that the pair's shower has along the track's tracklet."""
     behind = np.full(len(out), -1, np.int32)
     for k in range(len(out)):
         i = pairs.track[k]
-        out[k, 8], out[k, 19], j = out[k, 6], out[k, 7] / tracklets.length[tracklets.number[i]], members[i, 1]
+        out[k, 8], out[k, 19], j = out[k, 6], out[k, 7] / linked.length[linked.number[i]], members[i, 1]
         if j >= 0 and members[j, 3] == i:
             for m in range(first[j], first[j + 1]):
                 if pairs.shower[m] == pairs.shower[k]:

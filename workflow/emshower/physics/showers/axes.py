@@ -4,7 +4,7 @@ import numpy as np
 
 from emshower.data.arrays import F64, I32, I64, Mask
 from emshower.data.links import Links
-from emshower.data.stack import Geometry, Segments
+from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.compute.kernels import bare_kernel, inline, spread
 from emshower.physics.showers.halo import groups, place
 from emshower.physics.tracking.pairs import band, norm, project, scatter
@@ -30,7 +30,7 @@ def fit_axes(links: Links, label: I32, count: int, likely: Mask) -> tuple[I32, F
 
 
 @inline
-def _line(tracks: Segments, i: int, following: I32, line: F64) -> None:
+def _line(tracks: BaseTracks, i: int, following: I32, line: F64) -> None:
     """Track `i`'s position and slopes. Where it runs straight on, the chord measures them better than the film."""
     line[0], line[1], line[2], line[3], line[4] = tracks.x[i], tracks.y[i], tracks.z[i], tracks.tx[i], tracks.ty[i]
     j = following[i]
@@ -42,7 +42,7 @@ def _line(tracks: Segments, i: int, following: I32, line: F64) -> None:
 
 
 @bare_kernel
-def _leader(tracks: Segments, rows: I32, following: I32, preceding: I32, pitch: float, line: F64) -> int:
+def _leader(tracks: BaseTracks, rows: I32, following: I32, preceding: I32, pitch: float, line: F64) -> int:
     """The track whose line most of the group lies around."""
     best, best_score, tried = rows[0], -1.0, 0
     for i in rows:
@@ -62,7 +62,7 @@ def _leader(tracks: Segments, rows: I32, following: I32, preceding: I32, pitch: 
 
 
 @bare_kernel
-def _trace(tracks: Segments, i: int, film: I32, following: I32, geometry: Geometry, likely: Mask, line: F64) -> int:
+def _trace(tracks: BaseTracks, i: int, film: I32, following: I32, geometry: Geometry, likely: Mask, line: F64) -> int:
     """Step upstream for as long as some track points at the current one."""
     upstream = film[i] - 1
     while upstream >= max(film[i] - TRACE_FILMS, 0):
@@ -85,7 +85,7 @@ def _trace(tracks: Segments, i: int, film: I32, following: I32, geometry: Geomet
 
 
 @bare_kernel
-def _aim(tracks: Segments, i: int, rows: I32, pitch: float, line: F64) -> None:
+def _aim(tracks: BaseTracks, i: int, rows: I32, pitch: float, line: F64) -> None:
     """Turn the line from track `i` towards the tracks that lie nearest to it, which are the stiffest."""
     own_x, own_y = line[3], line[4]
     for _ in range(5):
@@ -110,7 +110,7 @@ def _aim(tracks: Segments, i: int, rows: I32, pitch: float, line: F64) -> None:
 def _fit(
     begin: int,
     stop: int,
-    tracks: Segments,
+    tracks: BaseTracks,
     film: I32,
     following: I32,
     preceding: I32,

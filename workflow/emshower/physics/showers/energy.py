@@ -53,7 +53,7 @@ def estimate(chains: Chains, start: F64, track: I32, shower: I32, weight: F32, p
         return np.bincount(shower, weight * values, count) / tracks
 
     # A shower that is still hard where it leaves has more energy than its tracks so far show.
-    scatter = chains.tracklets.scatter[chains.tracklets.number[track]] + RESOLUTION
+    scatter = chains.linked.scatter[chains.linked.number[track]] + RESOLUTION
     last = at_film >= np.flatnonzero(geometry.scanned)[-LAST_FILMS:][0]
     leak, hardness = 1 - reading.containment, mean(scatter < STIFF)
     leaving = (np.log1p(mean(last / scatter)), np.log1p(mean(last / scatter**2) / 30), mean(last))

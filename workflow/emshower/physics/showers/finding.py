@@ -6,7 +6,6 @@ from emshower.data.arrays import F32, F64, I32, Mask
 from emshower.data.links import Chains, Cores, Scores
 from emshower.data.models import ShowerModel
 from emshower.data.results import Reconstruction, Showers
-from emshower.data.settings import Settings, ShowerSettings
 from emshower.data.stack import Stack
 from emshower.data.tracks import Origins
 from emshower.physics.compute.kernels import bare_kernel, spread
@@ -25,6 +24,8 @@ from emshower.physics.showers.seeds import (
     with_support,
 )
 from emshower.physics.showers.sharing import Members, in_any, pair_probability, share_out, shares
+from emshower.settings import Settings
+from emshower.settings.reconstruction import ShowerSettings
 
 PLAUSIBLE = 0.08  # seeds this likely get their tracks, and are judged again with them
 UNLINKED_ODDS = 0.3  # a track too remote for the trees is unlinked, which lowers its odds by about this
@@ -48,7 +49,7 @@ def find_showers(
     """
     if origins is None and not settings.refine.enabled:
         members = bare_cores(chains, scores, cores)
-        score = np.zeros(len(stack.segments.x), np.float32)
+        score = np.zeros(len(stack.base_tracks.x), np.float32)
         score[chains.links.place] = scores.probability
         confidence = np.bincount(members.shower, members.weight) / np.bincount(members.shower)
         return _report(stack, members, score, confidence, model._replace(energy=model.core_energy), settings)
@@ -141,7 +142,7 @@ def _report(
     )
 
     by_row, shower = np.zeros(stack.rows, np.float32), np.full(stack.rows, -1, np.int32)
-    spread(_scatter, len(score), score, stack.segments.row, by_row, grain=2**17)
+    spread(_scatter, len(score), score, stack.base_tracks.row, by_row, grain=2**17)
     shower[chains.links.tracks.row[label >= 0]] = label[label >= 0]
     repeat, original = stack.duplicates.T
     by_row[repeat], shower[repeat] = by_row[original], shower[original]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emshower.data.arrays import F32, F64, I32, I64, U8, Real
-from emshower.data.stack import Geometry, Segments
+from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.compute.kernels import bare_kernel, inline, kernel, spread
 from emshower.physics.tracking.pairs import band
 
@@ -99,13 +99,13 @@ def remoteness2(dx: float, dy: float, kx: float, ky: float, per_width: Real) -> 
 
 
 @inline
-def place(tracks: Segments, i: int, axis: F64, pitch: float) -> tuple[float, float]:
+def place(tracks: BaseTracks, i: int, axis: F64, pitch: float) -> tuple[float, float]:
     """Track `i`'s depth in pitches and squared remoteness."""
     dx, dy, kx, ky, depth = relative(tracks.x[i], tracks.y[i], tracks.z[i], tracks.tx[i], tracks.ty[i], axis)
     return depth / pitch, float(remoteness2(dx, dy, kx, ky, 1 / (width(depth / pitch) * pitch)))
 
 
-def pair_up(tracks: Segments, geometry: Geometry, axes: Axes, background: float, gate: Gate, favour: U8) -> Pairs:
+def pair_up(tracks: BaseTracks, geometry: Geometry, axes: Axes, background: float, gate: Gate, favour: U8) -> Pairs:
     """Every track and shower that pass `gate`, against `background` tracks per um^2 and slope squared.
 
     In the gate, a track's odds count `favour` times: from 0, which bars it, to FAVOUR.
@@ -123,7 +123,7 @@ def pair_up(tracks: Segments, geometry: Geometry, axes: Axes, background: float,
 def _scan_films(
     start: int,
     stop: int,
-    tracks: Segments,
+    tracks: BaseTracks,
     geometry: Geometry,
     starts: F64,
     strength: F64,
@@ -139,7 +139,7 @@ def _scan_films(
 
 @kernel
 def _scan_film(
-    tracks: Segments,
+    tracks: BaseTracks,
     film: int,
     z: float,
     pitch: float,
@@ -170,7 +170,7 @@ def _scan_film(
 
 @bare_kernel
 def _add_odds(
-    tracks: Segments, low: int, high: int, axis: F64, scale: float, top: float, reach: float, odds: F32, total: F32
+    tracks: BaseTracks, low: int, high: int, axis: F64, scale: float, top: float, reach: float, odds: F32, total: F32
 ) -> None:
     """In single precision and without branches, so that it compiles to vector instructions."""
     x, y, z, tx, ty = tracks.x[low:], tracks.y[low:], tracks.z[low:], tracks.tx[low:], tracks.ty[low:]

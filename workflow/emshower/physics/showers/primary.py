@@ -4,7 +4,7 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I32, I64, Mask
 from emshower.data.links import Chains, Links
-from emshower.data.stack import Geometry, Segments
+from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.compute.kernels import kernel
 from emshower.physics.showers.halo import groups, relative
 from emshower.physics.tracking.pairs import band, norm, project
@@ -29,7 +29,7 @@ def starts_on_muon(chains: Chains, start: F64) -> Mask:
 
 
 @kernel
-def _describe(tracks: Segments, rows: I32, first: I64, start: F64, pitch: float) -> F32:
+def _describe(tracks: BaseTracks, rows: I32, first: I64, start: F64, pitch: float) -> F32:
     out, films = np.zeros((len(start), len(NAMES)), np.float32), COUNTED[-1]
     for shower in range(len(start)):
         count, widest, front = np.zeros(films), np.zeros(films), np.inf
@@ -52,7 +52,7 @@ def _describe(tracks: Segments, rows: I32, first: I64, start: F64, pitch: float)
 
 
 @kernel
-def muon_distances(muons: Segments, geometry: Geometry, start: F64) -> F64:
+def muon_distances(muons: BaseTracks, geometry: Geometry, start: F64) -> F64:
     """How close a through-going track comes to each start point, in um."""
     result = np.full(len(start), FAR)
     for shower in range(len(start)):

@@ -6,7 +6,7 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I32
 from emshower.data.links import Chains, Cores, Scores
-from emshower.data.stack import Geometry, Segments, Stack
+from emshower.data.stack import BaseTracks, Geometry, Stack
 from emshower.physics.brick.volume import phase_density
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.showers.axes import fit_axes
@@ -92,10 +92,10 @@ def claims(chains: Chains, axes: Axes) -> Pairs:
 
 def halo_tracks(stack: Stack, chains: Chains, axes: Axes, gate: Gate) -> Pairs:
     """All the brick's tracks that lie in each axis's halo. Candidates get in more easily, and muons not at all."""
-    favour = np.ones(len(stack.segments.x), np.uint8)
+    favour = np.ones(len(stack.base_tracks.x), np.uint8)
     favour[chains.links.place], favour[chains.muons.place] = FAVOUR, 0
     background = phase_density(stack.geometry, diffuse_background(chains))
-    return pair_up(stack.segments, stack.geometry, axes, background, gate, favour)
+    return pair_up(stack.base_tracks, stack.geometry, axes, background, gate, favour)
 
 
 def with_support(chains: Chains, scores: Scores, start: F64) -> Axes:
@@ -123,7 +123,7 @@ def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> tuple[F32, P
     pairs, film = claims(chains, seeds.axes), tracks.film()
     sums = _sum_claims(tracks, film, len(geometry.film_z), geometry.pitch, seeds.axes.start, pairs, scores.probability)
     support, near, claimed, gain, weight, multiplicity, crowd = sums.T
-    tracklet = chains.tracklets.number[seeds.leader]
+    tracklet = chains.linked.number[seeds.leader]
     context = np.empty((count, 5))
     spread(_describe_starts, count, tracks, film, geometry, seeds, chains.muons.tracks, context, grain=16)
     room_before, *parent, muon = context.T
@@ -133,8 +133,8 @@ def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> tuple[F32, P
         *(np.log1p(np.maximum(gain, 0)), gain / (support + 1), support / (weight + 1e-3), np.log1p(multiplicity)),
         *(np.log1p(crowd), multiplicity / (support + 3)),
         *(
-            chains.tracklets.length[tracklet],
-            np.log(chains.tracklets.scatter[tracklet] + 0.01),
+            chains.linked.length[tracklet],
+            np.log(chains.linked.scatter[tracklet] + 0.01),
             np.minimum(room_before, 4),
         ),
         *(len(geometry.film_z) - film[seeds.leader], np.hypot(*seeds.axes.start[:, 3:].T)),
@@ -167,7 +167,7 @@ def _join_collinear(start: F64, pitch: float) -> I32:
 
 @kernel
 def _sum_claims(
-    tracks: Segments, film: I32, films: int, pitch: float, start: F64, pairs: Pairs, probability: F32
+    tracks: BaseTracks, film: I32, films: int, pitch: float, start: F64, pairs: Pairs, probability: F32
 ) -> F64:
     sums, per_film = np.zeros((len(start), 7)), np.zeros((len(start), films))
     for k in range(len(pairs.track)):
@@ -189,7 +189,7 @@ def _sum_claims(
 
 @kernel
 def _describe_starts(
-    begin: int, stop: int, tracks: Segments, film: I32, geometry: Geometry, seeds: Seeds, muons: Segments, out: F64
+    begin: int, stop: int, tracks: BaseTracks, film: I32, geometry: Geometry, seeds: Seeds, muons: BaseTracks, out: F64
 ) -> None:
     start, pitch = seeds.axes.start, geometry.pitch
     distance = muon_distances(muons, geometry, start[begin:stop])

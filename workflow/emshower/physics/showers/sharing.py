@@ -7,12 +7,12 @@ import numpy as np
 from emshower.data.arrays import F32, F64, I32, Mask
 from emshower.data.links import Chains
 from emshower.data.models import Forest
-from emshower.data.settings import Settings
 from emshower.physics.learning.field import agree
 from emshower.physics.learning.forest import log_odds, logistic
 from emshower.physics.showers.assignment import Halos
 from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.halo import Axes
+from emshower.settings import Settings
 
 MOST, LEAST_PURITY = 0.62, 0.62  # a margin above one half, since both are only expectations
 CUT_STEPS = 100

@@ -10,7 +10,6 @@ from emshower.data.errors import InputError
 from emshower.data.library import Library
 from emshower.data.links import Chains, Cores, Scores
 from emshower.data.models import EnergyModel, Forest, Profile, ShowerModel
-from emshower.data.settings import Settings
 from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND, UNNAMED, Truth
 from emshower.physics.learning.boosting import MOST_ROWS, fit_calibration, fit_forest, fit_linear, thin
@@ -23,6 +22,7 @@ from emshower.physics.showers.halo import Gate
 from emshower.physics.showers.profile import library_profile
 from emshower.physics.showers.seeds import FEATURES, Seeds, describe_seeds, find_seeds, halo_tracks, supported
 from emshower.physics.showers.sharing import Members, in_any, pair_probability, share_out
+from emshower.settings import Settings
 
 Clustered = tuple[Stack, Chains, Scores, Cores, Truth]
 FOLDS = 4
@@ -121,7 +121,7 @@ def _named(truth: Truth, stack: Stack, chains: Chains, seeds: Seeds, values: F32
     alone = values[:, list(FEATURES).index("own_share")] > 0.5
     pairs = halo_tracks(stack, chains, seeds.take(alone).axes, Gate(0.01, 1.0))
     order, guess = np.argsort(pairs.odds, kind="stable"), np.full(stack.rows, UNNAMED, np.int32)
-    guess[stack.segments.row[pairs.track[order]]] = pairs.shower[order]
+    guess[stack.base_tracks.row[pairs.track[order]]] = pairs.shower[order]
     return Truth(np.where(truth.shower == BACKGROUND, truth.shower, guess))
 
 

@@ -1,6 +1,6 @@
 """Bricks from a library of single particles: placing them, scanning them, and adding backgrounds."""
 
-from emshower.physics.simulate.brick import draw_films, fill_brick, simulate_brick
+from emshower.physics.simulate.brick import draw_films, fill_brick
 from emshower.physics.simulate.particles import draw_particles, part_of
 from emshower.physics.simulate.placing import place_muons, place_showers
 from emshower.physics.simulate.scanning import fake_tracks, measure
@@ -16,5 +16,4 @@ __all__ = [
     "part_of",
     "place_muons",
     "place_showers",
-    "simulate_brick",
 ]

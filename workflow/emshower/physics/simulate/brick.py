@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from emshower.data.detector import Detector
 from emshower.data.errors import InputError
 from emshower.data.library import Library, Volume
-from emshower.data.simulation import Films, Scenario
+from emshower.data.simulation import TrueFilms
 from emshower.data.tracks import BACKGROUND, Brick, Tracks, Truth
 from emshower.physics.simulate.particles import draw_particles, part_of
 from emshower.physics.simulate.placing import place_muons, place_showers
 from emshower.physics.simulate.scanning import fake_chi2, fake_tracks, measure, true_chi2
 from emshower.physics.simulate.tables import Labelled, join_tracks, take_tracks
+from emshower.settings.simulation import Scenario
 
 
 def start_films(films: int, start_depth: float) -> tuple[int, int]:
@@ -19,7 +19,7 @@ def start_films(films: int, start_depth: float) -> tuple[int, int]:
     return first, max(first, int(start_depth * films) - 1)
 
 
-def draw_films(scenario: Scenario, pitch: float, rng: np.random.Generator) -> Films:
+def draw_films(scenario: Scenario, pitch: float, rng: np.random.Generator) -> TrueFilms:
     """Each film's z and misalignment, and which are lost; the first and the last never are."""
     count = scenario.films
     if scenario.lost_films > count - 2:
@@ -29,7 +29,7 @@ def draw_films(scenario: Scenario, pitch: float, rng: np.random.Generator) -> Fi
     z = np.cumsum([0, *rng.normal(pitch, scenario.pitch_spread, count - 1)]).astype(np.float32).astype(np.float64)
     lost = np.isin(np.arange(count), 1 + rng.choice(count - 2, scenario.lost_films, replace=False))
     spreads = (scenario.shift, scenario.shift, scenario.rotation, scenario.slope_offset, scenario.slope_offset)
-    return Films(z, lost, *(rng.normal(0, spread, count) for spread in spreads))
+    return TrueFilms(z, lost, *(rng.normal(0, spread, count) for spread in spreads))
 
 
 def _true_tracks(
@@ -62,7 +62,7 @@ def _true_tracks(
     return join_tracks([placed, crossing])
 
 
-def _misaligned(tracks: Tracks, films: Films, film: int, scenario: Scenario) -> Tracks:
+def _misaligned(tracks: Tracks, films: TrueFilms, film: int, scenario: Scenario) -> Tracks:
     dx, dy, angle, dtx, dty = (float(column[film]) for column in films[2:])
     if not any((dx, dy, angle, dtx, dty)):
         return tracks
@@ -89,7 +89,7 @@ def _scan_film(true: Labelled, fakes: Tracks, scenario: Scenario, rng: np.random
 
 
 def fill_brick(
-    films: Films, scenario: Scenario, showers: Library, muons: Library | None, role: str, rng: np.random.Generator
+    films: TrueFilms, scenario: Scenario, showers: Library, muons: Library | None, role: str, rng: np.random.Generator
 ) -> Brick:
     """The scanned tracks of the given films, film by film, from the library particles of `role`."""
     volume = Volume(np.where(films.lost, np.nan, films.z).astype(np.float32), 0, scenario.width, 0, scenario.height)
@@ -109,15 +109,3 @@ def fill_brick(
         for column, values in zip(columns, _misaligned(tracks, films, film, scenario), strict=False):
             column[rows] = values
     return Brick(Tracks(*(column[:used] for column in columns)), Truth(shower[:used], truth.origins))
-
-
-def simulate_brick(
-    scenario: Scenario,
-    detector: Detector,
-    showers: Library,
-    muons: Library | None,
-    role: str,
-    rng: np.random.Generator,
-) -> Brick:
-    """A scanned brick with full truth. `muons` may be None if the scenario has none."""
-    return fill_brick(draw_films(scenario, detector.cell.pitch(), rng), scenario, showers, muons, role, rng)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from emshower.data.arrays import F32, Mask
-from emshower.data.library import Response, Volume
+from emshower.data.library import Volume
 from emshower.data.tracks import Tracks, Truth
 from emshower.physics.simulate.tables import Labelled, take_tracks
+from emshower.settings.detector import Response
 
 SLOPE_ERROR_GROWTH = 4  # along the slope, per unit slope
 MAX_CHI2 = 3.0

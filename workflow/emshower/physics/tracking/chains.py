@@ -3,15 +3,15 @@
 import numpy as np
 
 from emshower.data.arrays import F32, I32, I64
-from emshower.data.links import Chains, Links, Muons, Tracklets
-from emshower.data.settings import ChainSettings
-from emshower.data.stack import Geometry, Segments
+from emshower.data.links import Chains, LinkedTracks, Links, Muons
+from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.brick.efficiency import film_efficiency
 from emshower.physics.brick.volume import phase_density
 from emshower.physics.compute.gathering import take_links
 from emshower.physics.compute.kernels import bare_kernel, inline, kernel, spread
 from emshower.physics.tracking.muons import find_muons
 from emshower.physics.tracking.pairs import link_evidence, project, scatter
+from emshower.settings.reconstruction import ChainSettings
 
 CHAIN = 5
 UNLINKED = 1.0  # the scatter of a link that is not there
@@ -20,13 +20,13 @@ MOST_ROOM = 12  # films; more room than this says nothing more
 
 def build_chains(links: Links, settings: ChainSettings) -> Chains:
     """Set through-going tracks aside, and drop the tracks whose tracklet and links could well be chance."""
-    tracklets = find_tracklets(links, links.geometry.background)
-    muons, aside = find_muons(links, tracklets, settings)
-    evidence = tracklets.evidence - (tracklets.length - 1) * np.log(max(1 - muons.share, 0.01))  # muons are no rivals
-    good = np.append(((evidence >= settings.min_evidence) & ~aside)[tracklets.number], False)
+    linked = link_up(links, links.geometry.background)
+    muons, aside = find_muons(links, linked, settings)
+    evidence = linked.evidence - (linked.length - 1) * np.log(max(1 - muons.share, 0.01))  # muons are no rivals
+    good = np.append(((evidence >= settings.min_evidence) & ~aside)[linked.number], False)
     # A track that is linked to a good tracklet, though not chosen by it, is often the other half of a pair.
-    candidate = (good[:-1] | good[links.next] | good[links.previous]) & ~aside[tracklets.number]
-    _, efficiency = film_efficiency(links, tracklets)
+    candidate = (good[:-1] | good[links.next] | good[links.previous]) & ~aside[linked.number]
+    _, efficiency = film_efficiency(links, linked)
     return chain_up(take_links(links, np.flatnonzero(candidate).astype(np.int32)), muons, efficiency)
 
 
@@ -38,10 +38,10 @@ def chain_up(links: Links, muons: Muons, efficiency: float) -> Chains:
     for step in range(CHAIN // 2):
         members[:, CHAIN // 2 + step + 1] = following[members[:, CHAIN // 2 + step]]
         members[:, CHAIN // 2 - step - 1] = preceding[members[:, CHAIN // 2 - step]]
-    return Chains(links, members, find_tracklets(links, links.geometry.background), muons, efficiency)
+    return Chains(links, members, link_up(links, links.geometry.background), muons, efficiency)
 
 
-def find_tracklets(links: Links, background: float) -> Tracklets:
+def link_up(links: Links, background: float) -> LinkedTracks:
     """Join mutual links. Evidence is against `background` tracks per mm^2 per film."""
     geometry, film = links.geometry, links.tracks.film()
     link_scatter, evidence = np.empty((2, len(film)), np.float32)
@@ -52,14 +52,14 @@ def find_tracklets(links: Links, background: float) -> Tracklets:
     before, after = np.empty((2, len(head)), np.float32)
     for tips, step, room in ((head, -1, before), (tail, 1, after)):
         spread(_measure_room, len(head), links.tracks, film, tips, step, geometry, room)
-    return Tracklets(number, head, tail, length, mean_scatter, total, before, after)
+    return LinkedTracks(number, head, tail, length, mean_scatter, total, before, after)
 
 
 @bare_kernel
 def _weigh_links(
     start: int,
     stop: int,
-    tracks: Segments,
+    tracks: BaseTracks,
     film: I32,
     following: I32,
     preceding: I32,
@@ -100,7 +100,7 @@ def _follow(following: I32, preceding: I32, link_scatter: F32, evidence: F32) ->
 
 
 @inline
-def room(tracks: Segments, i: int, film: int, step: int, geometry: Geometry) -> int:
+def room(tracks: BaseTracks, i: int, film: int, step: int, geometry: Geometry) -> int:
     """Scanned films that track `i` would cross inside the volume, going upstream (`step` -1) or downstream (1)."""
     count, film = 0, film + step
     while 0 <= film < len(geometry.film_z) and count < MOST_ROOM:
@@ -113,7 +113,7 @@ def room(tracks: Segments, i: int, film: int, step: int, geometry: Geometry) -> 
 
 @bare_kernel
 def _measure_room(
-    start: int, stop: int, tracks: Segments, film: I32, tips: I32, step: int, geometry: Geometry, result: F32
+    start: int, stop: int, tracks: BaseTracks, film: I32, tips: I32, step: int, geometry: Geometry, result: F32
 ) -> None:
     for t in range(start, stop):
         result[t] = room(tracks, tips[t], film[tips[t]], step, geometry)

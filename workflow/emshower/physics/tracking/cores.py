@@ -3,8 +3,8 @@
 import numpy as np
 
 from emshower.data.links import Chains, Cores, Scores
-from emshower.data.settings import ClusterSettings
 from emshower.physics.clustering.tracks import cluster_tracks
+from emshower.settings.reconstruction import ClusterSettings
 
 
 def find_cores(chains: Chains, scores: Scores, settings: ClusterSettings, seed: int) -> Cores:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from emshower.data.arrays import F32, I32, Real, Whole
-from emshower.data.links import Chains, Features, Tracklets
-from emshower.data.stack import Segments
+from emshower.data.links import Chains, Features, LinkedTracks
+from emshower.data.stack import BaseTracks
 from emshower.physics.compute.kernels import bare_kernel, inline, kernel, spread
 from emshower.physics.tracking.chains import UNLINKED
 from emshower.physics.tracking.pairs import LEVER, kink, midplane_offset, norm, project, scatter
@@ -29,19 +29,19 @@ def track_features(chains: Chains) -> Features:
     names = [*NAMES, *(CHI2 if geometry.has_chi2 else ())]
     values, film = np.empty((len(tracks.x), len(names)), np.float32), tracks.film()
     spread(_describe_chains, len(values), tracks, film, chains.members, geometry.pitch, values)
-    _describe_tracklets(tracks, film, chains.members, chains.tracklets, values)
+    _describe_tracklets(tracks, film, chains.members, chains.linked, values)
     return Features(values, names, tracks.row, geometry)
 
 
 @inline
-def impact_parameter(tracks: Segments, a: int, b: int) -> float:
+def impact_parameter(tracks: BaseTracks, a: int, b: int) -> float:
     """How far track `a` passes from the position of track `b`, in that film's plane, in um."""
     x, y = project(tracks, a, tracks.z[b])
     return norm(x - tracks.x[b], y - tracks.y[b])
 
 
 @inline
-def _neighbourhood(tracks: Segments, i: int, low: int, high: int, pitch: float) -> tuple[Real, Whole]:
+def _neighbourhood(tracks: BaseTracks, i: int, low: int, high: int, pitch: float) -> tuple[Real, Whole]:
     """Among rows `low:high`: how close the most similar track is, in units of scatter, and how many run alongside."""
     x, y, tx, ty = tracks.x[low:], tracks.y[low:], tracks.tx[low:], tracks.ty[low:]
     own_x, own_y, own_tx, own_ty = tracks.x[i], tracks.y[i], tracks.tx[i], tracks.ty[i]
@@ -58,7 +58,9 @@ def _neighbourhood(tracks: Segments, i: int, low: int, high: int, pitch: float) 
 
 
 @bare_kernel
-def _describe_chains(start: int, stop: int, tracks: Segments, film: I32, members: I32, pitch: float, out: F32) -> None:
+def _describe_chains(
+    start: int, stop: int, tracks: BaseTracks, film: I32, members: I32, pitch: float, out: F32
+) -> None:
     low = high = 0  # the film's tracks within CROWD_RADIUS in y
     for i in range(start, stop):
         for side in range(2):
@@ -97,17 +99,17 @@ def _describe_chains(start: int, stop: int, tracks: Segments, film: I32, members
 
 
 @kernel
-def _describe_tracklets(tracks: Segments, film: I32, members: I32, tracklets: Tracklets, out: F32) -> None:
-    crowd, chi2 = np.zeros(len(tracklets.head), np.float32), np.zeros(len(tracklets.head), np.float32)
-    for i, t in enumerate(tracklets.number):
+def _describe_tracklets(tracks: BaseTracks, film: I32, members: I32, linked: LinkedTracks, out: F32) -> None:
+    crowd, chi2 = np.zeros(len(linked.head), np.float32), np.zeros(len(linked.head), np.float32)
+    for i, t in enumerate(linked.number):
         crowd[t] += out[i, _OWN + 2]
         if len(tracks.chi2):
             chi2[t] += tracks.chi2[i]
-    for i, t in enumerate(tracklets.number):
-        length = tracklets.length[t]
-        out[i, _TRACKLET], out[i, _TRACKLET + 1] = length, film[i] - film[tracklets.head[t]]
-        out[i, _TRACKLET + 2], out[i, _TRACKLET + 3] = tracklets.scatter[t], tracklets.evidence[t]
-        out[i, _TRACKLET + 4], out[i, _TRACKLET + 5] = tracklets.room_before[t], tracklets.room_after[t]
+    for i, t in enumerate(linked.number):
+        length = linked.length[t]
+        out[i, _TRACKLET], out[i, _TRACKLET + 1] = length, film[i] - film[linked.head[t]]
+        out[i, _TRACKLET + 2], out[i, _TRACKLET + 3] = linked.scatter[t], linked.evidence[t]
+        out[i, _TRACKLET + 4], out[i, _TRACKLET + 5] = linked.room_before[t], linked.room_after[t]
         out[i, _TRACKLET + 6] = crowd[t] / length
         if len(tracks.chi2):
             out[i, _CHI2], out[i, _CHI2 + 3] = tracks.chi2[i], chi2[t] / length

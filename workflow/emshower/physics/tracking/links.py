@@ -6,13 +6,13 @@ import numpy as np
 
 from emshower.data.arrays import F32, I32, U8, U32, Mask, Whole
 from emshower.data.links import Links
-from emshower.data.settings import NeighbourSettings
-from emshower.data.stack import Geometry, Segments, Stack
+from emshower.data.stack import BaseTracks, Geometry, Stack
 from emshower.physics.brick.volume import phase_density
 from emshower.physics.compute.gathering import take_links
 from emshower.physics.compute.grid import close_pairs
 from emshower.physics.compute.kernels import bare_kernel, inline, kernel, spread
 from emshower.physics.tracking.pairs import LEVER, MISS, RESOLUTION
+from emshower.settings.reconstruction import NeighbourSettings
 
 SETTLED = 0.04  # a link with less scatter than this is stiff; if mutual, it is not reopened for one across a gap
 SPURNED = 8.0  # how much worse a link ranks once its other end has chosen another track
@@ -34,7 +34,7 @@ class _Ends(NamedTuple):
 
 def find_links(stack: Stack, settings: NeighbourSettings) -> Links:
     """Link a whole brick, as widely as its density allows. Tracks without a link are left out."""
-    every, geometry = stack.segments, stack.geometry
+    every, geometry = stack.base_tracks, stack.geometry
     following, preceding = link_tracks(every, geometry, settings, geometry.density, lone_gaps=False)
     rows = np.concatenate(spread(_linked_rows, len(following), following, preceding, grain=2**16))
     return take_links(Links(every, rows[:0], following, preceding, geometry), rows)
@@ -47,7 +47,7 @@ def widest_scatter(geometry: Geometry, settings: NeighbourSettings, density: flo
 
 
 def link_tracks(
-    tracks: Segments, geometry: Geometry, settings: NeighbourSettings, density: float, *, lone_gaps: bool
+    tracks: BaseTracks, geometry: Geometry, settings: NeighbourSettings, density: float, *, lone_gaps: bool
 ) -> tuple[I32, I32]:
     """Each track's next and previous: on adjacent films, then across wider and wider gaps between the ends left open.
 
@@ -133,7 +133,7 @@ def _at_least(grade: U8, start: int, stop: int, level: int, rows: U32) -> Whole:
 def _sweep(
     start: int,
     stop: int,
-    tracks: Segments,
+    tracks: BaseTracks,
     geometry: Geometry,
     after: _Ends,
     before: _Ends,

@@ -3,12 +3,12 @@
 import numpy as np
 
 from emshower.data.arrays import F32, I32, Mask
-from emshower.data.links import Links, Muons, Tracklets
-from emshower.data.settings import ChainSettings
-from emshower.data.stack import Geometry, Segments
+from emshower.data.links import LinkedTracks, Links, Muons
+from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.compute.gathering import gather, take_tracks
 from emshower.physics.compute.kernels import kernel
 from emshower.physics.tracking.pairs import norm
+from emshower.settings.reconstruction import ChainSettings
 
 EDGE_FILMS = 3  # a through-going track may be missed in this many films at either end
 FEWEST_TRACKS = 5  # of one that clips a corner
@@ -18,42 +18,42 @@ PIECE = 12  # films; a shorter tracklet along the beam may still be given to a s
 STRANGER = 0.04  # in slope, from a muon's own direction
 
 
-def find_muons(links: Links, tracklets: Tracklets, settings: ChainSettings) -> tuple[Muons, Mask]:
+def find_muons(links: Links, linked: LinkedTracks, settings: ChainSettings) -> tuple[Muons, Mask]:
     """The muons, and which tracklets are muons or may be pieces of them."""
-    through, chord = _through_going(tracklets, links.geometry, settings), _chords(links.tracks, tracklets)
-    aside = through | _in_beam(chord, tracklets, through, settings)
-    share = tracklets.length[aside].sum() / links.geometry.film_tracks.sum()
-    rows = _own_tracks(links.tracks, tracklets.number, chord, through | (aside & (tracklets.length >= PIECE)))
+    through, chord = _through_going(linked, links.geometry, settings), _chords(links.tracks, linked)
+    aside = through | _in_beam(chord, linked, through, settings)
+    share = linked.length[aside].sum() / links.geometry.film_tracks.sum()
+    rows = _own_tracks(links.tracks, linked.number, chord, through | (aside & (linked.length >= PIECE)))
     return Muons(take_tracks(links.tracks, rows), gather(links.place, rows), int(through.sum()), float(share)), aside
 
 
-def _through_going(tracklets: Tracklets, geometry: Geometry, settings: ChainSettings) -> Mask:
+def _through_going(linked: LinkedTracks, geometry: Geometry, settings: ChainSettings) -> Mask:
     """Stiff tracklets that enter from outside, and either leave again or cross more films than an electron survives."""
-    leaves = (tracklets.room_after <= EDGE_FILMS) & (tracklets.length >= FEWEST_TRACKS)
+    leaves = (linked.room_after <= EDGE_FILMS) & (linked.length >= FEWEST_TRACKS)
     leaves &= len(geometry.film_z) >= settings.muon_films
-    enters = (tracklets.room_before <= EDGE_FILMS) & (tracklets.scatter <= settings.muon_scatter)
-    return enters & (leaves | (tracklets.length >= settings.muon_films))
+    enters = (linked.room_before <= EDGE_FILMS) & (linked.scatter <= settings.muon_scatter)
+    return enters & (leaves | (linked.length >= settings.muon_films))
 
 
-def _chords(tracks: Segments, tracklets: Tracklets) -> F32:
+def _chords(tracks: BaseTracks, linked: LinkedTracks) -> F32:
     """Rows of the two slopes from each tracklet's first track to its last."""
-    head, tail = tracklets.head, tracklets.tail
+    head, tail = linked.head, linked.tail
     span = np.maximum(tracks.z[tail] - tracks.z[head], 1)
     return np.column_stack([(along[tail] - along[head]) / span for along in (tracks.x, tracks.y)])
 
 
-def _in_beam(chord: F32, tracklets: Tracklets, through: Mask, settings: ChainSettings) -> Mask:
+def _in_beam(chord: F32, linked: LinkedTracks, through: Mask, settings: ChainSettings) -> Mask:
     """Stiff tracklets parallel to many through-going ones: pieces of muons that were mistaken for their neighbours."""
     if through.sum() < BEAM_MUONS:
         return through
     column, row = np.floor(chord.T / BEAM_WIDTH).astype(np.int64) % 512
     count = np.bincount((512 * column + row)[through], minlength=512**2)
     least = max(BEAM_MUONS, BEAM_SHARE * through.sum())
-    return (count[512 * column + row] >= least) & (tracklets.scatter <= 2 * settings.muon_scatter)
+    return (count[512 * column + row] >= least) & (linked.scatter <= 2 * settings.muon_scatter)
 
 
 @kernel
-def _own_tracks(tracks: Segments, number: I32, chord: F32, muon: Mask) -> I32:
+def _own_tracks(tracks: BaseTracks, number: I32, chord: F32, muon: Mask) -> I32:
     """The muons' tracks, without the strangers that their tracklets picked up in crossing a shower."""
     rows, count = np.empty(len(number) + 1, np.int32), 0
     for i, t in enumerate(number):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from emshower.data.arrays import Real
-from emshower.data.stack import Segments
+from emshower.data.stack import BaseTracks
 from emshower.physics.compute.kernels import inline
 
 LEVER = 0.24  # midplane offset over kink for multiple scattering, in pitches per film crossed
@@ -12,14 +12,14 @@ MISS = 0.15  # a rough chance that scanning misses a track
 
 
 @inline
-def project(tracks: Segments, i: int, z: Real) -> tuple[float, float]:
+def project(tracks: BaseTracks, i: int, z: Real) -> tuple[float, float]:
     """Where track `i` crosses the plane at `z`, in um."""
     step = z - tracks.z[i]
     return tracks.x[i] + tracks.tx[i] * step, tracks.y[i] + tracks.ty[i] * step
 
 
 @inline
-def midplane_offset(tracks: Segments, a: int, b: int) -> tuple[float, float]:
+def midplane_offset(tracks: BaseTracks, a: int, b: int) -> tuple[float, float]:
     """From track `a` to track `b` in the plane midway between them, in um."""
     half = (tracks.z[b] - tracks.z[a]) / 2
     return (
@@ -29,7 +29,7 @@ def midplane_offset(tracks: Segments, a: int, b: int) -> tuple[float, float]:
 
 
 @inline
-def kink(tracks: Segments, a: int, b: int) -> tuple[float, float]:
+def kink(tracks: BaseTracks, a: int, b: int) -> tuple[float, float]:
     """The change of slope from track `a` to track `b`."""
     return tracks.tx[b] - tracks.tx[a], tracks.ty[b] - tracks.ty[a]
 
@@ -40,7 +40,7 @@ def norm(x: float, y: float) -> float:
 
 
 @inline
-def scatter(tracks: Segments, a: int, b: int, gap: int, pitch: float) -> float:
+def scatter(tracks: BaseTracks, a: int, b: int, gap: int, pitch: float) -> float:
     """Kink and offset in one number, per plate crossed: about 12 MeV over the momentum, in lead."""
     dx, dy = midplane_offset(tracks, a, b)
     kx, ky = kink(tracks, a, b)
@@ -58,13 +58,13 @@ def link_evidence(link_scatter: float, gap: int, missed: int, pitch: float, back
 
 
 @inline
-def band(tracks: Segments, film: int, y: float, reach: float) -> tuple[int, int]:
+def band(tracks: BaseTracks, film: int, y: float, reach: float) -> tuple[int, int]:
     """The rows of a film that lie within `reach` of `y`."""
     return _first_above(tracks, film, y - reach), _first_above(tracks, film, y + reach)
 
 
 @inline
-def _first_above(tracks: Segments, film: int, y: float) -> int:
+def _first_above(tracks: BaseTracks, film: int, y: float) -> int:
     low, count = tracks.first[film], tracks.first[film + 1] - tracks.first[film]
     while count > 0:
         half = (count + 1) // 2

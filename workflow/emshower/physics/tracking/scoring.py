@@ -8,13 +8,13 @@ from emshower.data.arrays import F32, Mask
 from emshower.data.errors import InputError
 from emshower.data.links import Chains, Features, Scores
 from emshower.data.models import TrackModel
-from emshower.data.settings import ModelSettings, ScoreSettings
 from emshower.data.stack import Geometry
 from emshower.data.tracks import BACKGROUND, Truth
 from emshower.physics.learning.boosting import fit_calibration, fit_forest, thin
 from emshower.physics.learning.field import agree
 from emshower.physics.learning.forest import calibrated, log_odds, logistic
 from emshower.physics.tracking.features import CHI2, NAMES
+from emshower.settings.reconstruction import ModelSettings, ScoreSettings
 
 PITCH_TOLERANCE = 0.1
 DENSITY_TOLERANCE = 3.0  # times the densest training brick

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emshower.data.errors import InputError
-from emshower.data.reading import FedraSettings
 from emshower.data.tracks import BACKGROUND, Sample, Tracks
 from emshower.formats.files import check_rows
 from emshower.formats.sources import FedraFiles, ScanId, fedra_files
@@ -20,6 +19,7 @@ from emshower.formats.tracks.fedra.couples import count_couples, read_couples
 from emshower.formats.tracks.fedra.cut import Cut, parse_cut
 from emshower.formats.tracks.fedra.plate import Plate
 from emshower.formats.tracks.fedra.scanset import read_set
+from emshower.settings.reading import FedraSettings
 
 _MEASURED = ("s.eX", "s.eY", "s.eTX", "s.eTY", "eCHI2P")
 

@@ -1,0 +1,85 @@
+"""A trained model with the settings that it belongs to, and its folder."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from emshower import config
+from emshower.config import Changes
+from emshower.data.errors import InputError
+from emshower.data.models import ShowerModel, TrackModel
+from emshower.formats import store
+from emshower.settings import Settings
+
+FILES = {"track_model": "tracks.h5", "shower_model": "showers.h5"}
+RECORDED = ("detector", "neighbours", "chains", "model", "refine", "align", "score", "cluster", "showers")
+# Under other values of these sections the features would mean something else than the model has learnt.
+FIXED = ("detector", "neighbours", "chains", "model", "refine")
+_FREE = ("refine.enabled",)
+
+
+@dataclass(frozen=True)
+class Model:
+    """Everything that `reconstruct` needs.
+
+    Attributes
+    ----------
+    tracks, showers : TrackModel, ShowerModel
+        The classifier of base tracks, and the models that turn its cores into measured showers.
+    config : Settings
+        The settings that it was trained with.
+    """
+
+    tracks: TrackModel
+    showers: ShowerModel
+    config: Settings
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the folder that `load_model` and `emshower run --model` take."""
+        tracks, showers = (Path(folder) / name for name in FILES.values())
+        provenance = store.Provenance(config.excerpt(self.config, RECORDED), self.config.seed, {})
+        store.save(tracks, "track_model", self.tracks, provenance)
+        partner = {tracks.name: store.recorded_checksum(tracks)}
+        store.save(showers, "shower_model", self.showers, provenance._replace(inputs=partner))
+
+
+def load_model(folder: str | os.PathLike[str]) -> Model:
+    """Open a stored model.
+
+    Parameters
+    ----------
+    folder : path
+        What `Model.save` wrote, or the ``model/`` of a run, in this version or an earlier one.
+    """
+    settings = config.load(recorded=recorded_settings(Path(folder)))
+    tracks, showers = (Path(folder) / name for name in FILES.values())
+    return Model(
+        store.load(tracks, "track_model", TrackModel), store.load(showers, "shower_model", ShowerModel), settings
+    )
+
+
+def recorded_settings(folder: Path) -> Changes:
+    """The settings that the model in `folder` was trained with."""
+    tracks, showers = (folder / name for name in FILES.values())
+    for path in (tracks, showers):
+        if not path.is_file():
+            raise InputError(
+                f"{folder}: not a model, as it has no {path.name}; give the model/ folder of an earlier run"
+            )
+    with store.Reader(showers, "shower_model") as reader:
+        provenance = reader.provenance
+    partners = [checksum for name, checksum in provenance.inputs.items() if Path(name).name == tracks.name]
+    if partners and store.recorded_checksum(tracks) not in partners:
+        raise InputError(f"{folder}: its two files come from different trainings; finish the run that was training it")
+    return {section: value for section, value in provenance.settings.items() if section in RECORDED}
+
+
+def refuse_contradictions(trained: Settings, wanted: Settings, model: str) -> None:
+    """Raise an InputError that names the first of the `wanted` settings that would need a new training."""
+    before, after = (dict(config.flattened(config.excerpt(settings, FIXED))) for settings in (trained, wanted))
+    for key, value in after.items():
+        if value != before[key] and key not in _FREE:
+            raise InputError(
+                f"{key}={value} contradicts {model}, which was trained with {key}={before[key]}; "
+                "leave it out, or train anew by leaving out --model"
+            )

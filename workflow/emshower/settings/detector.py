@@ -1,0 +1,110 @@
+"""A detector. These keys take their defaults from the presets in config/detectors/."""
+
+from typing import Annotated
+
+from emshower.settings.types import (
+    G_PER_CM3,
+    GEV,
+    SLOPE,
+    UM,
+    Count,
+    Films,
+    Names,
+    NotNegative,
+    Positive,
+    Section,
+    Share,
+)
+
+
+class Medium(Section):
+    material: str
+    "A name in Geant4's NIST table."
+    density: Annotated[Positive, G_PER_CM3]
+    "Its density."
+    thickness: Annotated[Positive, UM]
+    "Along the beam."
+
+
+class Cell(Section):
+    """What repeats along the stack. Libraries must have been made in this cell."""
+
+    absorber: Medium
+    "The plate before each film."
+    emulsion: Medium
+    "The layer on each side of the base."
+    base: Medium
+    "The film's plastic base."
+
+    def film_thickness(self) -> float:
+        return self.base.thickness + 2 * self.emulsion.thickness
+
+    def pitch(self) -> float:
+        return self.absorber.thickness + self.film_thickness()
+
+
+class Response(Section):
+    """What scanning does to a true base track."""
+
+    efficiency: Share
+    "Share that is seen at slope 0."
+    efficiency_loss: NotNegative
+    "Fall of the efficiency per unit slope."
+    position_error: Annotated[NotNegative, UM]
+    "R.m.s. in x and y."
+    slope_error: Annotated[NotNegative, SLOPE]
+    "R.m.s. across the slope; along it, 1 + 4 x slope times as much."
+    merge_distance: Annotated[NotNegative, UM]
+    "Base tracks closer than this and than `merge_angle` are seen as one; 0 for never."
+    merge_angle: Annotated[NotNegative, SLOPE]
+    "The same limit on the difference in slope."
+    acceptance: Annotated[Positive, SLOPE]
+    "Largest slope scanned, for true and fake base tracks alike."
+
+
+class Spectrum(Section):
+    events: Count
+    "Particles to fire."
+    particles: Names
+    "Geant4's names, fired in turn."
+    min_energy: Annotated[Positive, GEV]
+    "Lowest kinetic energy."
+    median_energy: Annotated[Positive, GEV]
+    "Median of the log-normal spectrum before the limits apply."
+    max_energy: Annotated[Positive, GEV]
+    "Highest kinetic energy."
+    energy_spread: NotNegative
+    "R.m.s. of the energy's natural logarithm."
+    slope_spread: Annotated[NotNegative, SLOPE]
+    "R.m.s. slope in each projection."
+    wide_share: Share
+    "Share of particles with twice that spread."
+    max_slope: Annotated[NotNegative, SLOPE]
+    "Largest slope fired."
+
+
+class Detector(Section):
+    """The detector. Choose a preset (opera, snd) or a YAML file that holds this section."""
+
+    name: str
+    "Named in summaries and models."
+    library: str
+    "Library of showers, as a bundled file's name or a path. It sets the energy scale."
+    muon_library: str
+    "Library of muons, likewise."
+    cell: Cell
+    films: Films
+    "Films in a brick."
+    width: Annotated[Positive, UM]
+    "Of a brick, along x."
+    height: Annotated[Positive, UM]
+    "Of a brick, along y."
+    min_track_energy: Annotated[Positive, GEV]
+    "A new library keeps base tracks above this kinetic energy."
+    max_track_slope: Annotated[Positive, SLOPE]
+    "A new library keeps base tracks below this slope."
+    response: Response
+    showers: Spectrum
+    "The particles of a new shower library."
+    muons: Spectrum
+    "The particles of a new muon library."

@@ -1,0 +1,78 @@
+"""How track files are read, and what is refused."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from emshower.settings.types import GEV, PER_MM2, SLOPE, NotNegative, Positive, Section
+
+
+class ColumnSettings(Section):
+    """Your table's name for each column, or null to look for the usual names. In a table without a header the names
+    are col1, col2 and so on. `none` ignores an optional column."""
+
+    x: str | None = None
+    "The x position, in `input.length_unit`."
+    y: str | None = None
+    "The y position."
+    z: str | None = None
+    "The position along the beam."
+    tx: str | None = None
+    "The direction in the xz plane, in `input.slope_unit`."
+    ty: str | None = None
+    "The direction in the yz plane."
+    chi2: str | None = None
+    "Optional: each base track's fit quality."
+    brick: str | None = None
+    "Optional: brick numbers, for files with many bricks."
+    shower: str | None = None
+    "Optional: true shower ids; a negative or empty id is background."
+    signal: str | None = None
+    "Optional: 1 for a true shower track and 0 for background."
+
+
+class FedraSettings(Section):
+    """FEDRA brick folders."""
+
+    cut: str = "s.eW>13 && eCHI2P<2.5 && eN1<=1 && eN2<=1 && s1.eFlag>=0 && s2.eFlag>=0"
+    "The couples to keep, written as a ROOT cut. An empty string keeps all."
+    alignment: Literal["auto", "set", "aff"] = "auto"
+    "Films' positions from `set` (set.root), `aff` (AFF/*.aff.par), or `auto`: set.root if it has been aligned."
+    version: Annotated[str, Meta(pattern=r"^v[0-9]+\.[0-9]+$")] | None = None
+    "The scan version to read, as in `v1.0` for 21.57.1.0.cp.root, where a folder holds several."
+
+
+class CbmsimSettings(Section):
+    """sndsw and FairShip simulation files."""
+
+    min_momentum: Annotated[NotNegative, GEV] = 0.03
+    "Softer particles leave no base track."
+    max_slope: Annotated[Positive, SLOPE] = 1
+    "Steeper particles leave no base track."
+    min_shower_energy: Annotated[NotNegative, GEV] = 0.5
+    "A cascade begun by a softer electron or photon counts as background in the truth."
+
+
+class InputSettings(Section):
+    """How track files are read. docs/data.md describes the formats."""
+
+    columns: ColumnSettings = ColumnSettings()
+    length_unit: Literal["nm", "um", "mm", "cm", "m"] = "um"
+    "Unit of a table's x, y and z. A unit in a column's name, as in `x [mm]`, comes first."
+    slope_unit: Literal["slope", "rad", "mrad", "deg"] = "slope"
+    "`slope` for dx/dz and dy/dz, or the unit in which a table gives the two projected angles."
+    table: str | None = None
+    "The ROOT tree or the HDF5 group or key to read, where a file holds several."
+    fedra: FedraSettings = FedraSettings()
+    cbmsim: CbmsimSettings = CbmsimSettings()
+
+
+class LimitSettings(Section):
+    """Input beyond these is refused."""
+
+    rows: Annotated[int, Meta(ge=1, le=2**31 - 1)] = 500_000_000
+    "Rows in one file."
+    films: Annotated[int, Meta(ge=1, le=30_000)] = 1000
+    "Films in one brick, lost ones included."
+    local_density: Annotated[float, Meta(ge=100), PER_MM2] = 200_000
+    "Base tracks in any 0.1 x 0.1 mm square of one film."

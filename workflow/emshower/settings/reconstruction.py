@@ -1,0 +1,151 @@
+"""The steps of the reconstruction."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from emshower.settings.types import RAD, SLOPE, UM, Auto, Count, NotNegative, Positive, Section, Share
+
+Chance = Annotated[float, Meta(gt=0, le=5)]
+Trees = Annotated[int, Meta(ge=2, le=2000)]
+Depth = Annotated[int, Meta(ge=1, le=12)]
+
+
+class FilmSettings(Section):
+    """Finding the films from z."""
+
+    z_scatter: Annotated[float, Meta(ge=10), UM] = 150
+    "How far a base track's z may lie from its film's. Keep it below half the pitch."
+
+
+class AlignSettings(Section):
+    """Plate-to-plate alignment from stiff tracks."""
+
+    enabled: bool = True
+    "Measure the films' residuals, and correct them if any is significant."
+    max_shift: Annotated[float, Meta(gt=20, le=5000), UM] = 200
+    "Largest offset between neighbouring films that is searched for."
+    max_rotation: Annotated[float, Meta(ge=0, le=0.05), RAD] = 0.003
+    "Largest rotation between neighbouring films that is searched for."
+    max_kink: Annotated[Positive, SLOPE] = 0.025
+    "Largest change of slope of a track that aligns two films."
+    min_matches: Annotated[int, Meta(ge=5)] = 30
+    "Tracks needed to align two films."
+    shift_tolerance: Annotated[NotNegative, UM] = 1.5
+    "A brick whose films all agree within this, and within `slope_tolerance`, is left as it is."
+    slope_tolerance: Annotated[NotNegative, SLOPE] = 0.001
+    "The same for slope offsets."
+
+
+class NeighbourSettings(Section):
+    """Linking base tracks across films."""
+
+    max_gap: Annotated[int, Meta(ge=1, le=8)] = 3
+    "Films from a base track to its continuation; 3 bridges two missed base tracks or lost films."
+    max_scatter: Annotated[float, Meta(gt=0, le=2), SLOPE] = 0.45
+    "Widest link, in scatter: about 12 MeV over the momentum, in lead."
+    chance: Chance = 0.02
+    "Chance links allowed per base track and film. It narrows the search in a dense brick."
+
+
+class ChainSettings(Section):
+    """Choosing candidates and muons."""
+
+    min_evidence: Annotated[float, Meta(gt=-100)] = 6
+    "Log-likelihood ratio against chance that a linked track needs for the classifier to see it."
+    muon_films: Annotated[int, Meta(ge=5)] = 35
+    "A stiff track that enters from outside is a muon if it leaves again or is seen in this many films."
+    muon_scatter: Annotated[Positive, SLOPE] = 0.03
+    "Largest mean scatter of a muon's links."
+
+
+class ModelSettings(Section):
+    """The track classifier."""
+
+    kind: Literal["xgboost", "random_forest"] = "xgboost"
+    "Boosted trees, or a random forest."
+    trees: Trees = 60
+    "Number of trees."
+    depth: Depth = 6
+    "Depth of each tree. A random forest's are 4 deeper, up to 12."
+    learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.2
+    "Of the boosting."
+
+
+class ScoreSettings(Section):
+    """Choosing the base tracks to cluster."""
+
+    cut: Share | Auto = "auto"
+    "Smallest probability of a clustered base track; `auto` takes the cut chosen on the validation bricks."
+    field: bool = False
+    "Make linked base tracks agree on their labels, with a conditional random field."
+    coupling: NotNegative = 1
+    "The field's gain in log-probability for two linked base tracks that agree."
+    max_scatter: Annotated[Positive, SLOPE] = 0.08
+    "Only base tracks with a link of at most this scatter are clustered."
+
+
+class ClusterSettings(Section):
+    """Clustering the chosen base tracks into cores."""
+
+    method: Literal["dbscan", "mst", "kmeans"] = "dbscan"
+    "DBSCAN, the minimal spanning tree cut at `radius`, or k-means."
+    metric: Literal["direction", "euclidean"] = "direction"
+    "`direction` compares slopes, and positions projected along them; `euclidean` compares positions only."
+    radius: Annotated[Positive, UM] = 200
+    "Proximity bound."
+    min_tracks: Count = 4
+    "Smallest cluster, and DBSCAN's neighbours of a core point."
+    angle_scale: Annotated[NotNegative, UM] = 4000
+    "Distance per unit difference in slope."
+    depth_scale: Positive = 0.04
+    "Distance per unit length along z."
+    k: Count | Auto = "auto"
+    "Clusters for k-means; `auto` takes as many as DBSCAN finds."
+
+
+class RefineSettings(Section):
+    """Growing cores into whole showers."""
+
+    enabled: bool = True
+    "If false, the bare clusters are reported as showers."
+    chance: Chance = 0.5
+    "Chance links allowed per base track and film, near a shower."
+    min_odds: Annotated[float, Meta(gt=0, le=1)] = 0.01
+    "A base track is weighed for a shower if that shower's expected density there is this many times the background's."
+    reach: Annotated[float, Meta(ge=0, le=1.6)] = 0.6
+    "A base track is also weighed if its scaled distance to the axis, which is about its angle to it, is below this."
+    trees: Trees = 60
+    "Trees of the model that assigns base tracks to showers."
+    depth: Depth = 5
+    "Their depth."
+
+
+class ShowerSettings(Section):
+    """What is reported."""
+
+    min_confidence: Share = 0.5
+    "Smallest confidence of a reported shower."
+    min_probability: Share | Auto = "auto"
+    "Smallest probability of a shower's base track; `auto` sets it for each shower, from its expected purity."
+    min_share: Share = 0.55
+    "A base track in several halos goes to the likeliest only if that has this share of its probability."
+    min_tracks: Count = 8
+    "Fewest base tracks of a reported shower."
+    knock_on_tracks: Count = 15
+    "The same in a brick with muons, whose knock-on electrons are small showers too."
+    containment: Share = 0.9
+    "A shower is `contained` if this share of its base tracks is expected inside the scanned volume."
+
+
+class CalibrateSettings(Section):
+    """Self-calibration, used when there is neither `--train` nor `--model`."""
+
+    sample: str | None = None
+    "The sample whose background is used; null takes the first readable one."
+    showers: Annotated[int, Meta(ge=8)] = 400
+    "Library showers to embed. A dense brick gets fewer, within `max_tracks`."
+    max_tracks: Annotated[int, Meta(ge=10_000)] = 12_000_000
+    "Background base tracks in all the training and validation bricks together."
+    core_only: Share = 0.15
+    "Share of the embedded showers that keep only their core, as in scans that follow a shower within a cone."

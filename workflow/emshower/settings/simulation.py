@@ -1,0 +1,107 @@
+"""What to simulate or inject."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from emshower.settings.detector import Response
+from emshower.settings.types import (
+    GEV,
+    PER_MM2,
+    RAD,
+    SLOPE,
+    UM,
+    Count,
+    CountOrZero,
+    Films,
+    NotNegative,
+    Positive,
+    Section,
+    Share,
+)
+
+
+class Scenario(Section):
+    """Simulated bricks. A key given here overrides that of the scenario."""
+
+    width: Annotated[Positive, UM]
+    "Scanned length along x; the detector's unless given."
+    height: Annotated[Positive, UM]
+    "The same along y."
+    films: Films
+    "Films, lost ones included; the detector's unless given."
+    response: Response
+    "Changes to the detector's response."
+    scenario: str
+    "A name under `scenarios`."
+    bricks: Count = 1
+    "Bricks in each simulated sample."
+    pitch_spread: Annotated[NotNegative, UM] = 0
+    "R.m.s. of the distance between films."
+    showers: CountOrZero = 20
+    "Showers in each brick."
+    extra_showers: CountOrZero = 0
+    "Each brick gets up to this many more, drawn evenly."
+    min_energy: Annotated[NotNegative, GEV] = 0
+    "Use library showers from this energy."
+    max_energy: Annotated[Positive, GEV] = 100_000
+    "Use library showers up to this energy."
+    min_tracks: CountOrZero = 20
+    "Use library showers with at least this many true base tracks."
+    max_tracks: Count = 1_000_000
+    "Use library showers with at most this many."
+    margin: Annotated[NotNegative, UM] = 5000
+    "Showers start at least this far from the sides."
+    start_depth: Share = 0.5
+    "Showers are fired within this share of the stack, from its front."
+    fakes: Annotated[NotNegative, PER_MM2] = 0
+    "Fake base tracks in each film."
+    muons: Annotated[NotNegative, PER_MM2] = 0
+    "Muons."
+    muon_showers: bool = True
+    "Whether to keep the muons that start a shower."
+    muon_shower_tracks: Count = 20
+    "A muon's interaction that leaves this many base tracks is a true shower."
+    lost_films: CountOrZero = 0
+    "Films lost at random, never the first or the last."
+    shift: Annotated[NotNegative, UM] = 0
+    "R.m.s. of each film's offset in x and y."
+    rotation: Annotated[NotNegative, RAD] = 0
+    "R.m.s. of each film's turn about its centre."
+    slope_offset: Annotated[NotNegative, SLOPE] = 0
+    "R.m.s. of each film's offset in both slopes."
+    chi2: bool = False
+    "Whether base tracks have a chi2."
+
+
+class InjectSettings(Section):
+    """Measuring efficiency and chance showers on your own brick."""
+
+    showers: Count = 200
+    "Library showers to inject in all."
+    spacing: Annotated[Positive, UM] = 10_000
+    "A copy of the brick gets at most one shower for each square of this side."
+    max_copies: Count = 20
+    "Most copies to reconstruct; a small brick may thus get fewer showers."
+    margin: Annotated[NotNegative, UM] = 5000
+    "Injected showers start at least this far from the sides."
+    start_depth: Share = 0.5
+    "They are fired within this share of the stack, from its front."
+    min_tracks: CountOrZero = 20
+    "Inject library showers with at least this many true base tracks."
+    energy_edges: Annotated[tuple[float, ...], Meta(min_length=2), GEV] = (0.5, 1, 2, 4, 8, 16, 32, 128)
+    "Edges of the table's energy bins."
+    depth_bins: Count = 4
+    "Number of the table's depth bins."
+    shuffles: Count = 3
+    "Copies with shuffled films in which to count chance showers."
+
+
+class Geant4Settings(Section):
+    """Making a new library."""
+
+    shards: Count = 4
+    "Jobs for each library. The result does not depend on it."
+
+    def shard(self, number: int, events: int) -> range:
+        return range(events * number // self.shards, events * (number + 1) // self.shards)

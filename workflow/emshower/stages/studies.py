@@ -1,0 +1,116 @@
+"""Variants side by side, and the efficiency and false rate on the user's own bricks."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from emshower.config import checked, merged
+from emshower.data.errors import InputError
+from emshower.data.results import Reconstruction
+from emshower.data.tracks import Brick
+from emshower.formats import store
+from emshower.formats.library import read_library
+from emshower.physics.calibration.injection import chance_rate, inject_showers, injection_table, shuffle_films
+from emshower.physics.calibration.survey import Survey, survey, tracks_of
+from emshower.physics.compute.gathering import take_tracks
+from emshower.physics.evaluation.tally import tally_brick
+from emshower.physics.tracking.cores import find_cores
+from emshower.physics.tracking.scoring import check_suits
+from emshower.plots.studies import Clusterings
+from emshower.report.sampling import coordinates
+from emshower.settings.reconstruction import ClusterSettings
+from emshower.stages.job import Bricks, Job, note
+from emshower.steps import Products
+
+PICTURED_TRACKS = 6000
+PICTURED_METHODS = {
+    "kmeans": "k-means",
+    "dbscan_euclidean": "Euclidean DBSCAN",
+    "dbscan_direction": "Direction-aware DBSCAN",
+    "mst": "Minimal spanning tree",
+}
+
+
+def comparison(job: Job, variants: dict[str, dict[str, Any]]) -> None:
+    described, table, curves = [], [], []
+    for (name, about), path in zip(variants.items(), job.inputs["evaluations"], strict=True):
+        evaluation = store.read_json(path, "evaluation")
+        figures = {"reported": evaluation["reported"], **evaluation["overall"]}
+        described.append({"variant": name, **about, "figures": figures, "efficiencies": evaluation["efficiencies"]})
+        table.append({"variant": name, "settings": json.dumps(about["changes"]), **figures})
+        curves += [{"variant": name, **row} for row in evaluation["efficiencies"]]
+    job.write_json("json", "comparison", {"study": job.wildcards["study"], "variants": described})
+    job.write_rows("csv", table)
+    job.write_rows("curves", curves, ["variant", "against"])
+
+
+def clusterings(job: Job, sample: str) -> None:
+    with job.bricks() as bricks:
+        usable = (index for index in range(len(bricks)) if not bricks.refusal(index))
+        index = max(usable, key=lambda index: bricks[index]["scores"].chosen.sum())
+        brick, title = bricks[index], f"{sample}, brick {bricks.placement(index).number}"
+    chains, scores, truth = brick["chains"], brick["scores"], brick["truth"]
+    chosen, geometry = np.flatnonzero(scores.chosen), chains.links.geometry
+    shown = np.sort(np.random.default_rng(0).permutation(chosen)[:PICTURED_TRACKS])
+    tracks = take_tracks(chains.links.tracks, shown.astype(np.int32))
+    table = coordinates(tracks, geometry.origin) | ({} if truth is None else {"truth": truth.shower[tracks.row]})
+    labels = {}
+    for variant, changes in job.settings.comparisons["methods"].items():
+        if variant in PICTURED_METHODS:
+            settings = checked(merged(job.config, changes)["cluster"], ClusterSettings, variant)
+            labels[PICTURED_METHODS[variant]] = find_cores(chains, scores, settings, job.settings.seed).label
+    counts = [len(np.unique(label[label >= 0])) for label in labels.values()]
+    drawn = {name: label[shown] for name, label in labels.items()}
+    job.save(
+        "clusterings", "clusterings", Clusterings(title, geometry.pitch / 1000, len(chosen), dict(table), drawn, counts)
+    )
+
+
+def injection(job: Job) -> None:
+    library, tallies = read_library(job.input("library"), job.settings.detector.cell), []
+    with job.bricks() as bricks:
+        for brick, found, rng in _surveyed(job, bricks):
+            front = float(np.nanmin(found.volume.film_z))
+            for copy in inject_showers(
+                brick, library, found.volume, found.response, found.chi2, job.settings.inject, rng
+            ):
+                assert copy.truth is not None
+                tallies.append(tally_brick(copy.truth, _reconstructed(copy, bricks), front=front))
+                note(f"{len(tallies)} copies reconstructed")
+    rows = injection_table(tallies, job.settings.inject)
+    job.write_json("json", "injection", {"rows": rows})
+    job.write_rows("csv", rows)
+
+
+def false_rate(job: Job) -> None:
+    with job.bricks() as bricks:
+        counts = [
+            len(_reconstructed(shuffle_films(brick, found.volume, rng), bricks).showers.x)
+            for brick, found, rng in _surveyed(job, bricks)
+            for _ in range(job.settings.inject.shuffles)
+        ]
+    job.write_json("json", "false_rate", chance_rate(counts))
+
+
+def _reconstructed(copy: Brick, bricks: Bricks) -> Reconstruction:
+    return Products(bricks.settings, tracks=copy.tracks, origins=None, **bricks.models)["result"]
+
+
+def _surveyed(job: Job, bricks: Bricks) -> Iterator[tuple[Brick, Survey, np.random.Generator]]:
+    """Each aligned brick that the model suits, what it tells about its scanning, and random numbers of its own."""
+    refusals = []
+    for index in range(len(bricks)):
+        note(f"brick {index + 1} of {len(bricks)}")
+        stack = bricks[index]["aligned"]
+        try:
+            check_suits(bricks.models["track_model"], stack.geometry)
+        except InputError as refusal:
+            refusals.append(refusal)
+            continue
+        found = survey(stack, job.settings.detector.response, job.settings)
+        rng = np.random.default_rng([job.settings.seed, index, *job.wildcards["sample"].encode()])
+        yield Brick(tracks_of(stack.base_tracks), number=bricks.placement(index).number), found, rng
+    if len(refusals) == len(bricks):
+        raise refusals[0]

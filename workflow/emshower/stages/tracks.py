@@ -1,0 +1,69 @@
+"""From a sample's file to the features of its base tracks."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from emshower.data.errors import InputError
+from emshower.data.placement import About, Placement
+from emshower.data.stack import Stack
+from emshower.formats import store
+from emshower.settings.reconstruction import NeighbourSettings
+from emshower.stages.job import Job, note
+from emshower.steps import Products
+
+
+def ingest(job: Job, source: str) -> None:
+    from emshower.formats.tracks import read_sample
+
+    note("reading")
+    with ThreadPoolExecutor(1) as background:
+        checksums = background.submit(lambda: job.provenance)
+        sample = read_sample(Path(source), job.settings.input, job.settings.limits)
+        provenance = checksums.result()
+    for remark in sample.notes:
+        note(remark)
+
+    def stack(index: int) -> Stack:
+        try:
+            return Products(job.settings, tracks=sample.bricks[index].tracks)["stack"]
+        except InputError as error:
+            brick = f", brick {sample.bricks[index].number}" if len(sample.bricks) > 1 else ""
+            raise InputError(f"{source}{brick}: {error}") from None
+
+    with (
+        store.create(job.output("truth"), "truth", provenance) as truths,
+        store.create(job.output("stack"), "stack", provenance) as stacks,
+    ):
+        stacks.put("about", About(sample.rows, sample.format, sample.notes))
+        for index, value in enumerate(job.in_turn(stack, len(sample.bricks))):
+            stacks.put(f"bricks/{index}/stack", value)
+            truths.put(f"bricks/{index}/truth", sample.bricks[index].truth)
+            for writer in (stacks, truths):
+                writer.put(f"bricks/{index}/placement", Placement.of(sample.bricks[index]))
+
+
+def align(job: Job) -> None:
+    from emshower.physics.brick.alignment import with_efficiency
+
+    # Efficiency is measured with the default neighbour search, so that tuning that does not change it.
+    probe = replace(job.settings, neighbours=NeighbourSettings())
+    with job.bricks() as bricks, store.create(job.output("alignment"), "alignment", job.provenance) as writer:
+        each = job.in_turn(
+            lambda i: with_efficiency((brick := bricks[i])["stack"], brick["alignment"], probe), len(bricks)
+        )
+        for index, alignment in enumerate(each):
+            writer.put(f"bricks/{index}/alignment", alignment)
+
+
+def neighbours(job: Job) -> None:
+    job.make("links")
+
+
+def chains(job: Job) -> None:
+    job.make("chains")
+
+
+def features(job: Job) -> None:
+    job.make("features")

@@ -1,0 +1,183 @@
+"""The reconstruction: its steps in order, what each needs and makes, and the config sections that it reads.
+
+The Python interface, the rules and the variants all follow this table. A step needs the products that its parameters
+name. Each imports its physics itself, so that a job loads, and is rerun for, only the code that it uses.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+
+from emshower.data.library import Library
+from emshower.data.links import Chains, Cores, Features, Links, Scores
+from emshower.data.models import ShowerModel, TrackModel
+from emshower.data.results import Reconstruction
+from emshower.data.stack import Alignment, Stack
+from emshower.data.tracks import Brick, Origins, Tracks
+from emshower.settings import Settings
+
+
+class Step(NamedTuple):
+    function: Callable[..., Any]
+    makes: str
+    reads: tuple[str, ...]
+    needs: tuple[str, ...]
+    learns_from: tuple[str, ...]  # products of the bricks in `train` and `validation`
+
+
+STEPS: dict[str, Step] = {}
+
+
+def step(makes: str, reads: Iterable[str] = (), learns_from: Iterable[str] = ()) -> Callable[[Any], Any]:
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+        needs = tuple(name for name in inspect.signature(function).parameters if name != "settings")
+        STEPS[function.__name__] = Step(function, makes, tuple(reads), needs, tuple(learns_from))
+        return function
+
+    return register
+
+
+class Products(dict[str, Any]):
+    """What is known of one brick, or of one training. A product that is missing is made when it is asked for."""
+
+    def __init__(self, settings: Settings, **known: Any) -> None:
+        super().__init__(known)
+        self.settings = settings
+
+    def __missing__(self, product: str) -> Any:
+        step = STEPS[MAKERS[product]]
+        # A step cannot use a section that it does not declare, whose change would then rerun nothing.
+        hidden = {name: None for name in Settings.__struct_fields__ if name not in step.reads}
+        self[product] = step.function(
+            msgspec.structs.replace(self.settings, **hidden), *map(self.__getitem__, step.needs)
+        )
+        return self[product]
+
+
+@step(makes="stack", reads=["limits", "films"])
+def ingest(settings: Settings, tracks: Tracks) -> Stack:
+    from emshower.physics.brick.films import stack_films
+
+    return stack_films(tracks, settings.films, settings.limits)
+
+
+@step(makes="alignment", reads=["align"])
+def align(settings: Settings, stack: Stack) -> Alignment:
+    from emshower.physics.brick.alignment import measure_alignment
+
+    return measure_alignment(stack, settings.align)
+
+
+@step(makes="aligned")
+def correct(settings: Settings, stack: Stack, alignment: Alignment) -> Stack:
+    """This step has no rule: a job repeats it, which is quicker than storing a second stack."""
+    from emshower.physics.brick.alignment import aligned
+
+    return aligned(stack, alignment)
+
+
+@step(makes="examples", reads=["neighbours", "chains", "calibrate", "detector", "seed"])
+def calibrate(settings: Settings, aligned: Stack, library: Library) -> tuple[list[Brick], list[Brick]]:
+    from emshower.physics.calibration.embedding import calibration_bricks
+
+    return calibration_bricks(aligned, library, settings.detector.response, settings)
+
+
+@step(makes="links", reads=["neighbours"])
+def neighbours(settings: Settings, aligned: Stack) -> Links:
+    from emshower.physics.tracking.links import find_links
+
+    return find_links(aligned, settings.neighbours)
+
+
+@step(makes="chains", reads=["chains"])
+def chains(settings: Settings, links: Links) -> Chains:
+    from emshower.physics.tracking.chains import build_chains
+
+    return build_chains(links, settings.chains)
+
+
+@step(makes="features")
+def features(settings: Settings, chains: Chains) -> Features:
+    from emshower.physics.tracking.features import track_features
+
+    return track_features(chains)
+
+
+@step(makes="track_model", reads=["model", "seed"], learns_from=["features", "truth"])
+def train_tracks(settings: Settings, train: list[Products], validation: list[Products]) -> TrackModel:
+    from emshower.physics.tracking.scoring import train_tracks
+
+    return train_tracks(*_examples("train_tracks", train, validation), settings.model, settings.seed)
+
+
+@step(makes="scores", reads=["score"])
+def score(settings: Settings, chains: Chains, features: Features, track_model: TrackModel) -> Scores:
+    from emshower.physics.tracking.scoring import score_tracks
+
+    return score_tracks(chains, features, track_model, settings.score)
+
+
+@step(makes="cores", reads=["cluster", "seed"])
+def cluster(settings: Settings, chains: Chains, scores: Scores) -> Cores:
+    from emshower.physics.tracking.cores import find_cores
+
+    return find_cores(chains, scores, settings.cluster, settings.seed)
+
+
+@step(
+    makes="shower_model",
+    reads=["neighbours", "score", "refine", "showers", "detector", "seed"],
+    learns_from=["aligned", "chains", "scores", "cores", "truth"],
+)
+def train_showers(
+    settings: Settings, train: list[Products], validation: list[Products], library: Library
+) -> ShowerModel:
+    from emshower.physics.showers.training import train_showers
+
+    return train_showers(*_examples("train_showers", train, validation), library, settings)
+
+
+@step(makes="result", reads=["neighbours", "score", "refine", "showers"])
+def showers(
+    settings: Settings,
+    aligned: Stack,
+    chains: Chains,
+    scores: Scores,
+    cores: Cores,
+    shower_model: ShowerModel,
+    origins: Origins | None,
+) -> Reconstruction:
+    from emshower.physics.showers.finding import find_showers
+
+    return find_showers(aligned, chains, scores, cores, shower_model, settings, origins)
+
+
+MAKERS = {step.makes: name for name, step in STEPS.items()}
+TYPES = {step.makes: inspect.signature(step.function).return_annotation for step in STEPS.values()}
+
+
+def _examples(name: str, train: list[Products], validation: list[Products]) -> tuple[list[Any], list[Any]]:
+    """What a training step learns from, for each training brick and for each validation brick."""
+    from emshower.physics.learning.boosting import hold_out
+
+    first, second = (
+        [tuple(brick[product] for product in STEPS[name].learns_from) for brick in part]
+        for part in ((train, validation) if validation else hold_out(train))
+    )
+    return first, second
+
+
+@functools.cache
+def upstream(name: str) -> tuple[str, ...]:
+    """A step, after every step whose products lead to it."""
+    earlier = [MAKERS[product] for product in (*STEPS[name].needs, *STEPS[name].learns_from) if product in MAKERS]
+    return tuple(dict.fromkeys([*(each for before in earlier for each in upstream(before)), name]))
+
+
+def sections(name: str) -> tuple[str, ...]:
+    """Every config section that a step's product depends on, from the reading of the tracks on."""
+    return tuple(dict.fromkeys(["input", *(section for each in upstream(name) for section in STEPS[each].reads)]))

@@ -1,0 +1,128 @@
+# The inputs and parameters that depend on the sample or the config, in the order of the rules.
+
+from emshower.config import RESOURCES, existing
+
+
+def source_files(wildcards):
+    return PLAN.source_files(wildcards.sample)
+
+
+def library_source(wildcards=None):
+    return [existing(PLAN.settings().detector.library, "detector.library")]
+
+
+def shower_library(wildcards):
+    """The detector's library in the native format."""
+    (source,) = library_source()
+    return source if source.suffix == ".h5" else rules.convert_library.output.library
+
+
+def own_library(wildcards):
+    return [source for source in library_source() if not source.is_relative_to(RESOURCES)]
+
+
+def muon_library(wildcards):
+    settings = JOBS.settings(wildcards)
+    return [existing(settings.detector.muon_library, "detector.muon_library")] if settings.simulate.muons else []
+
+
+def simulation_megabytes(wildcards):
+    """36 bytes for each finished base track, and 70 more for a muon's while its brick is made."""
+    scenario = JOBS.settings(wildcards).simulate
+    per_area = 36 * scenario.bricks * (scenario.fakes + scenario.muons) + 70 * scenario.muons
+    return 1000 + scenario.width * scenario.height * scenario.films * per_area / 1e12
+
+
+def made_tracks(wildcards):
+    """The file that the workflow makes for a sample that has none of the user's."""
+    entry = PLAN.samples[wildcards.sample]
+    if entry.path:
+        return []
+    if entry.name in PLAN.simulated:
+        return expand(rules.simulate.output.bricks, sample=entry.name)
+    return expand(getattr(rules.calibrate.output, entry.role), group=entry.group)
+
+
+def track_source(wildcards):
+    return PLAN.samples[wildcards.sample].path or made_tracks(wildcards)[0]
+
+
+def train_samples(wildcards):
+    return PLAN.training[wildcards.group]["train"]
+
+
+def validation_samples(wildcards):
+    return PLAN.training[wildcards.group]["validation"]
+
+
+def calibration_sample(wildcards):
+    return PLAN.calibrated_on[wildcards.group]
+
+
+def given_model(wildcards=None):
+    return [PLAN.pretrained / name for name in FILES.values()] if PLAN.pretrained else []
+
+
+def origins_table(wildcards):
+    table = PLAN.samples[wildcards.sample].origins
+    return [table] if table and JOBS.settings(wildcards).start_from != "none" else []
+
+
+def true_origins(wildcards):
+    wanted = JOBS.settings(wildcards).start_from == "known" and not origins_table(wildcards)
+    return shared("ingest", "truth")(wildcards) if wanted else []
+
+
+def evaluations(wildcards):
+    return [
+        files(rules.evaluate.output.json, "showers", each)[0] for each in PLAN.comparisons[wildcards.study].values()
+    ]
+
+
+def described_variants(wildcards):
+    """The keys that each variant changes, and the folder that holds its reco/."""
+    variants = PLAN.comparisons[wildcards.study].items()
+    return {name: {"changes": PLAN.variants[each], "folder": PLAN.owner(each, "showers")} for name, each in variants}
+
+
+def calorimeter_file(key):
+    return lambda wildcards: existing(
+        getattr(JOBS.settings(wildcards).calorimeter, key), f"calorimeter.{key}", PLAN.start
+    )
+
+
+def own_metric(wildcards):
+    file = JOBS.settings(wildcards).calorimeter.tree.metric_file()
+    return [existing(file, "calorimeter.tree.metric", PLAN.start)] if file else []
+
+
+def made_hits(wildcards):
+    return (
+        expand(rules.calo_simulate.output.hits, sample=wildcards.sample) if wildcards.sample in PLAN.simulated else []
+    )
+
+
+def drawn_files(wildcards):
+    """The names of the files that the report and `emshower show` draw, which the summary passes on to them."""
+    outputs = {
+        **dict(rules.ingest.output.items()),
+        "reco": rules.showers.output.reco,
+        "evaluation": rules.evaluate.output.json,
+        "clusterings": rules.clusterings.output.clusterings,
+        "events": rules.calo_ingest.output.events,
+        "particles": rules.calo_ingest.output.truth,
+        "trees": rules.calo_tree.output.trees,
+    }
+    return {name: path.removeprefix(OUT).replace("{variant}", "") for name, path in outputs.items()}
+
+
+def drawn(wildcards):
+    """Every file that the summary names for drawing."""
+    bricks = [*rules.showers.output, *rules.ingest.output, *rules.train_tracks.output, rules.evaluate.output.json]
+    hits = [rules.calo_cut.output.reco, *rules.calo_ingest.output, *rules.calo_tree.output]
+    each_brick = (expand(bricks, variant="", sample=name, group=PLAN.group_of(name)) for name in PLAN.bricks)
+    return [
+        *dict.fromkeys(path for paths in each_brick for path in paths),
+        *expand(hits, sample=PLAN.calorimeter),
+        *(rules.clusterings.output if {"methods", "metric"} & set(COMPARED) else []),
+    ]
