@@ -1,6 +1,6 @@
 """Base tracks as users hold them: in the input's frame and row order. Micrometres, slopes and GeV."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from emshower.data.arrays import F32, F64, I32, I64
 
 BACKGROUND = -1
 UNNAMED = -2  # a shower track whose shower the file does not name
+ELECTRON, MUON, PHOTON = 11, 13, 22  # PDG codes
+COORDINATES = ("x", "y", "z", "tx", "ty")
 
 
 class Tracks(NamedTuple):
@@ -19,8 +21,13 @@ class Tracks(NamedTuple):
     chi2: F32 | None = None
 
 
+def coordinates(table: Any) -> list[Any]:
+    """The COORDINATES of tracks, origins or showers."""
+    return [getattr(table, name) for name in COORDINATES]
+
+
 class Origins(NamedTuple):
-    """Where showers start. An unknown energy is NaN, an unknown particle code 0; 13 is a shower that a muon starts."""
+    """Where showers start. An unknown energy is NaN, an unknown particle code 0; MUON means that one began it."""
 
     x: F64
     y: F64

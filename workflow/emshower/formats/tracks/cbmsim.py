@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from emshower.data.arrays import F64, I64, Ints, Mask
 from emshower.data.errors import InputError
-from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Sample, Tracks
+from emshower.data.tracks import BACKGROUND, ELECTRON, PHOTON, UNNAMED, Origins, Sample, Tracks
 from emshower.formats.tables.root import batches, branches
 from emshower.formats.tables.table import Columns, joined
 from emshower.formats.tracks.bricks import groups, split_bricks
@@ -17,7 +17,6 @@ from emshower.settings.reading import CbmsimSettings
 
 _POINT = ("fX", "fY", "fZ", "fPx", "fPy", "fPz", "fTrackID", "fDetectorID", "fPdgCode")
 _PARTICLE = ("fStartX", "fStartY", "fStartZ", "fPx", "fPy", "fPz", "fMotherId", "fPdgCode")
-_ELECTRON, _PHOTON = 11, 22
 _PLATES_PER_BRICK = 1000  # fDetectorID is wall x 10000 + brick x 1000 + plate
 _CM = MICROMETRES["cm"]
 _QUARK_CHARGE = np.array([0, -1, 2, -1, 2, -1, 2, -1, 2, 0])  # in thirds, by a digit of the PDG code
@@ -49,7 +48,7 @@ def _slopes(columns: Columns) -> tuple[F64, F64, F64]:
 
 def _cascades(particles: Columns, event: I64, min_energy: float) -> tuple[I64, Columns]:
     """Each particle's cascade or BACKGROUND, and the cascades' origins: electrons and photons that no other made."""
-    cascading = np.isin(np.abs(particles["fPdgCode"]), (_ELECTRON, _PHOTON))
+    cascading = np.isin(np.abs(particles["fPdgCode"]), (ELECTRON, PHOTON))
     own = np.arange(len(event))
     mother = np.where(particles["fMotherId"] >= 0, np.searchsorted(event, event) + particles["fMotherId"], own)
     top = np.where(cascading & cascading[mother], mother, own)
@@ -103,7 +102,7 @@ def read_cbmsim(path: Path, tree: Any, settings: CbmsimSettings, max_rows: int) 
             for name, values in origins.items():
                 starts.setdefault(name, []).append(values)
         shower = np.where(shower >= 0, shower + showers, shower)
-        shower[np.abs(points["fPdgCode"]) != _ELECTRON] = BACKGROUND
+        shower[np.abs(points["fPdgCode"]) != ELECTRON] = BACKGROUND
         tx, ty, momentum = _slopes(points)
         seen = (momentum >= settings.min_momentum) & (np.hypot(tx, ty) <= settings.max_slope)
         kept = np.flatnonzero(seen & is_charged(points["fPdgCode"]))

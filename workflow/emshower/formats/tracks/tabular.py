@@ -3,7 +3,7 @@
 import numpy as np
 
 from emshower.data.arrays import I64, Ints
-from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Sample, Tracks
+from emshower.data.tracks import BACKGROUND, ELECTRON, UNNAMED, Origins, Sample, Tracks
 from emshower.formats.tables.table import Columns, Table, listing, split_unit
 from emshower.formats.tracks.bricks import split_bricks
 from emshower.formats.tracks.layouts import REQUIRED, Layout, find_layout
@@ -19,7 +19,6 @@ from emshower.formats.tracks.units import (
 from emshower.settings.reading import InputSettings
 
 _LENGTHS = ("x", "y", "z")
-_ELECTRON = 11
 
 
 def column_unit(table: Table, role: str, name: str, settings: InputSettings | None) -> str:
@@ -97,7 +96,7 @@ def _row_origins(table: Table, layout: Layout, columns: Columns, shower: I64) ->
     starts = np.flatnonzero(np.r_[True, np.logical_or.reduce([key[1:] != key[:-1] for key in keys])])
     distinct, which = np.unique(np.column_stack([key[starts] for key in keys]), axis=0, return_inverse=True)
     _, x, y, z, tx, ty, energy = np.ascontiguousarray(distinct.T)
-    origins = Origins(x, y, z, tx, ty, energy, np.full(len(x), _ELECTRON, np.int32))
+    origins = Origins(x, y, z, tx, ty, energy, np.full(len(x), ELECTRON, np.int32))
     return np.repeat(which.ravel(), np.diff(starts, append=len(shower))), origins
 
 
