@@ -20,12 +20,12 @@ def test_pairs_match_a_test_of_every_track_against_every_shower(seed):
     points = columns(stack.base_tracks)[:, None]
     depth = (points[..., 2] - start[:, 2]) / PITCH
     across = points[..., :2] - start[:, :2] - start[:, 3:] * PITCH * depth[..., None]
-    across /= PITCH * np.vectorize(halo.width.py_func)(depth)[..., None]
+    across /= PITCH * np.vectorize(halo.width)(depth)[..., None]
     square = (across**2 + (points[..., 3:] - start[:, 3:] - halo.OUTWARD * across) ** 2).sum(axis=2)
     odds = size / background * np.vectorize(halo.peak.py_func)(depth, PITCH) * halo.falloff.py_func(square)
     odds *= (depth >= -halo.UPSTREAM) & ((across**2).sum(axis=2) < gate.outer**2)
     margin = np.minimum(
-        odds * favour[:, None] / gate.odds, odds / (halo.RIVAL * odds.sum(axis=1, keepdims=True) + 1e-30)
+        odds * favour[:, None] / gate.odds, odds / (halo.LEAST_SHARE * odds.sum(axis=1, keepdims=True) + 1e-30)
     )
     found = np.zeros(odds.shape)
     found[pairs.track, pairs.shower] = pairs.odds
@@ -36,8 +36,8 @@ def test_pairs_match_a_test_of_every_track_against_every_shower(seed):
 
 
 def test_the_mean_shower_holds_about_one_track_per_track():
-    remoteness = np.geomspace(1e-4, 20, 4000)
-    volume = np.trapezoid(halo.falloff.py_func(remoteness**2) * 2 * np.pi**2 * remoteness**3, remoteness)
+    distance = np.geomspace(1e-4, 20, 4000)
+    volume = np.trapezoid(halo.falloff.py_func(distance**2) * 2 * np.pi**2 * distance**3, distance)
     assert volume == pytest.approx(halo.INTEGRAL, rel=0.05)
     assert sum(halo.share_at.py_func(depth + 0.5) for depth in range(58)) == pytest.approx(1, rel=0.15)
 

@@ -3,14 +3,18 @@ import itertools
 import numpy as np
 import pytest
 import xgboost
+from physics_helpers import noise, stacked
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import fbeta_score
 
+from emshower.data.errors import InputError
 from emshower.data.links import Links
+from emshower.data.models import TrackModel
 from emshower.physics.learning.boosting import fit_calibration, fit_forest, fit_linear, hold_out, thin
 from emshower.physics.learning.field import agree
 from emshower.physics.learning.forest import log_odds, logistic
-from emshower.physics.tracking.scoring import RECALL_WEIGHT, best_cut
+from emshower.physics.tracking.features import feature_names
+from emshower.physics.tracking.scoring import RECALL_WEIGHT, best_cut, check_suits
 
 
 def examples(seed, count=3001):
@@ -25,14 +29,41 @@ def test_trees_give_what_xgboost_gives(rounds, options):
     forest = fit_forest(values, label, None, "abcd", rounds, options)
     unseen = examples(1)[0]
     booster = xgboost.Booster(model_file=bytearray(forest.booster))
-    difference = log_odds(forest, unseen) - booster.predict(xgboost.DMatrix(unseen), output_margin=True)
+    difference = log_odds(forest, unseen, "abcd") - booster.predict(xgboost.DMatrix(unseen), output_margin=True)
     assert np.ptp(difference) < 1e-4  # the constant that training started from
-    assert logistic(log_odds(forest, values)).mean() == pytest.approx(label.mean(), abs=0.02)
+    assert logistic(log_odds(forest, values, "abcd")).mean() == pytest.approx(label.mean(), abs=0.02)
+
+
+def test_a_forest_finds_its_features_by_name():
+    values, label = examples(0)
+    forest = fit_forest(values, label, None, "abcd", 10, {"max_depth": 4}, np.float32([1, -0.5, 0.1, 0]))
+    a, b, c, d = values.T
+    mixed = np.column_stack([d, a + b, b, a, c])
+    assert np.array_equal(log_odds(forest, mixed, "dxbac"), log_odds(forest, values, "abcd"))
+    with pytest.raises(InputError, match="the feature c,"):
+        log_odds(forest, mixed, "dxbay")
+
+
+def test_a_model_is_refused_by_the_name_of_a_feature_that_the_brick_lacks():
+    geometry = stacked(noise(np.random.default_rng(0), 200, 5)).geometry
+    names = feature_names(geometry)
+
+    def check(names):
+        forest = fit_forest(np.zeros((1, len(names))), np.ones(1, bool), None, names, 1, {})
+        check_suits(TrackModel(forest, None, 0.5, geometry.pitch, geometry.density), geometry)
+
+    check(names[::-1])
+    with pytest.raises(InputError, match="curvature"):
+        check([*names[1:], "curvature"])
+    with pytest.raises(InputError, match="chi2 column"):
+        check(["slope", "next_chi2"])
 
 
 def test_one_class_gives_a_confident_constant():
     values = examples(0, 200)[0]
-    assert (logistic(log_odds(fit_forest(values, np.ones(200, bool), None, "abcd", 5, {}), values)) > 0.99).all()
+    assert (
+        logistic(log_odds(fit_forest(values, np.ones(200, bool), None, "abcd", 5, {}), values, "abcd")) > 0.99
+    ).all()
 
 
 def test_calibration_and_linear_weights_match_logistic_regression():

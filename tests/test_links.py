@@ -63,7 +63,7 @@ def test_a_patch_of_parallel_tracks_is_refused_before_it_fills_the_memory():
         find_links(stacked(np.vstack([patch, noise(rng, 100_000, 10, side=100_000)])), SETTINGS.neighbours)
 
 
-def test_a_tracklet_crosses_missed_tracks_and_two_lost_films():
+def test_a_linked_track_crosses_missed_tracks_and_two_lost_films():
     rng = np.random.default_rng(1)
     seen = [5, 6, 7, 9, 10, 13, 14, 17, 18]
     rows = np.vstack([line(rng, seen, -300, 4000, 0.1, -0.05), noise(rng, 20_000, np.delete(np.arange(30), [11, 12]))])
@@ -74,7 +74,7 @@ def test_a_tracklet_crosses_missed_tracks_and_two_lost_films():
     assert chains.links.tracks.row[chains.members[middle]].tolist() == [2, 3, 4, 5, 6]
 
 
-def test_tracklets_match_a_walk_along_mutual_links():
+def test_linked_tracks_match_a_walk_along_mutual_links():
     rng = np.random.default_rng(2)
     stack = stacked(np.vstack([muons(rng, 20, range(12), side=3000), noise(rng, 6000, 12, side=3000)]))
     links = find_links(stack, replace(SETTINGS.neighbours, chance=0.5))
@@ -94,7 +94,7 @@ def test_through_going_tracks_are_set_aside_and_measure_the_efficiency():
     electron = line(rng, range(10, 25), 9000, 9000)
     chains = chains_of(np.vstack([electron, crossing, noise(rng, 30_000, 50)]))
     assert set(range(15)) <= set(chains.links.tracks.row)
-    assert len(chains.muons.place) > 0.9 * len(crossing)
+    assert len(chains.muons.stack_row) > 0.9 * len(crossing)
     assert chains.efficiency == pytest.approx(0.85, abs=0.02)
 
 

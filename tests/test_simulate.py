@@ -7,8 +7,10 @@ from simulation_helpers import PERFECT, brick_of, bundled, volume
 from emshower import config
 from emshower.data.errors import InputError
 from emshower.data.tracks import BACKGROUND, Tracks, Truth
-from emshower.physics.simulate import draw_films, fill_brick, measure, part_of, place_muons, place_showers
+from emshower.physics.simulate import draw_films, fill_brick, measure, part_of, place_showers
+from emshower.physics.simulate.placing import place_muons
 from emshower.physics.simulate.scanning import hidden_tracks
+from emshower.settings.simulation import Scenario
 
 
 @pytest.fixture
@@ -52,7 +54,9 @@ def test_showers_start_at_their_origins(rng, pitch, spread):
 
 def test_a_wider_pitch_keeps_continuations_in_line(rng):
     library = bundled("opera_muons")
-    tracks, _ = place_muons(library, [0], volume(pitch=1400), rng, density=3e-6, showers=True, min_tracks=20)
+    tracks, _ = place_muons(
+        library, [0], volume(pitch=1400), Scenario(muons=3e-6, muon_showers=True, muon_shower_tracks=20), rng
+    )
     rows = np.arange(40)
     assert np.median(miss(tracks, rows, tracks.x[rows + 1], tracks.y[rows + 1], tracks.z[rows + 1])) < 4
 
@@ -68,7 +72,9 @@ def test_a_lost_film_removes_its_tracks_and_moves_no_other():
 def test_steep_muons_fill_a_small_volume_evenly(rng):
     library = bundled("opera_muons")
     pool = part_of(library, "train")
-    tracks, truth = place_muons(library, pool, volume(side=1e4), rng, density=40, showers=False, min_tracks=20)
+    tracks, truth = place_muons(
+        library, pool, volume(side=1e4), Scenario(muons=40, muon_showers=False, muon_shower_tracks=20), rng
+    )
     cells = np.histogramdd(np.c_[tracks.x, tracks.y, tracks.z], (2, 2, 2))[0]
     np.testing.assert_allclose(cells / (25 * 29), 40, rtol=0.1)
     assert (truth.shower == BACKGROUND).all()
@@ -77,7 +83,7 @@ def test_steep_muons_fill_a_small_volume_evenly(rng):
 def test_a_muons_shower_starts_on_the_muon_which_stays_background(rng):
     library, where = bundled("snd_muons"), volume(60, 1315, side=2e5)
     tracks, truth = place_muons(
-        library, part_of(library, "test"), where, rng, density=0.02, showers=True, min_tracks=20
+        library, part_of(library, "test"), where, Scenario(muons=0.02, muon_showers=True, muon_shower_tracks=20), rng
     )
     origins = truth.origins
     assert len(origins.x) > 10 and set(origins.pdg) == {13} and origins.energy.min() >= 0.5

@@ -1,45 +1,48 @@
-"""Tracks joined across films, and what is derived from them on the way to clusters."""
+"""Base tracks joined across films, and what is derived from them on the way to clusters."""
 
 from typing import NamedTuple
 
 from emshower.data.arrays import F32, I32, Mask
 from emshower.data.stack import BaseTracks, Geometry
 
+CHAIN = 5  # base tracks
+PREVIOUS, MIDDLE, NEXT = 1, 2, 3  # columns of `Chains.members`
+
 
 class Links(NamedTuple):
-    """Each track's best continuation downstream and upstream: a row of `tracks`, or -1."""
+    """Each base track's best continuation downstream and upstream: a row of `tracks`, or -1."""
 
     tracks: BaseTracks
-    place: I32  # each track's row in the stack
+    stack_row: I32  # each base track's row in the stack
     next: I32
     previous: I32
     geometry: Geometry
 
 
 class LinkedTracks(NamedTuple):
-    """Runs of tracks that chose each other. `number` has one entry per track, the others one per tracklet."""
+    """Runs of base tracks that chose each other. `number` has an entry per base track, the others one per run."""
 
     number: I32
     head: I32
     tail: I32
     length: I32
     scatter: F32  # mean over its links
-    evidence: F32  # log likelihood ratio against chance, summed over its links
-    room_before: F32  # scanned films in which it could have been seen before it starts
-    room_after: F32
+    log_likelihood_ratio: F32  # against chance, summed over its links
+    films_upstream: F32  # scanned films in which it could have been seen before it starts
+    films_downstream: F32
 
 
 class Muons(NamedTuple):
     """The base tracks of through-going particles."""
 
     tracks: BaseTracks
-    place: I32  # rows in the stack
+    stack_row: I32  # rows in the stack
     number: int
     share: float  # of all the brick's tracks, with pieces of muons that are not listed here
 
 
 class Chains(NamedTuple):
-    """The candidates: tracks whose links are unlikely to be chance, and which are not through-going."""
+    """The candidates: base tracks whose links are unlikely to be chance, and which are not through-going."""
 
     links: Links
     members: I32  # shape (n, 5): the 5-track chain centred on each track, -1 where it ends early
@@ -51,7 +54,7 @@ class Chains(NamedTuple):
 class Features(NamedTuple):
     values: F32  # one row per candidate
     names: list[str]
-    row: I32  # each candidate's place in its brick's input order
+    row: I32  # each candidate's row in its brick's input order
     geometry: Geometry
 
 

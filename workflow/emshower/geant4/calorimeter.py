@@ -58,15 +58,15 @@ def simulate_showers(settings: CalorimeterGeant4, indices: Iterable[int], seed: 
             primaries.append((pdg, energy))
             offsets.append(len(hits))
     codes, energies = np.reshape(primaries, (-1, 2)).T
-    columns = np.reshape(hits, (-1, 4)).T
+    hit_layer, hit_column, hit_row, hit_energy = np.reshape(hits, (-1, 4)).T
     return ShowerLibrary(
         layer_z=np.array([slab.front + slab.thickness / 2 for slab in slabs if slab.sensitive]),
         layer_cell=np.array([section.cell for section in layers]),
         pdg=codes.astype(np.int32),
         particle_energy=energies.astype(np.float32),
         offsets=np.array(offsets),
-        layer=columns[0].astype(np.int16),
-        column=columns[1].astype(np.int16),
-        row=columns[2].astype(np.int16),
-        energy=columns[3].astype(np.float32),
+        layer=hit_layer.astype(np.int16),
+        column=hit_column.astype(np.int16),
+        row=hit_row.astype(np.int16),
+        energy=hit_energy.astype(np.float32),
     )

@@ -9,6 +9,7 @@ import numpy as np
 from emshower.data.errors import InputError
 
 Vector = tuple[float, float, float]
+Hook = Callable[[Any], None]
 
 
 class Shot(NamedTuple):
@@ -19,7 +20,7 @@ class Shot(NamedTuple):
 
 
 class Slab(NamedTuple):
-    """A plate across the z axis. Steps in a sensitive one are reported, with the slab's place in the list."""
+    """A plate across the z axis. Steps in a sensitive one are reported, with the slab's index in the list."""
 
     material: str  # a name in Geant4's NIST table
     density: float | None  # g/cm^3; None for the table's
@@ -38,14 +39,12 @@ def _material(slab: Slab) -> Any:
     material = table.FindOrBuildMaterial(slab.material)
     if material is None or slab.density is None:
         return material
-    name = f"{slab.material}_{slab.density}"
-    return table.FindMaterial(name) or table.BuildMaterialWithNewDensity(
-        name, slab.material, slab.density * g4.g / g4.cm3
-    )
+    name, density = f"{slab.material}_{slab.density}", slab.density * g4.g / g4.cm3
+    return table.FindMaterial(name) or table.BuildMaterialWithNewDensity(name, slab.material, density)
 
 
 class _Listener(g4.G4VSensitiveDetector):
-    def __init__(self, on_step: Callable[[Any], None]) -> None:
+    def __init__(self, on_step: Hook) -> None:
         super().__init__("listener")
         self.on_step = on_step
 
@@ -94,7 +93,7 @@ class _Gun(g4.G4VUserPrimaryGeneratorAction):
 
 
 class _Follower(g4.G4UserTrackingAction):
-    def __init__(self, on_track: Callable[[Any], None]) -> None:
+    def __init__(self, on_track: Hook) -> None:
         super().__init__()
         self.on_track = on_track
 
@@ -110,12 +109,7 @@ class Simulator:
     """
 
     def __init__(
-        self,
-        slabs: Sequence[Slab],
-        half_width: float,
-        stop_below: float,
-        on_step: Callable[[Any], None],
-        on_track: Callable[[Any], None] | None = None,
+        self, slabs: Sequence[Slab], half_width: float, stop_below: float, on_step: Hook, on_track: Hook | None = None
     ) -> None:
         for slab in slabs:
             if _material(slab) is None:

@@ -35,8 +35,9 @@ def _slabs(exposure: Detector) -> Iterator[Slab]:
     cell = exposure.cell
     for film in range(exposure.films):
         front = film * cell.pitch() - cell.film_thickness() / 2 - cell.absorber.thickness
-        for place, layer in enumerate((cell.absorber, cell.emulsion, cell.base, cell.emulsion)):
-            yield Slab(layer.material, layer.density, front / MM, layer.thickness / MM, sensitive=place == 2)
+        for name in ("absorber", "emulsion", "base", "emulsion"):
+            layer = getattr(cell, name)
+            yield Slab(layer.material, layer.density, front / MM, layer.thickness / MM, sensitive=name == "base")
             front += layer.thickness
 
 

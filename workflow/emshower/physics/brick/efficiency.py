@@ -1,14 +1,14 @@
-"""The scanning efficiency, from the holes in long stiff tracklets."""
+"""The scanning efficiency, from the holes in long stiff tracks."""
 
 import numpy as np
 
 from emshower.data.arrays import F64, I32, I64
 from emshower.data.links import LinkedTracks, Links
 from emshower.data.stack import BaseTracks
-from emshower.physics.compute.kernels import inline, kernel
+from emshower.physics.compute.kernels import kernel
 from emshower.physics.tracking.pairs import band
 
-SHORTEST = 5  # tracks in a tracklet
+SHORTEST = 5  # base tracks in a linked track
 MAX_SCATTER = 0.08  # a softer track may scatter out of the search, which is no hole
 FEWEST_CROSSINGS = 20  # of a film, for its efficiency
 MOST_CROSSINGS = 100_000  # in all; more only cost time
@@ -16,7 +16,7 @@ ISOLATION = 60.0  # um, or less where tracks are denser than that
 
 
 def film_efficiency(links: Links, linked: LinkedTracks) -> tuple[F64, float]:
-    """The share of tracklets that are seen in a film that they cross: per film, and over the scanned ones."""
+    """The share of linked tracks that are seen in a film that they cross: per film, and over the scanned ones."""
     reliable = (linked.length >= SHORTEST) & (linked.scatter <= MAX_SCATTER)
     chosen = np.flatnonzero(reliable)[:: linked.length[reliable].sum() // MOST_CROSSINGS + 1]
     isolation = min(ISOLATION, 500 / np.sqrt(links.geometry.density))
@@ -26,22 +26,13 @@ def film_efficiency(links: Links, linked: LinkedTracks) -> tuple[F64, float]:
     return np.where(crossed >= FEWEST_CROSSINGS, seen / np.maximum(crossed, 1), np.nan), float(overall)
 
 
-@inline
-def _alone(tracks: BaseTracks, i: int, film: int, isolation: float) -> bool:
-    low, high = band(tracks, film, tracks.y[i], isolation)
-    near = 0
-    for j in range(low, high):
-        near += abs(tracks.x[j] - tracks.x[i]) < isolation
-    return near == 1
-
-
 @kernel
 def _count_crossings(
     tracks: BaseTracks, following: I32, linked: LinkedTracks, chosen: I64, isolation: float
 ) -> tuple[I64, I64]:
-    """Per film, the chosen tracklets that are seen in it and those that span it.
+    """Per film, the chosen linked tracks that are seen in it and those that span it.
 
-    A tracklet's last link does not count, nor one from a track with a close neighbour, which may have taken its
+    A track's last link does not count, nor one from a base track with a close neighbour, which may have taken its
     continuation.
     """
     seen, crossed = np.zeros(len(tracks.first) - 1, np.int64), np.zeros(len(tracks.first) - 1, np.int64)
@@ -50,7 +41,11 @@ def _count_crossings(
         while tracks.first[film + 1] <= a:
             film += 1
         while following[a] != linked.tail[t]:
-            counts, a = _alone(tracks, a, film, isolation), following[a]
+            low, high = band(tracks, film, tracks.y[a], isolation)
+            near = 0
+            for j in range(low, high):
+                near += abs(tracks.x[j] - tracks.x[a]) < isolation
+            counts, a = near == 1, following[a]
             while tracks.first[film + 1] <= a:
                 film += 1
                 crossed[film] += counts

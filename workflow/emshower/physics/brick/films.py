@@ -8,10 +8,10 @@ import numpy as np
 from emshower.data.arrays import F32, F64, I16, I32, I64
 from emshower.data.errors import InputError
 from emshower.data.stack import BaseTracks, Stack
-from emshower.data.tracks import Tracks
+from emshower.data.tracks import COORDINATES, Tracks, coordinates
 from emshower.physics.brick.volume import measure_volume
 from emshower.physics.compute.gathering import gather
-from emshower.physics.compute.kernels import bare_kernel, each, inline, kernel, spread
+from emshower.physics.compute.kernels import each, inline, kernel, spread
 from emshower.settings.reading import LimitSettings
 from emshower.settings.reconstruction import FilmSettings
 
@@ -23,7 +23,7 @@ CROWD_CELL = 100.0  # um; the side of the squares in which local density is limi
 
 class FilmNumbers(NamedTuple):
     number: I16  # per row; -1 for a stray far outside the brick
-    z: F64  # per place in the stack
+    z: F64  # per film, lost ones included
     pitch: float  # 0 for a single film
 
 
@@ -32,23 +32,22 @@ def stack_films(tracks: Tracks, settings: FilmSettings, limits: LimitSettings) -
     _check_range(tracks)
     films = find_films(tracks.z, settings.z_scatter, limits.films)
     chi2 = np.empty(0, np.float32) if tracks.chi2 is None else tracks.chi2
-    columns = (tracks.x, tracks.y, tracks.z, tracks.tx, tracks.ty, chi2)
+    columns = (*coordinates(tracks), chi2)
     row, first, duplicates = _order(columns, films, limits)
     x, y, z, tx, ty, chi2 = each(lambda column: gather(column, row), columns)
     base_tracks = BaseTracks(x, y, z, tx, ty, chi2, row, first)
     geometry = measure_volume(base_tracks, films.z, films.pitch)
-    each(
-        lambda axis: np.subtract(base_tracks[axis], np.float32(geometry.origin[axis]), out=base_tracks[axis]), range(3)
-    )
+    corner = geometry.origin.astype(np.float32)
+    each(lambda shift: np.subtract(*shift, out=shift[0]), zip((x, y, z), corner, strict=True))
     return Stack(base_tracks, geometry, len(tracks.x), duplicates)
 
 
 def _check_range(tracks: Tracks) -> None:
     if not len(tracks.x):
         raise InputError("there are no tracks; check the file and its cuts")
-    columns = tracks[:5]
+    columns = coordinates(tracks)
     sizes = each(lambda column: max(-column.min(), column.max()), columns)
-    for name, column, size in zip(tracks._fields, columns, sizes, strict=False):
+    for name, column, size in zip(COORDINATES, columns, sizes, strict=True):
         if not size < LARGEST_COORDINATE:
             row = int(np.argmin(np.abs(column) < LARGEST_COORDINATE))
             raise InputError(f"track {row + 1} has {name} = {column[row]:g}, which no brick holds; remove that row")
@@ -60,11 +59,11 @@ def find_films(z: F32, scatter: float, max_films: int) -> FilmNumbers:
     bins = int((float(z.max()) - low) / step) + 1
     counts, sums = np.sum(spread(_histogram, len(z), z, low, step, bins, grain=max(bins, 2**18)), axis=0)
     filled = np.flatnonzero(counts)
-    place, weight = sums[filled] / counts[filled] / 16 + low, counts[filled]
+    level, weight = sums[filled] / counts[filled] / 16 + low, counts[filled]
     too_many = InputError(f"z takes values on more than {max_films} films; check the z column, or raise limits.films")
     if len(filled) > 8 * BINS_PER_SCATTER * max_films:
         raise too_many
-    clump_z, clump_weight = _clumps(place, weight, scatter)
+    clump_z, clump_weight = _clumps(level, weight, scatter)
     heavy = clump_z[clump_weight >= 0.2 * np.sum(clump_weight**2) / clump_weight.sum()]
     spaced = heavy if len(heavy) > 2 else clump_z
     pitch = float(np.quantile(np.diff(spaced), 0.5, method="lower")) if len(spaced) > 1 else 0.0
@@ -76,27 +75,27 @@ def find_films(z: F32, scatter: float, max_films: int) -> FilmNumbers:
     number = np.full(len(film_z), -1, np.int16)
     number[inside] = np.r_[0, np.cumsum(steps)]
     film_of_bin = np.zeros(bins, np.int16)
-    film_of_bin[filled] = number[_nearest(film_z, place)]
+    film_of_bin[filled] = number[_nearest(film_z, level)]
     film = np.empty(len(z), np.int16)
     spread(_look_up, len(z), z, low, step, film_of_bin, film, grain=2**18)
     every_z = np.interp(np.arange(number.max() + 1), number[inside], film_z[inside])
     return FilmNumbers(film, every_z, float(np.ptp(every_z) / max(len(every_z) - 1, 1)))
 
 
-def _nearest(centres: F64, places: F64) -> I64:
-    return np.searchsorted((centres[1:] + centres[:-1]) / 2, places)
+def _nearest(centres: F64, levels: F64) -> I64:
+    return np.searchsorted((centres[1:] + centres[:-1]) / 2, levels)
 
 
-def _clumps(place: F64, weight: I64, reach: float) -> tuple[F64, I64]:
-    """Heaviest first, each place not yet claimed claims those within `reach`. Returns their places and weights."""
-    claimed, leaders = np.zeros(len(place), bool), []
-    low, high = np.searchsorted(place, place - reach), np.searchsorted(place, place + reach, side="right")
+def _clumps(level: F64, weight: I64, reach: float) -> tuple[F64, I64]:
+    """Heaviest first, each level not yet claimed claims those within `reach`. Returns their levels and weights."""
+    claimed, leaders = np.zeros(len(level), bool), []
+    low, high = np.searchsorted(level, level - reach), np.searchsorted(level, level + reach, side="right")
     for i in np.argsort(-weight, kind="stable"):
         if not claimed[i]:
             claimed[low[i] : high[i]] = True
             leaders.append(i)
-    centres = place[np.sort(leaders)]
-    return centres, np.bincount(_nearest(centres, place), weight).astype(np.int64)
+    centres = level[np.sort(leaders)]
+    return centres, np.bincount(_nearest(centres, level), weight).astype(np.int64)
 
 
 def _without_strays(film_z: F64, weight: I64, pitch: float) -> I64:
@@ -117,7 +116,7 @@ def _histogram(start: int, stop: int, z: F32, low: float, step: float, bins: int
     return table
 
 
-@bare_kernel
+@kernel
 def _look_up(start: int, stop: int, z: F32, low: float, step: float, film_of_bin: I16, film: I16) -> None:
     for i in range(start, stop):
         film[i] = film_of_bin[int((z[i] - low) / step)]
@@ -166,7 +165,7 @@ def _count_films(film: I16, films: int) -> I64:
     return counts[1:]
 
 
-@bare_kernel
+@kernel
 def _write_keys(start: int, stop: int, y_bits: I32, film: I16, free: I64, keys: I64) -> None:
     for i in range(start, stop):
         if film[i] >= 0:

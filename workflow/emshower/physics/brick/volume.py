@@ -32,19 +32,8 @@ def measure_volume(base_tracks: BaseTracks, film_z: F64, pitch: float) -> Geomet
     density, background = (max(float(mean * share), SMALLEST_DENSITY) for share in (typical, quiet))
     origin = np.array([left, bottom, np.float32(film_z[0])], np.float64)
     local_z = (film_z - origin[2]).astype(np.float32)
-    return Geometry(
-        origin,
-        local_z,
-        counts,
-        scanned,
-        pitch,
-        width,
-        height,
-        acceptance,
-        density,
-        background,
-        len(base_tracks.chi2) > 0,
-    )
+    has_chi2 = len(base_tracks.chi2) > 0
+    return Geometry(origin, local_z, counts, scanned, pitch, width, height, acceptance, density, background, has_chi2)
 
 
 def phase_density(geometry: Geometry, density: float) -> float:

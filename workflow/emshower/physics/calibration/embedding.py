@@ -9,12 +9,12 @@ from msgspec.structs import astuple, replace
 from emshower.data.arrays import F32, Mask
 from emshower.data.library import Library, Volume
 from emshower.data.stack import Stack
-from emshower.data.tracks import BACKGROUND, Brick, Truth
+from emshower.data.tracks import Brick, coordinates
 from emshower.physics.brick.volume import SMALLEST_SIDE
 from emshower.physics.calibration.survey import Survey, survey, tracks_of
 from emshower.physics.simulate import draw_particles, join_tracks, measure, part_of, place_showers
 from emshower.physics.simulate.scanning import with_chi2
-from emshower.physics.simulate.tables import Labelled, take_tracks
+from emshower.physics.simulate.tables import Labelled, as_background, take_tracks
 from emshower.settings import Settings
 from emshower.settings.detector import Response
 from emshower.settings.reconstruction import CalibrateSettings
@@ -85,8 +85,7 @@ def _background(stack: Stack, quiet: Mask, volume: Volume, rng: np.random.Genera
             inside = quiet & (tracks.x >= -left) & (tracks.x <= volume.x_max - left)
             inside &= (tracks.y >= -bottom) & (tracks.y <= volume.y_max - bottom)
             part = tracks_of(tracks, np.flatnonzero(inside))
-            part = part._replace(x=part.x + left, y=part.y + bottom, z=part.z + front)
-            parts.append((part, Truth(np.full(len(part.x), BACKGROUND, np.int32))))
+            parts.append(as_background(part._replace(x=part.x + left, y=part.y + bottom, z=part.z + front)))
     return parts
 
 
@@ -102,7 +101,7 @@ def _scanned(
     tracks, truth = measure(*placed, response, rng)
     assert truth.origins is not None
     cut = rng.random(len(truth.origins.x)) < settings.core_only * (not found.has_muons)
-    x, y, z, tx, ty = (column[truth.shower] for column in truth.origins[:5])
+    x, y, z, tx, ty = (column[truth.shower] for column in coordinates(truth.origins))
     depth = tracks.z - z
     core = np.hypot(tracks.x - x - tx * depth, tracks.y - y - ty * depth) < CORE_CONE * depth + 20
     core &= np.hypot(tracks.tx - tx, tracks.ty - ty) < CORE_ANGLE

@@ -9,19 +9,16 @@ import numpy as np
 from emshower.data.arrays import F32
 from emshower.data.evaluation import Tally
 from emshower.data.library import Library, Volume
-from emshower.data.tracks import BACKGROUND, Brick, Truth
+from emshower.data.tracks import Brick
 from emshower.physics.evaluation.figures import binned_efficiency, efficiency_row, pooled_matches
 from emshower.physics.evaluation.statistics import poisson_interval
 from emshower.physics.simulate import draw_particles, join_tracks, measure, part_of, place_showers
 from emshower.physics.simulate.brick import start_films
 from emshower.physics.simulate.placing import wrapped
 from emshower.physics.simulate.scanning import with_chi2
+from emshower.physics.simulate.tables import as_background
 from emshower.settings.detector import Response
 from emshower.settings.simulation import InjectSettings
-
-
-def _unlabelled(brick: Brick) -> Truth:
-    return Truth(np.full(len(brick.tracks.x), BACKGROUND, np.int32))
 
 
 def inject_showers(
@@ -49,7 +46,7 @@ def inject_showers(
         placed = place_showers(library, share, volume, rng, margin=settings.margin, start_films=films)
         tracks, truth = measure(*placed, response, rng)
         tracks = with_chi2(tracks, chi2_pool, rng)
-        yield Brick(*join_tracks([(brick.tracks, _unlabelled(brick)), (tracks, truth)]), brick.number)
+        yield Brick(*join_tracks([as_background(brick.tracks), (tracks, truth)]), brick.number)
 
 
 def injection_table(tallies: Sequence[Tally], settings: InjectSettings) -> list[dict[str, Any]]:
@@ -74,13 +71,10 @@ def shuffle_films(brick: Brick, volume: Volume, rng: np.random.Generator) -> Bri
     tracks, film_z = brick.tracks, volume.film_z[np.isfinite(volume.film_z)]
     film = np.searchsorted((film_z[1:] + film_z[:-1]) / 2, tracks.z).astype(np.int16)
     dx, dy = rng.random((2, len(film_z)), np.float32)
-    x, y = wrapped(
-        tracks.x + (dx * (volume.x_max - volume.x_min))[film],
-        tracks.y + (dy * (volume.y_max - volume.y_min))[film],
-        volume,
-    )
+    dx, dy = dx * (volume.x_max - volume.x_min), dy * (volume.y_max - volume.y_min)
+    x, y = wrapped(tracks.x + dx[film], tracks.y + dy[film], volume)
     z = tracks.z + (rng.permutation(film_z) - film_z)[film]
-    return Brick(tracks._replace(x=x, y=y, z=z), _unlabelled(brick), brick.number)
+    return Brick(*as_background(tracks._replace(x=x, y=y, z=z)), brick.number)
 
 
 def chance_rate(counts: Sequence[int]) -> dict[str, float]:

@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from emshower.data.arrays import F32, Ints, Mask
 from emshower.data.library import Volume
-from emshower.data.links import Chains, Scores
+from emshower.data.links import CHAIN, MIDDLE, NEXT, PREVIOUS, Chains, Scores
 from emshower.data.stack import BaseTracks, Stack
-from emshower.data.tracks import Tracks
+from emshower.data.tracks import Tracks, coordinates
 from emshower.physics.showers.halo import Gate
 from emshower.physics.showers.primary import FAR
-from emshower.physics.showers.seeds import FEATURES, MANY_MUONS, describe_seeds, find_seeds, halo_tracks, with_support
+from emshower.physics.showers.seeds import MANY_MUONS, describe_seeds, find_seeds, halo_tracks, with_support
 from emshower.physics.tracking.chains import build_chains
 from emshower.physics.tracking.cores import find_cores
 from emshower.physics.tracking.links import find_links
@@ -21,7 +21,7 @@ from emshower.settings import Settings
 from emshower.settings.detector import Response
 from emshower.settings.reconstruction import ClusterSettings
 
-SURE = 10.0  # evidence of a tracklet that is no chance
+SURE = 10.0  # log-likelihood ratio of a linked track that is no chance
 FEWEST_TRACKS = 200  # to measure a distribution from
 # Fixed, so that the user's choice of clustering changes neither the training bricks nor the track classifier.
 SEARCH = ClusterSettings("dbscan", "direction", 300.0, 5, 4000.0, 0.04, "auto")
@@ -48,22 +48,16 @@ def survey(stack: Stack, expected: Response, settings: Settings) -> Survey:
     """
     geometry = stack.geometry
     chains = build_chains(find_links(stack, settings.neighbours), settings.chains)
-    sure = chains.linked.evidence[chains.linked.number] >= SURE
+    sure = chains.linked.log_likelihood_ratio[chains.linked.number] >= SURE
     volume = Volume(np.where(geometry.scanned, geometry.film_z, np.nan), 0.0, geometry.width, 0.0, geometry.height)
     showers, quiet = _outside_showers(stack, chains, sure)
-    return Survey(
-        volume,
-        _response(chains, expected),
-        _true_chi2(stack, chains, sure),
-        showers,
-        chains.muons.number >= MANY_MUONS,
-        quiet,
-    )
+    has_muons = chains.muons.number >= MANY_MUONS
+    return Survey(volume, _response(chains, expected), _true_chi2(stack, chains, sure), showers, has_muons, quiet)
 
 
 def tracks_of(base_tracks: BaseTracks, rows: Ints | slice = slice(None)) -> Tracks:
     """Plain tracks, in the stack's frame and order."""
-    x, y, z, tx, ty = (column[rows] for column in base_tracks[:5])
+    x, y, z, tx, ty = (column[rows] for column in coordinates(base_tracks))
     return Tracks(x, y, z, tx, ty, base_tracks.chi2[rows] if len(base_tracks.chi2) else None)
 
 
@@ -71,12 +65,12 @@ def _outside_showers(stack: Stack, chains: Chains, sure: Mask) -> tuple[int, Mas
     stiff = chains.linked.scatter[chains.linked.number] <= SEARCH_SCATTER
     scores = Scores(sure.astype(np.float32), sure & stiff, 0.5)
     seeds = find_seeds(chains, scores, find_cores(chains, scores, SEARCH, 0))[0]
-    values = dict(zip(FEATURES, describe_seeds(chains, scores, seeds)[0].T, strict=True))
-    companions, apart = np.expm1(values["multiplicity"]), values["own_share"] > 0.5
+    described = describe_seeds(chains, scores, seeds)
+    companions, apart = described.multiplicity, described.alone
     least = LONE_TRACKS * ((apart & (companions < LONE_TRACKS)).sum() >= MANY)
     real = companions >= least
     if chains.muons.number >= MANY_MUONS:
-        unrelated = (np.expm1(values["muon_distance"]) * 10 > FAR / 2) & (values["room_before"] > EDGE_FILMS)
+        unrelated = (described.muon_distance > FAR / 2) & (described.films_upstream > EDGE_FILMS)
         real = companions >= np.where(unrelated, 2 * LONE_TRACKS, KNOCK_ON_TRACKS)
     axes = with_support(chains, scores, seeds.axes.start[real])
     quiet = np.ones(len(stack.base_tracks.x), bool)
@@ -90,12 +84,12 @@ def _response(chains: Chains, expected: Response) -> Response:
         loss = min(expected.efficiency_loss, 2 * (1 - chains.efficiency))
         response = replace(response, efficiency=chains.efficiency + loss * TYPICAL_SLOPE, efficiency_loss=loss)
     tracks, linked, film = chains.links.tracks, chains.linked, chains.links.tracks.film()
-    _, before, middle, after, _ = chains.members.T
+    before, middle, after = chains.members[:, [PREVIOUS, MIDDLE, NEXT]].T
     whole = (chains.members >= 0).all(axis=1) & (film[after] - film[before] == 2)
-    whole &= linked.length[linked.number] > len(chains.members.T)
+    whole &= linked.length[linked.number] > CHAIN
     if whole.sum() < FEWEST_TRACKS:
         return response
-    # Scattering adds to the errors, so only the straightest tracklets are used.
+    # Scattering adds to the errors, so only the straightest tracks are used.
     scatter = linked.scatter[linked.number]
     rows = np.flatnonzero(whole & (scatter <= np.quantile(scatter[whole], 0.2)))
     a, i, b = before[rows], middle[rows], after[rows]
@@ -116,7 +110,8 @@ def _true_chi2(stack: Stack, chains: Chains, sure: Mask) -> F32 | None:
     tracks = stack.base_tracks
     if not len(tracks.chi2):
         return None
-    rows: Ints = np.union1d(chains.links.place[sure], chains.muons.place[:: len(chains.muons.place) // 20_000 + 1])
+    muons = chains.muons.stack_row
+    rows: Ints = np.union1d(chains.links.stack_row[sure], muons[:: len(muons) // 20_000 + 1])
     if len(rows) < FEWEST_TRACKS:
         rows = np.arange(0, len(tracks.x), len(tracks.x) // 20_000 + 1)
     return tracks.chi2[rows[np.argsort(np.hypot(tracks.tx[rows], tracks.ty[rows]), kind="stable")]]

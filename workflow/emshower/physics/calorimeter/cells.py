@@ -15,7 +15,7 @@ from emshower.data.arrays import F64, I32, I64
 from emshower.data.errors import InputError
 from emshower.physics.clustering.metrics import euclidean
 from emshower.physics.clustering.nearest import nearest
-from emshower.physics.compute.kernels import bare_kernel, each
+from emshower.physics.compute.kernels import each, kernel
 
 _NEIGHBOURS = 20
 _SAMPLE = 40_000  # hits that suffice to measure every layer
@@ -65,12 +65,11 @@ def cell_sizes(position: F64, offsets: I64, layer: I64 | None) -> F64:
 
 def _without_diagonals(sizes: F64) -> F64:
     """Where hits are sparse, the least spacing is often a cell's diagonal. Give those the commoner size below it."""
-    values, place, counts = np.unique(sizes, return_inverse=True, return_counts=True)
+    values, which, counts = np.unique(sizes, return_inverse=True, return_counts=True)
     for common in np.flatnonzero(counts > len(sizes) / 20):
-        values[(values > values[common]) & (values < 1.45 * values[common]) & (counts < counts[common])] = values[
-            common
-        ]
-    return values[place]
+        diagonal = (values > values[common]) & (values < 1.45 * values[common]) & (counts < counts[common])
+        values[diagonal] = values[common]
+    return values[which]
 
 
 def _by_layer(layer: I64, spacing: F64) -> tuple[I64, F64]:
@@ -90,18 +89,15 @@ def _by_layer(layer: I64, spacing: F64) -> tuple[I64, F64]:
 
 def _survey(position: F64, spans: list[slice]) -> _Survey:
     def measure(span: slice) -> _Survey:
-        points = position[span]
-        spacing, local = np.full((2, len(points), 3), np.inf)
-        survey = _Survey(spacing, local, np.zeros((len(points), 3), np.int32))
-        _measure(points, nearest(points, euclidean(3), _NEIGHBOURS)[0], survey, np.empty((3, 3)))
-        return survey
+        return _measure(position[span], nearest(position[span], euclidean(3), _NEIGHBOURS)[0])
 
     return _Survey(*map(np.concatenate, zip(*each(measure, spans), strict=True)))
 
 
-@bare_kernel
-def _measure(points: F64, neighbours: I32, survey: _Survey, basis: F64) -> None:
-    spacing, local, shared = survey
+@kernel
+def _measure(points: F64, neighbours: I32) -> _Survey:
+    spacing, local = np.full((len(points), 3), np.inf), np.empty((len(points), 3))
+    shared, basis = np.zeros((len(points), 3), np.int32), np.empty((3, 3))
     for i in range(len(points)):
         found = 0
         for j in neighbours[i]:
@@ -126,3 +122,4 @@ def _measure(points: F64, neighbours: I32, survey: _Survey, basis: F64) -> None:
             local[i, k] = least
             for j in neighbours[i]:
                 shared[i, k] += j >= 0 and spacing[j, k] < 1.002 * least
+    return _Survey(spacing, local, shared)

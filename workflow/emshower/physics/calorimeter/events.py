@@ -43,7 +43,7 @@ def batches(events: Events, hits: int = 16384) -> list[range]:
 
 
 def event_of_hits(events: Events) -> I64:
-    """Each hit's event, as a place in `events.number`."""
+    """Each hit's event, as an index into `events.number`."""
     return np.repeat(np.arange(len(events.number)), np.diff(events.offsets))
 
 

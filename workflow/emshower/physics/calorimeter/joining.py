@@ -10,7 +10,7 @@ from emshower.data.errors import InputError
 from emshower.data.hits import Joiner
 from emshower.physics.calorimeter.pairs import Joins, pairs
 from emshower.physics.calorimeter.pieces import Pieces, regrouped, roots
-from emshower.physics.compute.kernels import bare_kernel
+from emshower.physics.compute.kernels import kernel
 from emshower.settings.calorimeter import JoinSettings
 
 Judge = Callable[[Pieces, Joins], Floats]
@@ -31,9 +31,8 @@ def join(pieces: Pieces, judge: Judge, settings: JoinSettings) -> I64:
         if odds.max() <= waiting[0]:
             # A fragment between two showers is likely of neither in particular, yet is no particle of its own.
             fragment = np.bincount(pieces.label)[candidates.child] <= settings.fragment_hits
-            return _joined(
-                pieces, candidates, np.where(fragment, odds, -np.inf), _logit(settings.fragment_threshold)
-            ).label
+            odds = np.where(fragment, odds, -np.inf)
+            return _joined(pieces, candidates, odds, _logit(settings.fragment_threshold)).label
         pieces = _joined(pieces, candidates, odds, waiting[0])
         waiting = waiting[1:] or waiting
     return pieces.label
@@ -68,7 +67,7 @@ def log_odds(joiner: Joiner, candidates: Joins) -> F32:
     return odds
 
 
-@bare_kernel
+@kernel
 def _layer(inputs: F32, weights: F32, biases: F32, least: float, outputs: F32) -> None:
     """Unlike BLAS, this rounds a pair's sums the same way whatever other pairs come with it."""
     for unit in range(len(biases)):

@@ -25,12 +25,12 @@ def overlay(
     rows = np.concatenate([np.arange(*library.offsets[k : k + 2]) for k in particles])
     owner = np.repeat(np.arange(len(particles)), counts)
     layer, energy = library.layer[rows].astype(np.int64), library.energy[rows].astype(np.float64)
-    place = (np.column_stack([library.column[rows], library.row[rows]]) + 0.5) * library.layer_cell[layer, None]
-    place = np.where(rng.integers(2, size=(len(particles), 1))[owner], place, place[:, ::-1])
+    xy = (np.column_stack([library.column[rows], library.row[rows]]) + 0.5) * library.layer_cell[layer, None]
+    xy = np.where(rng.integers(2, size=(len(particles), 1))[owner], xy, xy[:, ::-1])
     coarsest = library.layer_cell.max()  # Whole steps of it keep a shower's sections in line.
     shift = coarsest * np.rint(rng.uniform(-spread / 2, spread / 2, (len(particles), 2)) / coarsest)
-    place = place * rng.choice([-1, 1], (len(particles), 2))[owner] + shift[owner]
-    column, row = np.floor(place / cell[layer, None]).T
+    xy = xy * rng.choice([-1, 1], (len(particles), 2))[owner] + shift[owner]
+    column, row = np.floor(xy / cell[layer, None]).T
     order = np.lexsort((-energy, column, row, layer))
     starts = np.flatnonzero(np.diff(np.array([layer, row, column])[:, order], prepend=-1).any(axis=0))
     first = order[starts]

@@ -1,7 +1,7 @@
 """What the joining network is told about two groups of hits: a child, and a more energetic parent.
 
 Lengths are in cells, energies in median hits and directions relative to the flight, so that nothing depends on
-a detector's units, place or orientation.
+a detector's units, position or orientation.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I64
 from emshower.physics.calorimeter.pieces import Deposits, Pieces
-from emshower.physics.compute.kernels import bare_kernel, inline
+from emshower.physics.compute.kernels import inline, kernel
 
 
 class Groups(NamedTuple):
@@ -43,16 +43,9 @@ class Joins(NamedTuple):
         return np.array(list(self.features.values()), np.float32)
 
 
-def summarise(deposits: Deposits, label: I64) -> Groups:
-    count = int(label.max()) + 1
-    groups = Groups(*np.zeros((9, count)), *np.zeros((5, 3, count)))
-    _summarise(deposits, label, groups, np.zeros((2, count)))
-    return groups
-
-
 def pairs(pieces: Pieces) -> Joins:
     """Every contact, as a candidate for a join."""
-    groups, contacts = summarise(pieces.deposits, pieces.label), pieces.contacts
+    groups, contacts = _summarise(pieces.deposits, pieces.label), pieces.contacts
     swap = groups.energy[contacts.a] >= groups.energy[contacts.b]
     child, parent = np.where(swap, contacts.b, contacts.a), np.where(swap, contacts.a, contacts.b)
     c, p = (Groups(*(values.take(rows, axis=-1) for values in groups)) for rows in (child, parent))
@@ -82,7 +75,7 @@ def pairs(pieces: Pieces) -> Joins:
         lengths[f"{name}_along"], lengths[f"{name}_across"] = resolved(ends)
     features |= {name: np.arcsinh(values / cell) for name, values in lengths.items()}
 
-    # A parent's pull is a rough share of its halo at the child. Set against rivals', it gives a pair its context.
+    # A parent's pull is a rough share of its halo at the child. Other parents' pulls give a pair its context.
     pull = p.energy / (1 + (across / cell) ** 2) ** 1.5 / (1 + (along / p.length / 2) ** 2)
     all_pull, all_flow = summed(pull, child), summed(contacts.flow, child)[child] + 1e-6
     features |= {
@@ -123,7 +116,7 @@ def _own(groups: Groups) -> dict[str, F64]:
 
 
 @inline
-def _place(position: F64, hit: int, groups: Groups, k: int) -> tuple[float, float]:
+def _locate(position: F64, hit: int, groups: Groups, k: int) -> tuple[float, float]:
     """A hit's depth from its group's centroid, and its squared distance from the line of flight."""
     depth = square = 0.0
     for axis in range(3):
@@ -133,10 +126,13 @@ def _place(position: F64, hit: int, groups: Groups, k: int) -> tuple[float, floa
     return depth, max(square - depth * depth, 0.0)
 
 
-@bare_kernel
-def _summarise(deposits: Deposits, label: I64, groups: Groups, end_weight: F64) -> None:
+@kernel
+def _summarise(deposits: Deposits, label: I64) -> Groups:
     position, flight, cell, weight, density = deposits
-    hits, energy, size, peak, width, length, core, front, back, centroid, heading, tilt, head, tail = groups
+    hits, energy, size, peak, width, length, core, front, back = np.zeros((9, label.max() + 1))
+    centroid, heading, tilt, head, tail = np.zeros((5, 3, len(hits)))
+    head_weight, tail_weight = np.zeros((2, len(hits)))
+    groups = Groups(hits, energy, size, peak, width, length, core, front, back, centroid, heading, tilt, head, tail)
     for hit, k in enumerate(label):
         hits[k] += 1
         energy[k] += weight[hit]
@@ -149,7 +145,7 @@ def _summarise(deposits: Deposits, label: I64, groups: Groups, end_weight: F64) 
             heading[axis, k] += share * flight[hit, axis]
     for hit, k in enumerate(label):
         share, area = weight[hit] / energy[k], cell[hit] ** 2
-        depth, across = _place(position, hit, groups, k)
+        depth, across = _locate(position, hit, groups, k)
         width[k] += share * (across + area / 6)  # A hit fills its cell.
         length[k] += share * (depth * depth + area / 12)
         core[k] += share / (1 + across / area)
@@ -161,15 +157,16 @@ def _summarise(deposits: Deposits, label: I64, groups: Groups, end_weight: F64) 
             tilt[axis, k] /= length[k] + 2 * width[k]  # The width damps the tilt of a round group, which means little.
         width[k], length[k] = np.sqrt(width[k]), np.sqrt(length[k])
     for hit, k in enumerate(label):
-        depth, across = _place(position, hit, groups, k)
+        depth, across = _locate(position, hit, groups, k)
         lean = np.exp(min(max(1.5 * depth / length[k], -5.0), 5.0))
         central = weight[hit] / (1 + across / (3 * cell[hit]) ** 2)
-        end_weight[0, k] += central / lean
-        end_weight[1, k] += central * lean
+        head_weight[k] += central / lean
+        tail_weight[k] += central * lean
         for axis in range(3):
             head[axis, k] += central / lean * position[hit, axis]
             tail[axis, k] += central * lean * position[hit, axis]
     for k in range(len(hits)):
         for axis in range(3):
-            head[axis, k] /= end_weight[0, k]
-            tail[axis, k] /= end_weight[1, k]
+            head[axis, k] /= head_weight[k]
+            tail[axis, k] /= tail_weight[k]
+    return groups

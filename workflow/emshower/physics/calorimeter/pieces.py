@@ -56,9 +56,9 @@ def split(position: F64, size: F64, weight: F64, precluster: I32, flight: F64) -
     distant = nearest(np.column_stack([squeezed, size[peaks]]), Scaled(), _DISTANT_PIECES)[0]
 
     near, column = np.nonzero((rows >= 0) & (label[rows] != label[:, None]))
-    far, place = np.nonzero(distant >= 0)
+    far, rank = np.nonzero(distant >= 0)
     i = np.concatenate([near, peaks[far]], dtype=np.int64)
-    j = np.concatenate([rows[near, column], peaks[distant[far, place]]], dtype=np.int64)
+    j = np.concatenate([rows[near, column], peaks[distant[far, rank]]], dtype=np.int64)
     gap = 2 * np.linalg.norm(position[i] - position[j], axis=1) / (size[i] + size[j])
     touch = np.exp(-(gap**2) / 4.5)
     saddle = np.minimum(density[i], density[j]) * np.exp(-np.maximum(gap - 1.5, 0))
@@ -79,7 +79,7 @@ def together(events: list[Pieces]) -> Pieces:
 
 
 def roots(parent: I64) -> tuple[I64, I64]:
-    """The roots of a forest in which a root is its own parent, and each node's place among them."""
+    """The roots of a forest in which a root is its own parent, and each node's number among them."""
     while (parent != (above := parent[parent])).any():
         parent = above
     is_root = parent == np.arange(len(parent))

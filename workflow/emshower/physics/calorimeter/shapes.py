@@ -86,17 +86,17 @@ def ranked(events: Events, label: I32) -> tuple[I32, I32]:
     owner = np.zeros(label.max(initial=-1) + 1, np.int64)
     owner[label] = event
     order = np.lexsort((-np.bincount(label, events.energy), owner))
-    place = np.argsort(order).astype(np.int32)[label]
-    return place, place - np.searchsorted(owner[order], np.arange(len(events.number))).astype(np.int32)[event]
+    cluster = np.argsort(order).astype(np.int32)[label]
+    return cluster, cluster - np.searchsorted(owner[order], np.arange(len(events.number))).astype(np.int32)[event]
 
 
-def describe(events: Events, place: I32, within: I32, flight: F64) -> Clusters:
+def describe(events: Events, cluster: I32, within: I32, flight: F64) -> Clusters:
     """The table of the clusters that `ranked` numbered. Axes point along the flight, not against it."""
-    shapes = _shapes(events.position, weights(events), place)
+    shapes = _shapes(events.position, weights(events), cluster)
     member = np.zeros(len(shapes.weight), np.int64)
-    member[place] = np.arange(len(place))
+    member[cluster] = np.arange(len(cluster))
     backward = (shapes.axis * headings(shapes.centroid, flight)).sum(axis=1, keepdims=True) < 0
     axis = np.where(backward, -shapes.axis, shapes.axis)
-    energy, hits = np.bincount(place, events.energy).astype(np.float64), np.bincount(place).astype(np.int32)
+    energy, hits = np.bincount(cluster, events.energy).astype(np.float64), np.bincount(cluster).astype(np.int32)
     event = events.number[event_of_hits(events)[member]]
     return Clusters(event, within[member], energy, hits, *shapes.centroid.T.copy(), *axis.T.copy())

@@ -24,7 +24,7 @@ _MOST_PARTICLES = 7
 _BATCH = 25  # events
 
 
-class _Lesson(NamedTuple):
+class _Examples(NamedTuple):
     features: F32
     same: Mask
 
@@ -32,7 +32,7 @@ class _Lesson(NamedTuple):
 def train_joiner(library: ShowerLibrary, settings: JoinTraining, joins: JoinSettings, seed: int) -> Joiner:
     rng = np.random.default_rng(seed)
     joiner: Joiner | None = None
-    lessons: list[_Lesson] = []
+    examples: list[_Examples] = []
     names = ""
 
     def judge(particle: I64, pieces: Pieces, candidates: Joins) -> Floats:
@@ -41,7 +41,7 @@ def train_joiner(library: ShowerLibrary, settings: JoinTraining, joins: JoinSett
         same, stake = _answers(pieces, candidates, particle)
         # Drawing pairs in proportion to their stake weights them without keeping the millions that matter little.
         drawn = np.repeat(np.arange(len(same)), rng.poisson(settings.draws * stake))
-        lessons.append(_Lesson(candidates.matrix().T[drawn], same[drawn]))
+        examples.append(_Examples(candidates.matrix().T[drawn], same[drawn]))
         if joiner is None:
             return np.where(same, rng.normal(4 - np.log1p(candidates.gap), 2), -np.inf)
         return log_odds(joiner, candidates)
@@ -51,9 +51,9 @@ def train_joiner(library: ShowerLibrary, settings: JoinTraining, joins: JoinSett
             pieces, particles = zip(*(_varied_event(library, settings.knee, rng) for _ in range(_BATCH)), strict=True)
             particle = np.concatenate([own + event * _MOST_PARTICLES for event, own in enumerate(particles)])
             join(together(list(pieces)), functools.partial(judge, particle), joins)
-        features, same = map(np.concatenate, zip(*lessons, strict=True))
+        features, same = map(np.concatenate, zip(*examples, strict=True))
         if joiner is None:
-            lessons.clear()
+            examples.clear()
         joiner = Joiner(names, *_fit(features, same, settings.units, seed))
     assert joiner is not None
     return joiner

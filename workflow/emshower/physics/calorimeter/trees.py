@@ -55,12 +55,8 @@ def _metric(
     elif settings.metric == "cells":
         yield Scaled(), lambda hits: np.column_stack([position[hits], size[hits]]), 1.0
     else:
-        weight = weights(events)
-        yield (
-            Scaled(),
-            lambda hits: density_units(position[hits], size[hits], weight[hits], settings.density_power),
-            1.0,
-        )
+        weight, power = weights(events), settings.density_power
+        yield Scaled(), lambda hits: density_units(position[hits], size[hits], weight[hits], power), 1.0
 
 
 def _cell_length(points: F64, metric: Metric) -> float:

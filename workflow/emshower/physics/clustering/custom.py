@@ -65,7 +65,7 @@ def _compiled(function: Distance) -> Any:
     point = numba.float64[:]
     try:
         distance = numba.njit(numba.float64(point, point), boundscheck=True)(getattr(function, "py_func", function))
-    except (numba.core.errors.NumbaError, TypeError) as error:
+    except (numba.NumbaError, TypeError) as error:
         lines = [line.strip() for line in str(error).splitlines() if line.strip() and not line.startswith("Failed in")]
         raise InputError(
             f"numba cannot compile the metric {getattr(function, '__name__', function)} ({lines[0][:160]}); "

@@ -7,7 +7,7 @@ from emshower.physics.clustering.groups import find, precedes, unite
 from emshower.physics.clustering.index import Index
 from emshower.physics.clustering.metrics import Metric, squared, squared_bound
 from emshower.physics.clustering.neighbours import Neighbourhood, search
-from emshower.physics.compute.kernels import bare_kernel
+from emshower.physics.compute.kernels import kernel
 
 
 def dbscan(points: F64, metric: Metric, radius: float, min_points: int, nearest: bool) -> tuple[I32, Mask]:
@@ -37,7 +37,7 @@ def _cluster(points: F64, metric: Metric, limit: float, min_points: int, nearest
     return labels, core
 
 
-@bare_kernel
+@kernel
 def _label_cores(order: I32, state: Neighbourhood, labels: I32, core: Mask, number: I32) -> None:
     parent, found, first, _ = state
     wanted = first.shape[1] - 1
@@ -61,7 +61,7 @@ def _label_cores(order: I32, state: Neighbourhood, labels: I32, core: Mask, numb
             count += new
 
 
-@bare_kernel
+@kernel
 def _label_borders(metric: Metric, index: Index, state: Neighbourhood, labels: I32, nearest: bool) -> None:
     p, order = index.points, index.order
     found, first = state.found, state.first

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from emshower.data.arrays import F64, I32, Ints, Mask
+from emshower.data.arrays import F64, I32, I64, Ints, Mask
 from emshower.physics.clustering.metrics import Position
-from emshower.physics.compute.kernels import bare_kernel, inline
+from emshower.physics.compute.kernels import inline, kernel
 
 
 @inline
@@ -40,14 +40,12 @@ def precedes(p: F64, i: int, j: int) -> bool:
 def renumber(labels: Ints, min_size: int = 1) -> I32:
     """Number the groups from 0 in order of their first row. Negative labels and smaller groups become -1."""
     labels = labels.astype(np.int32)
-    kept = np.bincount(labels + 1, minlength=1)[1:] >= min_size
-    _renumber(labels, kept, np.zeros(len(kept), np.int32))
-    return labels
+    return _renumber(labels, np.bincount(labels + 1, minlength=1)[1:] >= min_size)
 
 
-@bare_kernel
-def _renumber(labels: I32, kept: Mask, number: I32) -> None:
-    count = 0
+@kernel
+def _renumber(labels: I32, kept: Mask) -> I32:
+    count, number = 0, np.zeros(len(kept), np.int32)
     for row in range(len(labels)):
         label = labels[row]
         if label >= 0:
@@ -55,3 +53,21 @@ def _renumber(labels: I32, kept: Mask, number: I32) -> None:
                 count += 1
                 number[label] = count
             labels[row] = number[label] - 1
+    return labels
+
+
+@kernel
+def rows_by_label(label: I32, count: int) -> tuple[I32, I64]:
+    """The rows with a label of 0 or more, by label, and where each label starts among them."""
+    first = np.zeros(count + 2, np.int64)
+    for value in label:
+        if value >= 0:
+            first[value + 2] += 1
+    for value in range(count):
+        first[value + 2] += first[value + 1]
+    rows = np.empty(first[count + 1], np.int32)
+    for i, value in enumerate(label):
+        if value >= 0:
+            rows[first[value + 1]] = i
+            first[value + 1] += 1
+    return rows, first[: count + 1]

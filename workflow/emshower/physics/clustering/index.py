@@ -6,10 +6,11 @@ import numpy as np
 
 from emshower.data.arrays import F64, I32
 from emshower.physics.clustering.metrics import Metric
-from emshower.physics.compute.kernels import bare_kernel
+from emshower.physics.compute.kernels import kernel
 
 LEAF = 32  # The points of a leaf are the bits of one word.
 LANES = 8  # Loops over a leaf run to a multiple of this, so that they need no scalar tail.
+_LOW, _HIGH = 0, 1  # The corners of a cell.
 
 
 class Index(NamedTuple):
@@ -29,8 +30,7 @@ def build_index(points: F64, metric: Metric) -> Index:
     count, axes = points.shape
     order = np.arange(count, dtype=np.int32)
     start, stop, child = np.empty((3, 2 * count), np.int32)
-    cells, waiting = np.empty((34, 2, axes)), np.empty(34, np.int32)
-    nodes = _split(points, metric.stretch(points), order, np.empty_like(order), start, stop, child, cells, waiting)
+    nodes = _split(points, metric.stretch(points), order, start, stop, child)
     low, high = np.empty((2, axes, nodes))
     index = Index(np.empty((axes, count + LANES)), order, start[:nodes], stop[:nodes], child[:nodes], low, high)
     _fill(points, index)
@@ -38,18 +38,17 @@ def build_index(points: F64, metric: Metric) -> Index:
     return index
 
 
-@bare_kernel
-def _split(
-    points: F64, stretch: F64, order: I32, spare: I32, start: I32, stop: I32, child: I32, cells: F64, waiting: I32
-) -> int:
+@kernel
+def _split(points: F64, stretch: F64, order: I32, start: I32, stop: I32, child: I32) -> int:
     """Halve cells across their longest side until they are leaves. Returns the number of nodes."""
     count, axes = points.shape
+    cells, waiting, spare = np.empty((34, 2, axes)), np.empty(34, np.int32), np.empty_like(order)
     for axis in range(axes):
         low = high = points[0, axis]
         for row in range(count):
             value = points[row, axis]
             low, high = (value if value < low else low), (value if value > high else high)
-        cells[0, 0, axis], cells[0, 1, axis] = low, high
+        cells[0, _LOW, axis], cells[0, _HIGH, axis] = low, high
     waiting[0], start[0], stop[0] = 0, 0, count
     top, nodes = 0, 1
     while top >= 0:
@@ -61,10 +60,10 @@ def _split(
             continue
         axis, longest = 0, 0.0
         for candidate in range(axes):
-            side = (cells[top, 1, candidate] - cells[top, 0, candidate]) * stretch[candidate]
+            side = (cells[top, _HIGH, candidate] - cells[top, _LOW, candidate]) * stretch[candidate]
             if side > longest:
                 axis, longest = candidate, side
-        low, high = cells[top, 0, axis], cells[top, 1, axis]
+        low, high = cells[top, _LOW, axis], cells[top, _HIGH, axis]
         cut = 0.5 * low + 0.5 * high
         cut = cut if low <= cut < high else low
         middle = (first + last) // 2  # Stands if the points coincide.
@@ -72,32 +71,33 @@ def _split(
             # Each point is written to both sides and kept on one: a branch here would be mispredicted half the time.
             left, right = np.uint64(first), np.uint64(0)
             low, high = np.inf, -np.inf
-            for place in range(np.uint64(first), np.uint64(last)):
-                row = order[place]
+            for slot in range(np.uint64(first), np.uint64(last)):
+                row = order[slot]
                 value = points[np.uint32(row), np.uint64(axis)]
                 order[left], spare[right] = row, row
                 left += np.uint64(value <= cut)
                 right += np.uint64(value > cut)
                 low, high = (value if value < low else low), (value if value > high else high)
-            for place in range(right):
-                order[left + place] = spare[place]
-            cells[top, 0, axis], cells[top, 1, axis] = low, high
+            for slot in range(right):
+                order[left + slot] = spare[slot]
+            cells[top, _LOW, axis], cells[top, _HIGH, axis] = low, high
             middle = np.int64(left)
             if not first < middle < last:
                 continue
         child[node] = nodes
         start[nodes], stop[nodes], start[nodes + 1], stop[nodes + 1] = first, middle, middle, last
         for other in range(axes):
-            cells[top + 1, 0, other], cells[top + 1, 1, other] = cells[top, 0, other], cells[top, 1, other]
+            for corner in (_LOW, _HIGH):
+                cells[top + 1, corner, other] = cells[top, corner, other]
         # The smaller child goes first, which keeps the stack within log2(count).
         lower = 1 if middle - first < last - middle else 0
         waiting[top + lower], waiting[top + 1 - lower] = nodes, nodes + 1
-        cells[top + lower, 1, axis], cells[top + 1 - lower, 0, axis] = cut, cut
+        cells[top + lower, _HIGH, axis], cells[top + 1 - lower, _LOW, axis] = cut, cut
         top, nodes = top + 1, nodes + 2
     return nodes
 
 
-@bare_kernel
+@kernel
 def _fill(points: F64, index: Index) -> None:
     """Copy the points in the index's order, and find every node's box."""
     columns, order, start, stop, child, low, high = index
@@ -108,7 +108,7 @@ def _fill(points: F64, index: Index) -> None:
                 least, most = min(low[axis, left], low[axis, left + 1]), max(high[axis, left], high[axis, left + 1])
             else:
                 least, most = np.inf, -np.inf
-                for place in range(np.uint64(start[node]), np.uint64(stop[node])):
-                    value = columns[axis, place] = points[np.uint32(order[place]), axis]
+                for slot in range(np.uint64(start[node]), np.uint64(stop[node])):
+                    value = columns[axis, slot] = points[np.uint32(order[slot]), axis]
                     least, most = (value if value < least else least), (value if value > most else most)
             low[axis, node], high[axis, node] = least, most

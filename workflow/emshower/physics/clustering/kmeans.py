@@ -1,9 +1,12 @@
-"""k-means: Lloyd's iteration from k-means++ seeds, with Hamerly's bounds to skip points that cannot move."""
+"""k-means: Lloyd's iteration from k-means++ seeds, with Hamerly's bounds to skip points that cannot move.
+
+It is not scikit-learn's, whose import would take a reconstruction job longer than its work.
+"""
 
 import numpy as np
 
 from emshower.data.arrays import F64, I32
-from emshower.physics.compute.kernels import bare_kernel, inline, spread
+from emshower.physics.compute.kernels import inline, kernel, spread
 
 _MAX_STEPS = 300
 
@@ -50,19 +53,15 @@ def _squared(points: F64, row: int, others: F64, other: int) -> float:
     return total
 
 
+@kernel
 def _closer(points: F64, seed: int, nearest: F64) -> F64:
-    result = nearest.copy()
-    _lower(points, seed, result)
+    result = np.empty(len(points))
+    for row in range(len(points)):
+        result[row] = min(nearest[row], _squared(points, row, points, seed))
     return result
 
 
-@bare_kernel
-def _lower(points: F64, seed: int, nearest: F64) -> None:
-    for row in range(len(points)):
-        nearest[row] = min(nearest[row], _squared(points, row, points, seed))
-
-
-@bare_kernel
+@kernel
 def _assign(start: int, stop: int, points: F64, centres: F64, labels: I32, slack: F64) -> int:
     """Relabel the points whose `slack`, the lead of their nearest centre over the next, may be used up."""
     changes = 0

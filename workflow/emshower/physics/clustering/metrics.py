@@ -20,6 +20,8 @@ from emshower.physics.compute.kernels import INLINED, inline
 
 Boxes = tuple[F64, F64]
 Position = Any  # Kernels index with unsigned integers, which spares the test for a negative index.
+X, Y, Z, TX, TY = range(5)  # The coordinates of a track.
+UNIT = 3  # And the one after x, y and z of a scaled point.
 
 
 class Metric(Protocol):
@@ -68,16 +70,6 @@ def gap(box: Boxes, a: Position, other: Boxes, b: Position, axis: int) -> float:
     return width * width
 
 
-@inline
-def step3(p: F64, i: Position, j: Position) -> float:
-    return step(p, 0, i, j) + step(p, 1, i, j) + step(p, 2, i, j)
-
-
-@inline
-def gap3(box: Boxes, a: Position, other: Boxes, b: Position) -> float:
-    return gap(box, a, other, b, 0) + gap(box, a, other, b, 1) + gap(box, a, other, b, 2)
-
-
 class Euclidean(NamedTuple):
     """Straight-line distance. Make it with `euclidean`.
 
@@ -124,28 +116,28 @@ class Direction(NamedTuple):
     depth_scale: float
 
     def squared(self, p: F64, i: Position, j: Position) -> float:
-        dz = p[2, j] - p[2, i]
-        dx = (p[0, j] - p[0, i]) - (p[3, i] + p[3, j]) * dz * 0.5
-        dy = (p[1, j] - p[1, i]) - (p[4, i] + p[4, j]) * dz * 0.5
-        kink = step(p, 3, i, j) + step(p, 4, i, j)
+        dz = p[Z, j] - p[Z, i]
+        dx = (p[X, j] - p[X, i]) - (p[TX, i] + p[TX, j]) * dz * 0.5
+        dy = (p[Y, j] - p[Y, i]) - (p[TY, i] + p[TY, j]) * dz * 0.5
+        kink = step(p, TX, i, j) + step(p, TY, i, j)
         return dx * dx + dy * dy + self.angle_scale**2 * kink + self.depth_scale**2 * (dz * dz)
 
     def floor(self, box: Boxes, a: Position, other: Boxes, b: Position) -> float:
-        offset = _midplane_gap(box, a, other, b, 0) + _midplane_gap(box, a, other, b, 1)
-        kink = gap(box, a, other, b, 3) + gap(box, a, other, b, 4)
-        return offset + self.angle_scale**2 * kink + self.depth_scale**2 * gap(box, a, other, b, 2)
+        offset = _midplane_gap(box, a, other, b, X) + _midplane_gap(box, a, other, b, Y)
+        kink = gap(box, a, other, b, TX) + gap(box, a, other, b, TY)
+        return offset + self.angle_scale**2 * kink + self.depth_scale**2 * gap(box, a, other, b, Z)
 
     def stretch(self, points: F64) -> F64:
         # A box that is deep in z is also wide at the midplane, and its floor is loose, so z is split early.
-        depth = self.depth_scale + 10 * np.abs(points[::16, 3:]).mean()
+        depth = self.depth_scale + 10 * np.abs(points[::16, TX:]).mean()
         return np.array([1, 1, depth, self.angle_scale / 2, self.angle_scale / 2])
 
 
 @inline
 def _midplane_gap(box: Boxes, a: Position, other: Boxes, b: Position, axis: int) -> float:
-    """The least squared midplane offset along x (axis 0) or y (1), by interval arithmetic."""
-    near, far = other[0][2, b] - box[1][2, a], other[1][2, b] - box[0][2, a]
-    least, most = box[0][axis + 3, a] + other[0][axis + 3, b], box[1][axis + 3, a] + other[1][axis + 3, b]
+    """The least squared midplane offset along X or Y, by interval arithmetic."""
+    near, far = other[0][Z, b] - box[1][Z, a], other[1][Z, b] - box[0][Z, a]
+    least, most = box[0][axis + TX, a] + other[0][axis + TX, b], box[1][axis + TX, a] + other[1][axis + TX, b]
     forward = larger(larger(least * near, least * far), larger(most * near, most * far)) * 0.5
     backward = larger(larger(-least * near, -least * far), larger(-most * near, -most * far)) * 0.5
     above = (other[0][axis, b] - box[1][axis, a]) - forward
@@ -162,12 +154,12 @@ class Scaled(NamedTuple):
     """
 
     def squared(self, p: F64, i: Position, j: Position) -> float:
-        unit = (p[3, i] + p[3, j]) * 0.5
-        return step3(p, i, j) / (unit * unit)
+        unit = (p[UNIT, i] + p[UNIT, j]) * 0.5
+        return (step(p, X, i, j) + step(p, Y, i, j) + step(p, Z, i, j)) / (unit * unit)
 
     def floor(self, box: Boxes, a: Position, other: Boxes, b: Position) -> float:
-        unit = (box[1][3, a] + other[1][3, b]) * 0.5
-        return gap3(box, a, other, b) / (unit * unit)
+        unit = (box[1][UNIT, a] + other[1][UNIT, b]) * 0.5
+        return (gap(box, a, other, b, X) + gap(box, a, other, b, Y) + gap(box, a, other, b, Z)) / (unit * unit)
 
     def stretch(self, points: F64) -> F64:
         return np.array([1.0, 1.0, 1.0, 2.0])

@@ -5,7 +5,7 @@ import numpy as np
 from emshower.data.arrays import F64, I32
 from emshower.physics.clustering.index import Index, build_index
 from emshower.physics.clustering.metrics import Metric, floor, squared
-from emshower.physics.compute.kernels import bare_kernel
+from emshower.physics.compute.kernels import kernel
 
 
 def nearest(points: F64, metric: Metric, k: int, group: I32 | None = None) -> tuple[I32, F64]:
@@ -24,6 +24,7 @@ def nearest(points: F64, metric: Metric, k: int, group: I32 | None = None) -> tu
     return rows, distances
 
 
+@kernel
 def find_nearest(
     metric: Metric, index: Index, group: I32, limit: F64, best_only: bool, found: I32, squares: F64
 ) -> None:
@@ -32,23 +33,9 @@ def find_nearest(
     With `best_only`, limits shrink to the best find of each group so far. What an earlier call left behind, when
     groups were smaller, spares a search: a find that is still outside the group stands, and no find gets nearer.
     """
-    notes, floors = np.empty((3, len(index.child) + 1), np.int32), np.empty(len(index.child) + 1)
-    _search(metric, index, group, limit, best_only, found, squares, (notes[0], notes[1], notes[2], floors))
-
-
-@bare_kernel
-def _search(
-    metric: Metric,
-    index: Index,
-    group: I32,
-    limit: F64,
-    best_only: bool,
-    found: I32,
-    squares: F64,
-    scratch: tuple[I32, I32, I32, F64],
-) -> None:
-    only_group, first_row, nodes, floors = scratch
     p, order, start, stop, child, low, high = index
+    only_group, first_row = np.empty(len(child), np.int32), np.empty(len(child), np.int32)
+    nodes, floors = np.empty(len(child) + 1, np.int32), np.empty(len(child) + 1)  # the stack of nodes still to visit
     boxes, dots = (low, high), (p, p)
     last = found.shape[1] - 1
     for node in range(len(child) - 1, -1, -1):
@@ -72,8 +59,8 @@ def _search(
         worst, worst_row = limit[own], len(order)
         if found[i, 0] >= 0 or squares[i, 0] > worst:
             continue
-        for place in range(last + 1):
-            squares[i, place] = worst
+        for rank in range(last + 1):
+            squares[i, rank] = worst
         nodes[0], floors[0] = 0, 0.0
         top, filled = 1, 0
         while top:
@@ -94,14 +81,14 @@ def _search(
                 square = squared(metric, p, i, j)
                 if square > worst or group[j] == own or (square == worst and order[j] > worst_row):
                     continue
-                place = min(filled, last)
-                while place and (
-                    squares[i, place - 1] > square
-                    or (squares[i, place - 1] == square and order[found[i, place - 1]] > order[j])
+                rank = min(filled, last)
+                while rank and (
+                    squares[i, rank - 1] > square
+                    or (squares[i, rank - 1] == square and order[found[i, rank - 1]] > order[j])
                 ):
-                    found[i, place], squares[i, place] = found[i, place - 1], squares[i, place - 1]
-                    place -= 1
-                found[i, place], squares[i, place] = j, square
+                    found[i, rank], squares[i, rank] = found[i, rank - 1], squares[i, rank - 1]
+                    rank -= 1
+                found[i, rank], squares[i, rank] = j, square
                 filled += 1
                 if filled > last:
                     worst, worst_row = squares[i, last], order[found[i, last]]

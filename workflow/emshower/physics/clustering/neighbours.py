@@ -5,18 +5,18 @@ already in one set is skipped, as are two whole nodes in one set, so a dense cor
 region and no list of all pairs is ever held.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from numba.cpython.unsafe import numbers
+from numba import boolean
+from numba.extending import intrinsic
 
 from emshower.data.arrays import F64, I32, Mask
 from emshower.physics.clustering.groups import find, unite
 from emshower.physics.clustering.index import LANES, Index, build_index
 from emshower.physics.clustering.metrics import Metric, floor, squared
-from emshower.physics.compute.kernels import bare_kernel, each, inline, threads
-
-trailing_zeros: Any = numbers.trailing_zeros
+from emshower.physics.compute.kernels import each, inline, kernel, threads
 
 _TASK = 4096  # Fewer points than this are not worth handing to a thread.
 
@@ -42,7 +42,7 @@ def search(points: F64, metric: Metric, limit: float, wanted: int) -> tuple[Inde
     )
 
     def walk(pair: tuple[int, int]) -> None:
-        _walk(metric, index, state, limit, *pair, np.empty((2 * len(index.child) + 2, 2), np.int32))
+        _walk(metric, index, state, limit, *pair)
 
     if count < 2 * _TASK or threads() == 1:
         walk((0, 0))
@@ -68,30 +68,29 @@ def _rounds(index: Index, size: int) -> list[list[tuple[int, int]]]:
     return [subtrees, *reversed(seams)]
 
 
+@cast(Callable[..., Any], intrinsic)
+def trailing_zeros(_context: Any, word: Any) -> Any:
+    """The position of the lowest bit that is set in an integer, in one instruction."""
+    return word(word), lambda context, builder, _, values: builder.cttz(values[0], context.get_constant(boolean, True))
+
+
 @inline
-def _is_whole(index: Index, state: Neighbourhood, node: int) -> bool:
-    if not state.whole[node]:
-        left = index.child[node]
-        root = find(state.parent, index.start[node])
-        if left:
-            if not (state.whole[left] and state.whole[left + 1] and find(state.parent, index.start[left + 1]) == root):
-                return False
-        else:
-            for point in range(index.start[node] + 1, index.stop[node]):
-                if find(state.parent, point) != root:
-                    return False
-        state.whole[node] = True
-    return True
+def _in_one_set(parent: I32, start: int, stop: int) -> bool:
+    root, point = find(parent, start), start + 1
+    while point < stop and find(parent, point) == root:
+        point += 1
+    return point == stop
 
 
-@bare_kernel
-def _walk(metric: Metric, index: Index, state: Neighbourhood, limit: float, a: int, b: int, stack: I32) -> None:
+@kernel
+def _walk(metric: Metric, index: Index, state: Neighbourhood, limit: float, a: int, b: int) -> None:
     """Meet every pair of neighbours with one point in node a and the other in node b."""
     p, _, start, stop, child, low, high = index
-    parent, found, first, _ = state
+    parent, found, first, whole = state
     wanted = first.shape[1] - 1
     boxes, dots = (low, high), (p, p)
     one, lanes = np.uint64(1), np.uint64(LANES)
+    stack = np.empty((2 * len(child) + 2, 2), np.int32)
     stack[0, 0], stack[0, 1] = a, b
     top = 1
     while top:
@@ -100,9 +99,14 @@ def _walk(metric: Metric, index: Index, state: Neighbourhood, limit: float, a: i
         if a != b:
             if floor(metric, boxes, np.uint32(a), boxes, np.uint32(b)) > limit:
                 continue
-            if _is_whole(index, state, a) & _is_whole(index, state, b) and find(parent, start[a]) == find(
-                parent, start[b]
-            ):
+            for node in (a, b):
+                if not whole[node]:
+                    left = child[node]
+                    if not left:
+                        whole[node] = _in_one_set(parent, start[node], stop[node])
+                    elif whole[left] and whole[left + 1]:
+                        whole[node] = find(parent, start[left]) == find(parent, start[left + 1])
+            if whole[a] and whole[b] and find(parent, start[a]) == find(parent, start[b]):
                 continue
             if child[a] or child[b]:
                 if stop[a] - start[a] < stop[b] - start[b]:
@@ -127,11 +131,11 @@ def _walk(metric: Metric, index: Index, state: Neighbourhood, limit: float, a: i
             facing |= np.uint64(floor(metric, dots, from_a + k, boxes, np.uint32(b)) <= limit) << k
         facing &= (one << in_a) - one
         while facing:
-            place = np.uint64(trailing_zeros(facing))
+            bit = np.uint64(trailing_zeros(facing))
             facing &= facing - one
-            i = from_a + place
+            i = from_a + bit
             root = find(parent, i)
-            candidates = place if a == b else in_b
+            candidates = bit if a == b else in_b
             near = np.uint64(0)
             for k in range((candidates + lanes - one) // lanes * lanes):
                 near |= np.uint64((squared(metric, p, i, from_b + k) <= limit) & (parent[from_b + k] != root)) << k

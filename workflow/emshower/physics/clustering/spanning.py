@@ -6,13 +6,13 @@ and both routes to it give the same branches.
 
 import numpy as np
 
-from emshower.data.arrays import F64, I32, I64
+from emshower.data.arrays import F64, I32
 from emshower.data.hits import Tree
 from emshower.physics.clustering.groups import find, renumber, unite
 from emshower.physics.clustering.index import build_index
 from emshower.physics.clustering.metrics import Metric, Position, squared, squared_bound
 from emshower.physics.clustering.nearest import find_nearest
-from emshower.physics.compute.kernels import bare_kernel, inline
+from emshower.physics.compute.kernels import inline, kernel
 
 _SMALL = 1500  # Up to this many points, trying every pair is quicker than the index.
 
@@ -54,7 +54,7 @@ def boruvka(points: F64, metric: Metric, reach: float) -> Tree:
         before = -1
         while before < done < count - 1:
             find_nearest(metric, index, group, np.full(count, limit), True, found, squares)
-            before, done = done, _join(index.order, group, found, squares, np.full(count, -1), a, b, lengths, done)
+            before, done = done, _join(index.order, group, found.ravel(), squares.ravel(), a, b, lengths, done)
     return _sorted(a[:done], b[:done], lengths[:done])
 
 
@@ -65,14 +65,14 @@ def _sorted(a: I32, b: I32, squares: F64) -> Tree:
 
 
 @inline
-def _shorter(square: float, a: Position, b: Position, rival: float, c: Position, d: Position) -> bool:
+def _shorter(square: float, a: Position, b: Position, other: float, c: Position, d: Position) -> bool:
     """Whether the branch between rows a and b comes before that between c and d."""
-    if square != rival:
-        return square < rival
+    if square != other:
+        return square < other
     return min(a, b) < min(c, d) or (min(a, b) == min(c, d) and max(a, b) < max(c, d))
 
 
-@bare_kernel
+@kernel
 def _prim(metric: Metric, p: F64, rows: I32, partner: I32, squares: F64, fresh: F64) -> None:
     """Points outside the tree are kept at the front of every array, each with its shortest branch into the tree."""
     best: Position = np.uint64(0)
@@ -95,29 +95,27 @@ def _prim(metric: Metric, p: F64, rows: I32, partner: I32, squares: F64, fresh: 
                 best, least = j, squares[j]
 
 
-@bare_kernel
-def _join(order: I32, group: I32, found: I32, squares: F64, best: I64, a: I32, b: I32, lengths: F64, done: int) -> int:
+@kernel
+def _join(order: I32, group: I32, found: I32, squares: F64, a: I32, b: I32, lengths: F64, done: int) -> int:
     """Add each group's shortest outgoing branch, and relabel the groups. Returns the number of branches."""
+    best = np.full(len(order), -1)
     for i in range(len(order)):
-        j, rival = found[i, 0], best[group[i]]
-        if j >= 0 and (
-            rival < 0
-            or _shorter(squares[i, 0], order[i], order[j], squares[rival, 0], order[rival], order[found[rival, 0]])
-        ):
+        j, k = found[i], best[group[i]]
+        if j >= 0 and (k < 0 or _shorter(squares[i], order[i], order[j], squares[k], order[k], order[found[k]])):
             best[group[i]] = i
     for i in best:
         if i >= 0:
-            root, other = find(group, i), find(group, found[i, 0])
+            root, other = find(group, i), find(group, found[i])
             if root != other:
                 unite(group, root, other)
-                a[done], b[done], lengths[done] = order[i], order[found[i, 0]], squares[i, 0]
+                a[done], b[done], lengths[done] = order[i], order[found[i]], squares[i]
                 done += 1
     for i in range(len(order)):
         group[i] = find(group, i)
     return done
 
 
-@bare_kernel
+@kernel
 def _connect(a: I32, b: I32, parent: I32) -> None:
     for branch in range(len(a)):
         unite(parent, find(parent, a[branch]), find(parent, b[branch]))

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from emshower.data.arrays import I32, U32
 from emshower.data.links import Links
 from emshower.data.stack import BaseTracks
-from emshower.physics.compute.kernels import bare_kernel, each
+from emshower.data.tracks import coordinates
+from emshower.physics.compute.kernels import each, kernel
 
 
 def gather(column: NDArray[Any], rows: I32) -> NDArray[Any]:
@@ -20,20 +21,20 @@ def gather(column: NDArray[Any], rows: I32) -> NDArray[Any]:
 
 def take_tracks(tracks: BaseTracks, rows: I32) -> BaseTracks:
     """The tracks at `rows`, which must ascend."""
-    columns = each(lambda column: gather(column, rows), tracks[:-1])
+    columns = each(lambda column: gather(column, rows), [*coordinates(tracks), tracks.chi2, tracks.row])
     return BaseTracks._make([*columns, np.searchsorted(rows, tracks.first.astype(np.int32))])
 
 
 def take_links(links: Links, rows: I32) -> Links:
-    """The tracks at ascending `rows`, without their links to the others. An empty `place` means a whole stack."""
+    """The tracks at ascending `rows`, without their links to the others. An empty `stack_row` means a whole stack."""
     renumbered = np.full(len(links.next) + 1, -1, np.int32)
     renumbered[rows] = np.arange(len(rows), dtype=np.int32)
     following, preceding = each(lambda ends: renumbered[gather(ends, rows)], (links.next, links.previous))
-    place = gather(links.place, rows) if len(links.place) else rows
-    return Links(take_tracks(links.tracks, rows), place, following, preceding, links.geometry)
+    stack_row = gather(links.stack_row, rows) if len(links.stack_row) else rows
+    return Links(take_tracks(links.tracks, rows), stack_row, following, preceding, links.geometry)
 
 
-@bare_kernel
+@kernel
 def _copy_rows(column: NDArray[Any], rows: U32, result: NDArray[Any]) -> None:
     for i in range(len(result)):
         result[i] = column[rows[i]]

@@ -13,15 +13,14 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import entrypoints
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# With reference counting, each array handed to a helper may cost two atomic operations: more than most helpers' work.
-_BARE: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
-INLINED: Any = {**_BARE, "forceinline": True}
+# A helper that branches or loops may count a reference, twice atomically, for each array that it is handed. So such
+# helpers take numbers, or one array, and loops over tuples of arrays stay in the kernels.
+INLINED: Any = {"error_model": "numpy", "forceinline": True}
 
 _threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
@@ -31,13 +30,8 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
-def bare_kernel(function: Function) -> Function:
-    """The same for a kernel that allocates nothing."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_BARE)(function))
-
-
 def inline(function: Function) -> Function:
-    """Mark a small helper that allocates nothing, and that only kernels call."""
+    """Mark a small helper that only kernels call."""
     return cast(Function, numba.njit(**INLINED)(function))
 
 
@@ -51,10 +45,15 @@ def set_threads(count: int) -> None:
     _threads = count
 
 
+@kernel
+def _nothing() -> None:
+    pass
+
+
 @functools.cache
 def _pool(workers: int) -> ThreadPoolExecutor:
     # numba loads its extensions at a kernel's first call, outside its lock, where two threads can collide.
-    entrypoints.init_all()
+    _nothing()
     return ThreadPoolExecutor(workers)
 
 

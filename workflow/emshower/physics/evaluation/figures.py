@@ -14,6 +14,7 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, Floats, Ints, Mask
 from emshower.data.evaluation import RECOVERED, UNSEEN, VERDICTS, Levels, Matches, Tally
+from emshower.data.tracks import COORDINATES, ELECTRON, PHOTON
 from emshower.physics.evaluation import statistics
 from emshower.physics.evaluation.statistics import binomial_interval, bootstrap_error, half_width
 from emshower.physics.evaluation.tally import pooled_levels, tally_brick
@@ -25,7 +26,6 @@ Figure = tuple[str, float, float | Callable[[], float]]
 
 CURVE_POINTS = 200
 CALIBRATION_EDGES = (0, 0.001, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1)
-ELECTRON, PHOTON = 11, 22
 
 
 def pooled_matches(tallies: Sequence[Tally]) -> Matches:
@@ -46,7 +46,7 @@ def _statistic(name: str, function: Callable[[F64], Any], values: Floats) -> Ite
 
 def _score_counts(tallies: Sequence[Tally]) -> tuple[F32, F64, F64]:
     """Every distinct score, highest first, with its numbers of signal and of background tracks."""
-    signal, background = (pooled_levels([tally[side] for tally in tallies]) for side in (0, 1))  # type: ignore[misc]
+    signal, background = pooled_levels([t.signal for t in tallies]), pooled_levels([t.background for t in tallies])
     score = np.union1d(signal.score, background.score)
     return score[::-1], _counts_at(score, signal), _counts_at(score, background)
 
@@ -57,7 +57,7 @@ def _counts_at(edges: F32, levels: Levels) -> F64:
 
 
 def _spread_points(*fractions: F64) -> Ints:
-    """Places along a curve that are evenly spaced in each of its rising `fractions`."""
+    """Points along a curve that are evenly spaced in each of its rising `fractions`."""
     steps = np.linspace(0, 1, CURVE_POINTS // len(fractions))
     return np.unique([np.minimum(np.searchsorted(fraction, steps), len(fraction) - 1) for fraction in fractions])
 
@@ -112,15 +112,14 @@ def _relative_width(ratio: F64) -> float:
 def _fit_figures(matches: Matches) -> Iterator[Figure]:
     good = Matches(*(column[matches.verdict == RECOVERED] for column in matches))
     yield from _statistic("completeness", np.mean, good.completeness)
-    for key in ("x", "y", "z", "tx", "ty"):
+    for key in COORDINATES:
         yield from _statistic(f"mae_{key}", np.mean, np.abs(getattr(good, f"d{key}")))
     ratio = _quotient(good.fitted_energy, good.energy)
     yield from _statistic("energy_resolution", _relative_width, ratio)
     for name, median, error in _statistic("energy_bias", np.median, ratio):
         yield name, abs(median - 1), error
-    yield from _statistic(
-        "energy_pull_width", half_width, _quotient(good.fitted_energy - good.energy, good.energy_error)
-    )
+    pulls = _quotient(good.fitted_energy - good.energy, good.energy_error)
+    yield from _statistic("energy_pull_width", half_width, pulls)
 
     known = np.isin(np.abs(good.pdg), (ELECTRON, PHOTON)) & np.isfinite(good.electron_probability)
     electron, level = good.pdg[known] != PHOTON, np.unique(-good.electron_probability[known], return_inverse=True)[1]
@@ -155,10 +154,8 @@ def figures(tallies: Sequence[Tally], resample: bool = True) -> dict[str, float]
 
 
 def _calibration(score: F32, signal: F64, background: F64) -> dict[str, list[float]]:
-    place = np.searchsorted(CALIBRATION_EDGES[1:-1], score, "right")
-    tracks, true, claimed = (
-        np.bincount(place, w) for w in (signal + background, signal, (signal + background) * score)
-    )
+    bins = np.searchsorted(CALIBRATION_EDGES[1:-1], score, "right")
+    tracks, true, claimed = (np.bincount(bins, w) for w in (signal + background, signal, (signal + background) * score))
     used = tracks > 0
     columns = {"score": claimed[used] / tracks[used], "signal_share": true[used] / tracks[used], "tracks": tracks[used]}
     return {name: column.tolist() for name, column in columns.items()}
@@ -175,12 +172,8 @@ def curves(tallies: Sequence[Tally]) -> dict[str, dict[str, list[float]]]:
     score, signal, background = _score_counts(tallies)
     true, fake = np.cumsum(signal), np.cumsum(background)
     points = _spread_points(true / true[-1], np.log1p(fake) / np.log1p(fake[-1]))
-    columns = {
-        "cut": score,
-        "signal_kept": true / true[-1],
-        "background_kept": fake / fake[-1],
-        "precision": true / (true + fake),
-    }
+    kept = {"signal_kept": true / true[-1], "background_kept": fake / fake[-1]}
+    columns = {"cut": score, **kept, "precision": true / (true + fake)}
     cuts = {name: column[points].tolist() for name, column in columns.items()}
     return {"cuts": cuts, "calibration": _calibration(score, signal, background)}
 
@@ -191,7 +184,7 @@ def _showers_in_brick(tallies: Sequence[Tally]) -> Ints:
 
 
 def shower_table(tallies: Sequence[Tally]) -> dict[str, list[Any]]:
-    """A row for each true shower, as columns: `Matches` with its brick's place in the list. Unknowns are None."""
+    """A row for each true shower, as columns: `Matches` with its brick's index in the list. Unknowns are None."""
     matches, counts = pooled_matches(tallies), [len(tally.matches.tracks) for tally in tallies]
     columns = {
         "brick": np.repeat(np.arange(len(tallies)), counts),

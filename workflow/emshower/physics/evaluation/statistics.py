@@ -1,4 +1,7 @@
-"""Intervals and ranking figures. Every interval is the central 68.3 %."""
+"""Intervals and ranking figures. Every interval is the central 68.3 %.
+
+The ranking figures are not scikit-learn's, whose import would take longer than a job that evaluates.
+"""
 
 import math
 from collections.abc import Callable

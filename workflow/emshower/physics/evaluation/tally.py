@@ -6,7 +6,7 @@ from emshower.data.arrays import F32, F64, I64, Floats, Ints
 from emshower.data.errors import InputError
 from emshower.data.evaluation import BROKEN, LOST, RECOVERED, STUCK, UNSEEN, Levels, Matches, Tally
 from emshower.data.results import Reconstruction, Showers
-from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Truth, unknown_origins
+from emshower.data.tracks import BACKGROUND, COORDINATES, UNNAMED, Origins, Truth, unknown_origins
 
 CHUNK = 1 << 20  # tracks looked at together
 MAX_LEVELS = 1 << 16  # beyond this, neighbouring scores are pooled; that moves no figure in its first four digits
@@ -69,7 +69,7 @@ def _matches(
         RECOVERED,
     )
     completeness, purity = most / np.maximum(size, 1), most / np.maximum(held, 1)
-    dx, dy, dz, dtx, dty = (_at(getattr(showers, key), best) - getattr(origins, key) for key in Origins._fields[:5])
+    misses = {f"d{key}": _at(getattr(showers, key), best) - getattr(origins, key) for key in COORDINATES}
     return Matches(
         tracks=size,
         energy=origins.energy.astype(np.float64),
@@ -80,11 +80,7 @@ def _matches(
         cluster=best.astype(np.int32),
         completeness=completeness,
         purity=purity,
-        dx=dx,
-        dy=dy,
-        dz=dz,
-        dtx=dtx,
-        dty=dty,
+        **misses,
         fitted_energy=_at(showers.energy, best),
         energy_error=_at(showers.energy_error, best),
         electron_probability=_at(showers.electron_probability, best),

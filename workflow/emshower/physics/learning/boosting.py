@@ -47,19 +47,15 @@ def fit_forest(
     none = np.zeros(len(names), np.float32)
     positive, negative = np.bincount(label, weight, minlength=2)[::-1]
     if not (positive and negative):
-        split, leaf = (
-            np.zeros((1, 1), np.uint32),
-            np.full((1, 1), np.log((positive + 0.5) / (negative + 0.5)), np.float32),
-        )
-        return Forest(
-            split, split.astype(np.float32), leaf, none, list(names), np.zeros(len(names)), np.empty(0, np.uint8)
-        )
+        split, odds = np.zeros((1, 1), np.uint32), np.log((positive + 0.5) / (negative + 0.5))
+        cut, leaf = split.astype(np.float32), np.full((1, 1), odds, np.float32)
+        return Forest(split, cut, leaf, none, list(names), np.zeros(len(names)), np.empty(0, np.uint8))
 
     import xgboost
     from scipy.optimize import brentq
 
     linear = none if linear is None else linear
-    margin = linear_term(linear, values) + prior
+    margin = linear_term(linear, values, np.arange(len(names))) + prior
     # A random forest takes a single step, which is its trees' vote only if it starts from even odds.
     offset = 0.0
     if rounds > 1:
@@ -67,11 +63,9 @@ def fit_forest(
         offset = brentq(
             lambda shift: np.average(logistic(margin + shift), weights=weight) - share, -widest, widest, xtol=1e-3
         )
-    fixed = {"objective": "binary:logistic", "base_score": 0.5, "max_bin": BINS, "nthread": threads()}
-    data = xgboost.QuantileDMatrix(
-        values, label, weight=weight, base_margin=margin + offset, max_bin=BINS, nthread=threads()
-    )
-    trained = xgboost.train(fixed | dict(options), data, rounds)
+    shared: dict[str, Any] = {"max_bin": BINS, "nthread": threads()}
+    data = xgboost.QuantileDMatrix(values, label, weight=weight, base_margin=margin + offset, **shared)
+    trained = xgboost.train({"objective": "binary:logistic", "base_score": 0.5, **shared, **options}, data, rounds)
     trees = json.loads(trained.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
     feature, threshold, leaf = _fill_out(trees, options["max_depth"])
     leaf[0] += offset
@@ -82,7 +76,7 @@ def fit_forest(
 
 
 def fit_linear(values: F32, label: Mask, signs: Sequence[int]) -> F32:
-    """Logistic regression whose weights have the given signs (0: unused).
+    """Logistic regression whose weights have the given signs (0: unused), which scikit-learn cannot ask for.
 
     Trees cut hard against the last example they saw; with few examples, a line through the gap does better.
     """
@@ -121,7 +115,7 @@ def _fill_out(trees: list[dict[str, Any]], depth: int) -> tuple[Any, F32, F32]:
 
 
 def fit_calibration(odds: Floats, label: Mask) -> Calibration:
-    """Platt's scaling, held near to no change where there are few rows of either class."""
+    """Platt's scaling, held near to no change where a class has few rows; scikit-learn's has no such prior."""
     design = np.column_stack([odds, np.ones(len(odds))]).astype(np.float64)
     unchanged = np.array([1.0, 0.0])
     best, pull = unchanged.copy(), np.diag([4.0, 1.0])

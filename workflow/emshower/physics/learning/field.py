@@ -1,10 +1,10 @@
-"""A conditional random field over the link graph, so that linked tracks agree on their labels."""
+"""A conditional random field over the link graph, so that base tracks that are linked agree on their labels."""
 
 import numpy as np
 
 from emshower.data.arrays import F32, I32, I64
 from emshower.data.links import Links
-from emshower.physics.compute.kernels import bare_kernel, spread
+from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.learning.forest import logistic
 
 ITERATIONS = 6
@@ -18,23 +18,15 @@ def agree(odds: F32, first: I64, label: I32, links: Links, coupling: float) -> F
     result = odds.copy()
     for _ in range(ITERATIONS):
         belief = logistic(result)
-        spread(_update, len(links.next), odds, belief, first, label, links.next, links.previous, coupling, result)
+        spread(_update, len(links.next), odds, belief, first, label, links, coupling, result)
     return result
 
 
-@bare_kernel
+@kernel
 def _update(
-    start: int,
-    stop: int,
-    odds: F32,
-    belief: F32,
-    first: I64,
-    label: I32,
-    following: I32,
-    preceding: I32,
-    coupling: float,
-    result: F32,
+    start: int, stop: int, odds: F32, belief: F32, first: I64, label: I32, links: Links, coupling: float, result: F32
 ) -> None:
+    following, preceding = links.next, links.previous
     for i in range(start, stop):
         for k in range(first[i], first[i + 1]):
             total = np.float64(odds[k])

@@ -1,28 +1,40 @@
 """Evaluate trained trees. Doing so here spares every job XGBoost's start-up, which takes longer than a brick."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from emshower.data.arrays import F32, U32, Floats
+from emshower.data.arrays import F32, U32, Floats, Ints
+from emshower.data.errors import InputError
 from emshower.data.models import Calibration, Forest
-from emshower.physics.compute.kernels import bare_kernel, spread
+from emshower.physics.compute.kernels import kernel, spread
 
 SURE = 1e-6  # no probability is nearer to 0 or 1
 
 
-def log_odds(forest: Forest, values: F32) -> F32:
-    """One per row of `values`, whose first columns are the forest's features."""
-    values = np.ascontiguousarray(values, np.float32)
-    result = linear_term(forest.linear, values)
-    spread(_descend, len(values), forest.feature, forest.threshold, forest.leaf, values, result, grain=512)
+def columns_of(wanted: Sequence[str], names: Sequence[str]) -> U32:
+    """Where each of a model's features stands among a table's `names`."""
+    if missing := [name for name in wanted if name not in names]:
+        raise InputError(f"the model needs the feature {missing[0]}, which this brick lacks; train it again")
+    return np.array([names.index(name) for name in wanted], np.uint32)
+
+
+def log_odds(forest: Forest, values: F32, names: Sequence[str]) -> F32:
+    """One per row of `values`, whose columns have `names`. Those that the forest does not know are ignored."""
+    values, columns = np.ascontiguousarray(values, np.float32), columns_of(forest.names, names)
+    result = linear_term(forest.linear, values, columns)
+    spread(_descend, len(values), columns[forest.feature], forest.threshold, forest.leaf, values, result, grain=512)
     return result
 
 
-def linear_term(weights: F32, values: F32) -> F32:
+def linear_term(weights: F32, values: F32, columns: Ints) -> F32:
     # Not a matrix product, whose rounding would depend on the number of threads.
-    return sum((weights[k] * values[:, k] for k in np.flatnonzero(weights)), np.zeros(len(values), np.float32))
+    terms = (weights[k] * values[:, columns[k]] for k in np.flatnonzero(weights))
+    return sum(terms, np.zeros(len(values), np.float32))
 
 
 def logistic(odds: Floats) -> F32:
+    """This and `logit` are not scipy's, whose import would slow every job."""
     return (1 / (1 + np.exp(-np.clip(odds, -30, 30)))).astype(np.float32, copy=False)
 
 
@@ -35,7 +47,7 @@ def calibrated(odds: Floats, calibration: Calibration) -> F32:
     return calibration.slope * odds + calibration.offset  # type: ignore[return-value]
 
 
-@bare_kernel
+@kernel
 def _descend(start: int, stop: int, feature: U32, threshold: F32, leaf: F32, values: F32, out: F32) -> None:
     """Four rows go down each tree together, so that their memory reads overlap."""
     leaves, two = np.uint64(leaf.shape[1]), np.uint64(2)

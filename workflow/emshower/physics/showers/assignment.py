@@ -6,12 +6,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from emshower.data.arrays import F32, F64, I32, I64
-from emshower.data.links import Chains, LinkedTracks, Links
-from emshower.data.stack import BaseTracks, Stack
+from emshower.data.links import NEXT, PREVIOUS, Chains, LinkedTracks, Links
+from emshower.data.stack import Stack
 from emshower.physics.brick.volume import slope_crowding
 from emshower.physics.compute.gathering import take_tracks
-from emshower.physics.compute.kernels import bare_kernel, kernel, spread
-from emshower.physics.showers.halo import Axes, Gate, Pairs, place, relative, visible
+from emshower.physics.compute.kernels import kernel, spread
+from emshower.physics.showers.halo import Axes, Gate, Pairs, axis_of, line_of, locate, relative, visible
 from emshower.physics.showers.seeds import diffuse_background, halo_tracks
 from emshower.physics.tracking.chains import chain_up
 from emshower.physics.tracking.features import track_features
@@ -19,21 +19,15 @@ from emshower.physics.tracking.links import link_tracks
 from emshower.physics.tracking.pairs import norm
 from emshower.settings import Settings
 
-NAMES = (
-    *(
-        "depth",
-        "radius",
-        "angle_to_axis",
-        "outward_slope",
-        "sideways_slope",
-        "remoteness",
-        "odds",
-        "share",
-        "tracklet_odds",
-    ),
-    *(f"{track}_{name}" for track in ("head", "previous", "next") for name in ("remoteness", "odds", "share")),
-    *("head_depth", "tracklet_share"),
-)
+OWN = ("depth", "radius", "angle_to_axis", "outward_slope", "sideways_slope", "axis_distance", "odds", "share")
+RELATIVES, OF_RELATIVE = ("head", "previous", "next"), ("axis_distance", "odds", "share")
+_RELATED = [f"{relative}_{name}" for relative in RELATIVES for name in OF_RELATIVE]
+NAMES = (*OWN, "track_odds", *_RELATED, "head_depth", "track_share")
+
+# Columns. Those of each relative follow one another.
+_DEPTH, _RADIUS, _ANGLE, _OUTWARD, _SIDEWAYS, _DISTANCE, _ODDS, _SHARE = map(NAMES.index, OWN)
+_TRACK_ODDS, _HEAD_DEPTH, _TRACK_SHARE = map(NAMES.index, ("track_odds", "head_depth", "track_share"))
+_RELATIVE_DISTANCE, _RELATIVE_ODDS, _RELATIVE_SHARE = (NAMES.index(f"head_{name}") for name in OF_RELATIVE)
 
 SUREST = 4.0  # the closed form is too rough to give higher log-odds than this
 
@@ -66,70 +60,59 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     own = track_features(local)
 
     values = np.empty((len(fresh), len(NAMES) + len(own.names)), np.float32)
-    arguments = (links.tracks, local.members, local.linked, geometry.pitch, axes, pairs, first)
-    spread(_describe_pairs, len(values), *arguments, own.values, values)
-    _pool_along_tracklets(local.members, local.linked, pairs, first, values)
-    crowding = slope_crowding(stack.base_tracks, chains.muons.place, links.tracks, geometry)
-    rivals = np.maximum(pairs.total[pairs.track] - pairs.odds, 0)
-    prior = np.minimum(np.log(pairs.odds / (crowding[pairs.track] + rivals)), SUREST)
+    head = local.linked.head[local.linked.number]
+    relatives = np.column_stack([head, local.members[:, PREVIOUS], local.members[:, NEXT]])
+    spread(_describe_pairs, len(values), links, relatives, axes, pairs, first, own.values, values)
+    _pool_along_tracks(local.members, local.linked, pairs, first, values)
+    crowding = slope_crowding(stack.base_tracks, chains.muons.stack_row, links.tracks, geometry)
+    competing = np.maximum(pairs.total[pairs.track] - pairs.odds, 0)
+    prior = np.minimum(np.log(pairs.odds / (crowding[pairs.track] + competing)), SUREST)
     expected = axes.size * visible(axes.start, geometry)
     return Halos(local, pairs, first, values, [*NAMES, *own.names], prior, expected, wide.total)
 
 
-@bare_kernel
+@kernel
 def _describe_pairs(
-    start: int,
-    stop: int,
-    tracks: BaseTracks,
-    members: I32,
-    linked: LinkedTracks,
-    pitch: float,
-    axes: Axes,
-    pairs: Pairs,
-    first: I64,
-    own: F32,
-    out: F32,
+    start: int, stop: int, links: Links, relatives: I32, axes: Axes, pairs: Pairs, first: I64, own: F32, out: F32
 ) -> None:
+    tracks, pitch = links.tracks, links.geometry.pitch
     for k in range(start, stop):
         i, shower = pairs.track[k], pairs.shower[k]
-        axis: F64 = axes.start[shower]
-        dx, dy, kx, ky, depth = relative(tracks.x[i], tracks.y[i], tracks.z[i], tracks.tx[i], tracks.ty[i], axis)
+        track, axis, size = line_of(tracks, i), axis_of(axes.start, shower), axes.size[shower]
+        dx, dy, kx, ky, depth = relative(track, axis)
         radius = norm(dx, dy) + 1e-3
-        out[k, 0], out[k, 1], out[k, 2] = depth / pitch, radius, norm(kx, ky)
-        out[k, 3], out[k, 4] = (dx * kx + dy * ky) / radius, abs(dx * ky - dy * kx) / radius
-        out[k, 5] = np.sqrt(place(tracks, i, axis, pitch)[1])
+        out[k, _DEPTH], out[k, _RADIUS], out[k, _ANGLE] = depth / pitch, radius, norm(kx, ky)
+        out[k, _OUTWARD], out[k, _SIDEWAYS] = (dx * kx + dy * ky) / radius, abs(dx * ky - dy * kx) / radius
+        out[k, _DISTANCE] = np.sqrt(locate(track, axis, pitch)[1])
         # Per track of the shower: its size is left to the prior, so that it can be fitted afterwards.
-        out[k, 6], out[k, 7] = pairs.odds[k] / axes.size[shower], pairs.odds[k] / pairs.total[i]
-        for number, j in enumerate((linked.head[linked.number[i]], members[i, 1], members[i, 3])):
-            at = 9 + 3 * number
-            out[k, at], out[k, at + 1], out[k, at + 2] = -1, -1, -1
+        out[k, _ODDS], out[k, _SHARE] = pairs.odds[k] / size, pairs.odds[k] / pairs.total[i]
+        for number in range(len(RELATIVES)):
+            j, at = relatives[i, number], number * len(OF_RELATIVE)
+            films = distance = odds = share = -1.0
             if j >= 0:
-                films, square = place(tracks, j, axis, pitch)
-                odds = 0.0
+                (films, square), summed = locate(line_of(tracks, j), axis, pitch), 0.0
                 for m in range(first[j], first[j + 1]):
-                    odds += pairs.odds[m] * (pairs.shower[m] == shower)
-                out[k, at], out[k, at + 1], out[k, at + 2] = (
-                    np.sqrt(square),
-                    odds / axes.size[shower],
-                    odds / pairs.total[j],
-                )
-                if number == 0:
-                    out[k, 18] = films
+                    summed += pairs.odds[m] * (pairs.shower[m] == shower)
+                distance, odds, share = np.sqrt(square), summed / size, summed / pairs.total[j]
+            out[k, at + _RELATIVE_DISTANCE] = distance
+            out[k, at + _RELATIVE_ODDS], out[k, at + _RELATIVE_SHARE] = odds, share
+            if number == 0:
+                out[k, _HEAD_DEPTH] = films
         for column in range(own.shape[1]):
             out[k, len(NAMES) + column] = own[i, column]
 
 
 @kernel
-def _pool_along_tracklets(members: I32, linked: LinkedTracks, pairs: Pairs, first: I64, out: F32) -> None:
-    """The highest odds, and the mean share, that the pair's shower has along the track's tracklet."""
-    behind = np.full(len(out), -1, np.int32)
+def _pool_along_tracks(members: I32, linked: LinkedTracks, pairs: Pairs, first: I64, out: F32) -> None:
+    """The highest odds, and the mean share, that the pair's shower has along the linked track."""
+    behind, odds, share = np.full(len(out), -1, np.int32), out[:, _TRACK_ODDS], out[:, _TRACK_SHARE]
     for k in range(len(out)):
         i = pairs.track[k]
-        out[k, 8], out[k, 19], j = out[k, 6], out[k, 7] / linked.length[linked.number[i]], members[i, 1]
-        if j >= 0 and members[j, 3] == i:
+        odds[k], share[k], j = out[k, _ODDS], out[k, _SHARE] / linked.length[linked.number[i]], members[i, PREVIOUS]
+        if j >= 0 and members[j, NEXT] == i:
             for m in range(first[j], first[j + 1]):
                 if pairs.shower[m] == pairs.shower[k]:
-                    behind[k], out[k, 8], out[k, 19] = m, max(out[k, 8], out[m, 8]), out[k, 19] + out[m, 19]
+                    behind[k], odds[k], share[k] = m, max(odds[k], odds[m]), share[k] + share[m]
     for k in range(len(out) - 1, -1, -1):
         if behind[k] >= 0:
-            out[behind[k], 8], out[behind[k], 19] = out[k, 8], out[k, 19]
+            odds[behind[k]], share[behind[k]] = odds[k], share[k]

@@ -8,11 +8,13 @@ from emshower.data.arrays import F32, F64, I32, Floats, Mask
 from emshower.data.links import Chains
 from emshower.data.models import EnergyModel, Profile
 from emshower.data.stack import Geometry
+from emshower.physics.showers.halo import TX, TY, X, Y, Z, width
 from emshower.physics.showers.profile import LAST_FILMS, read_energy
 from emshower.physics.tracking.pairs import RESOLUTION
 
 STIFF = 0.06  # scatter
 FEWEST_SHOWERS = 25  # for more than a constant factor
+LIBRARY, PER_TRACK, CONSTANT = range(3)  # the columns of `Estimate.variances`
 
 
 class Estimate(NamedTuple):
@@ -26,13 +28,11 @@ class Estimate(NamedTuple):
 
 def _inside(start: F64, depth: F64, geometry: Geometry) -> F64:
     """The share of a shower's tracks at `depth` (pitches) that lies within the sides; a fit to the library's tails."""
-    scale = 0.085 * geometry.pitch * (0.25 * np.sqrt(depth) + 0.113 * depth)
+    scale = 0.085 * geometry.pitch * width(depth)
     share = np.ones(scale.shape)
-    for axis, side in enumerate((geometry.width, geometry.height)):
-        centre = start[:, [axis]] + start[:, [3 + axis]] * depth * geometry.pitch
-        share *= (
-            sum(np.sign(room) * -np.expm1(-((np.abs(room) / scale) ** 0.62)) for room in (centre, side - centre)) / 2
-        )
+    for position, slope, side in ((X, TX, geometry.width), (Y, TY, geometry.height)):
+        centre = start[:, [position]] + start[:, [slope]] * depth * geometry.pitch
+        share *= sum(np.sign(gap) * -np.expm1(-((np.abs(gap) / scale) ** 0.62)) for gap in (centre, side - centre)) / 2
     return share
 
 
@@ -40,7 +40,7 @@ def estimate(chains: Chains, start: F64, track: I32, shower: I32, weight: F32, p
     """`track` belongs to `shower` with probability `weight`; `start` holds the showers' starts in the local frame."""
     geometry, count, depths = chains.links.geometry, len(start), profile.tracks.shape[2]
     films = len(geometry.film_z)
-    first = np.minimum(np.searchsorted(geometry.film_z, start[:, 2]), films - 1)
+    first = np.minimum(np.searchsorted(geometry.film_z, start[:, Z]), films - 1)
     film = np.minimum(first[:, None] + np.arange(depths), films)
     inside = _inside(start, np.arange(depths) + 0.5 + np.zeros((count, 1)), geometry) * (film < films)
     seen = inside * np.append(geometry.scanned, False)[film] * np.nan_to_num(chains.efficiency, nan=profile.efficiency)
@@ -65,9 +65,8 @@ def estimate(chains: Chains, start: F64, track: I32, shower: I32, weight: F32, p
 
 def corrected(rough: Estimate, model: EnergyModel) -> tuple[F64, F64]:
     """Energies and their standard deviations, in GeV."""
-    energy = rough.energy * np.exp(
-        (np.clip(rough.terms, model.low, model.high) * model.weights).sum(axis=1) + model.offset
-    )
+    terms = np.clip(rough.terms, model.low, model.high)
+    energy = rough.energy * np.exp((terms * model.weights).sum(axis=1) + model.offset)
     return energy, energy * np.sqrt((rough.variances * model.variance).sum(axis=1))
 
 
@@ -81,7 +80,7 @@ def fit_energy(rough: Estimate, true: F64, *, measured: bool) -> EnergyModel:
         return EnergyModel(zero, zero, zero, 0.0, library_only)
     target = np.log(true / rough.energy)
     weights, miss = zero, target - np.median(target)
-    terms, plain = rough.terms, np.sqrt(rough.variances[:, 0])
+    terms, plain = rough.terms, np.sqrt(rough.variances[:, LIBRARY])
     if len(true) >= FEWEST_SHOWERS:
         scale, trust = terms.std(axis=0) + 1e-6, 1 / plain**2
         trust /= 1 + (miss / plain) ** 2 / 9  # a shower stuck to another must not pull the fit

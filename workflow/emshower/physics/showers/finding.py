@@ -2,35 +2,28 @@
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, Mask
+from emshower.data.arrays import F32, F64, I32, Floats, Ints, Mask
 from emshower.data.links import Chains, Cores, Scores
 from emshower.data.models import ShowerModel
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.stack import Stack
-from emshower.data.tracks import Origins
-from emshower.physics.compute.kernels import bare_kernel, spread
+from emshower.data.tracks import Origins, coordinates
+from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.learning.forest import calibrated, log_odds, logistic, logit
+from emshower.physics.showers import primary
+from emshower.physics.showers import seeds as seeding
 from emshower.physics.showers.assignment import Halos, gather_halos
 from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.energy import corrected, estimate
-from emshower.physics.showers.primary import FAR, describe_primaries, starts_on_muon
-from emshower.physics.showers.seeds import (
-    FEATURES,
-    MANY_MUONS,
-    Seeds,
-    describe_seeds,
-    find_seeds,
-    supported,
-    with_support,
-)
+from emshower.physics.showers.seeds import FEATURES, MANY_MUONS, Description, describe_seeds, find_seeds
 from emshower.physics.showers.sharing import Members, in_any, pair_probability, share_out, shares
 from emshower.settings import Settings
 from emshower.settings.reconstruction import ShowerSettings
 
 PLAUSIBLE = 0.08  # seeds this likely get their tracks, and are judged again with them
-UNLINKED_ODDS = 0.3  # a track too remote for the trees is unlinked, which lowers its odds by about this
+UNLINKED_ODDS = 0.3  # a track too far out for the trees is unlinked, which lowers its odds by about this
 NEAR_MUON = 1.5  # how many times more tracks a shower needs if a muon passes near its start
-DOUBTED = 0.3
+UNREPORTED = 0.3  # the most confidence that a seed which is not reported lends its tracks
 YIELD = ("tracks", "sure_tracks", "mean_track_probability")
 
 
@@ -50,46 +43,48 @@ def find_showers(
     if origins is None and not settings.refine.enabled:
         members = bare_cores(chains, scores, cores)
         score = np.zeros(len(stack.base_tracks.x), np.float32)
-        score[chains.links.place] = scores.probability
+        score[chains.links.stack_row] = scores.probability
         confidence = np.bincount(members.shower, members.weight) / np.bincount(members.shower)
         return _report(stack, members, score, confidence, model._replace(energy=model.core_energy), settings)
 
     if origins is None:
         seeds = find_seeds(chains, scores, cores)[0]
-        odds = log_odds(model.seeds, describe_seeds(chains, scores, seeds)[0])
-        plausible = logistic(odds) >= PLAUSIBLE
-        seeds = supported(chains, scores, seeds.take(plausible))
+        odds = log_odds(model.seeds, describe_seeds(chains, scores, seeds).values, list(FEATURES))
+        seeds = seeding.only(seeds, logistic(odds) >= PLAUSIBLE, chains, scores)
         axes = seeds.axes
     else:
-        start = np.column_stack(origins[:5]) - np.r_[stack.geometry.origin, 0, 0]
-        axes = with_support(chains, scores, start)
+        start = np.column_stack(coordinates(origins)) - np.r_[stack.geometry.origin, 0, 0]
+        axes = seeding.with_support(chains, scores, start)
     halos = gather_halos(stack, chains, axes, settings)
     probability = pair_probability(halos, model.pairs, settings)
     confidence, keep = np.ones(len(axes.size)), np.ones(len(axes.size), bool)
     if origins is None:
-        values = describe_yield(chains, scores, seeds, halos, probability)
-        confidence = logistic(log_odds(model.confidence, values)).astype(np.float64)
-        keep = (confidence >= settings.showers.min_confidence) & ~_muon_like(chains, values, settings.showers)
+        described = describe_seeds(chains, scores, seeds)
+        values, tracks = describe_yield(described, halos, probability)
+        confidence = logistic(log_odds(model.confidence, values, [*FEATURES, *YIELD])).astype(np.float64)
+        keep = confidence >= settings.showers.min_confidence
+        if chains.muons.number >= MANY_MUONS:
+            keep &= ~_muon_like(described, tracks, settings.showers)
     members, keep = share_out(halos, probability, axes, keep, settings, refit=origins is None)
 
     # A seed that is not reported still lends its tracks what confidence it has.
-    probability *= np.where(keep, 1, np.minimum(confidence, DOUBTED)).astype(np.float32)[halos.pairs.shower]
+    probability *= np.where(keep, 1, np.minimum(confidence, UNREPORTED)).astype(np.float32)[halos.pairs.shower]
     score = halos.odds
     spread(_odds_to_probability, len(score), score, grain=2**18)
-    score[chains.muons.place] = 0
-    score[chains.links.place] = model.leftover * scores.probability
-    score[halos.chains.links.place] = logistic(calibrated(logit(in_any(halos, probability)), model.calibration))
+    score[chains.muons.stack_row] = 0
+    score[chains.links.stack_row] = model.leftover * scores.probability
+    score[halos.chains.links.stack_row] = logistic(calibrated(logit(in_any(halos, probability)), model.calibration))
     return _report(stack, members, score, confidence[keep], model, settings)
 
 
-@bare_kernel
+@kernel
 def _odds_to_probability(start: int, stop: int, values: F32) -> None:
     part = values[start:stop]
     for k in range(len(part)):
         part[k] = min(part[k] * np.float32(UNLINKED_ODDS), np.float32(1))
 
 
-@bare_kernel
+@kernel
 def _scatter(start: int, stop: int, score: F32, row: I32, by_row: F32) -> None:
     for i in range(start, stop):
         if score[i] > 0:
@@ -103,27 +98,21 @@ def bare_cores(chains: Chains, scores: Scores, cores: Cores) -> Members:
     return Members(chains, start, cores.label, track, cores.label[track], scores.probability[track])
 
 
-def describe_yield(chains: Chains, scores: Scores, seeds: Seeds, halos: Halos, probability: F32) -> F32:
-    """The seeds' features among the plausible ones, followed by the YIELD of each."""
-    count, shower = len(seeds.core), halos.pairs.shower
-    weight = shares(halos, probability)
+def describe_yield(seeds: Description, halos: Halos, probability: F32) -> tuple[F32, Floats | Ints]:
+    """The seeds' FEATURES followed by the YIELD of each, and the number of tracks that each gets."""
+    count, shower, weight = len(seeds.values), halos.pairs.shower, shares(halos, probability)
     tracks, sure, squares = (np.bincount(shower, term, count) for term in (weight, weight > 0.9, weight**2))
-    counts = np.log1p([tracks, sure])
-    return np.column_stack([describe_seeds(chains, scores, seeds)[0], *counts, squares / (tracks + 1)]).astype(
-        np.float32
-    )
+    values = np.column_stack([seeds.values, *np.log1p([tracks, sure]), squares / (tracks + 1)])
+    return values.astype(np.float32), tracks
 
 
-def _muon_like(chains: Chains, values: F32, settings: ShowerSettings) -> Mask:
+def _muon_like(seeds: Description, tracks: Floats | Ints, settings: ShowerSettings) -> Mask:
     """In a brick with muons: groups no larger than a knock-on electron's, and groups that are little but one line.
 
     Each kind is too rare in training for the trees to learn, yet thousands of muons make some in every brick.
     """
-    of = dict(zip((*FEATURES, *YIELD), values.T, strict=True))
-    tracks, on_line, companions = (np.expm1(of[name]) for name in ("tracks", "crowd", "multiplicity"))
-    lone = (on_line > 0.6 * tracks) & (companions < 0.15 * tracks)
-    least = settings.knock_on_tracks * np.where(10 * np.expm1(of["muon_distance"]) < FAR - 1, NEAR_MUON, 1)
-    return ((tracks < least) | lone) & (chains.muons.number >= MANY_MUONS)
+    lone = (seeds.crowd > 0.6 * tracks) & (seeds.multiplicity < 0.15 * tracks)
+    return lone | (tracks < settings.knock_on_tracks * np.where(seeds.muon_distance < primary.FAR - 1, NEAR_MUON, 1))
 
 
 def _report(
@@ -133,13 +122,12 @@ def _report(
     chains, start, label = members.chains, members.start, members.label
     rough = estimate(chains, start, members.track, members.shower, members.weight, model.profile)
     energy, error = corrected(rough, model.energy)
-    electron = logistic(log_odds(model.electron, describe_primaries(chains.links, label, start))).astype(np.float64)
+    odds = log_odds(model.electron, primary.describe_primaries(chains.links, label, start), primary.NAMES)
+    electron, on_muon = logistic(odds).astype(np.float64), primary.starts_on_muon(chains, start)
     x, y, z, tx, ty = np.ascontiguousarray((start + np.r_[stack.geometry.origin, 0, 0]).T)
     size = np.bincount(label + 1, minlength=len(start) + 1)[1:].astype(np.int32)
     contained = rough.containment >= settings.showers.containment
-    showers = Showers(
-        x, y, z, tx, ty, energy, error, size, confidence, electron, contained, starts_on_muon(chains, start)
-    )
+    showers = Showers(x, y, z, tx, ty, energy, error, size, confidence, electron, contained, on_muon)
 
     by_row, shower = np.zeros(stack.rows, np.float32), np.full(stack.rows, -1, np.int32)
     spread(_scatter, len(score), score, stack.base_tracks.row, by_row, grain=2**17)

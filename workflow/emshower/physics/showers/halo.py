@@ -1,26 +1,38 @@
 """The mean shower in closed form: how densely it puts tracks around its axis.
 
 It only decides which tracks the trees see and what they are told, so a rough fit to the OPERA library serves
-other stacks too.
+other stacks too. A track's "axis distance" is its scaled distance to the axis: see `axis_distance2`.
 """
 
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
-from emshower.data.arrays import F32, F64, I32, I64, U8, Real
+from emshower.data.arrays import F32, F64, I32, U8, Real
 from emshower.data.stack import BaseTracks, Geometry
-from emshower.physics.compute.kernels import bare_kernel, inline, kernel, spread
+from emshower.physics.compute.kernels import INLINED, inline, kernel, spread
 from emshower.physics.tracking.pairs import band
 
 OUTWARD = 0.7  # a track's slope away from the axis, per unit of its distance over the halo's width
-CORE, EDGE = 0.012, 0.35  # the density falls as remoteness^-3 between these, and as ^-7 beyond
+CORE, EDGE = 0.012, 0.35  # the density falls as axis distance^-3 between these, and as ^-7 beyond
 INTEGRAL = 5.0
 UPSTREAM = 3.0  # pitches before a start in which tracks are still considered
-RIVAL = 0.03  # a shower with a smaller share of a track's odds is no contender for it
-FAVOUR = 100  # how much lower the odds of an already linked track may be
+LEAST_SHARE = 0.03  # a shower with less of a track's odds does not compete for it
+FAVOUR = 100  # how much lower the odds of a candidate may be
 TAIL = 0.01  # odds are summed down to this fraction of those that make a pair
+X, Y, Z, TX, TY = range(5)  # the columns of an array of starts
+
+
+class Line(NamedTuple):
+    """A base track, or a shower's axis: a point in um, and slopes."""
+
+    x: Any  # single or double precision
+    y: Any
+    z: Any
+    tx: Any
+    ty: Any
 
 
 class Axes(NamedTuple):
@@ -31,7 +43,7 @@ class Axes(NamedTuple):
 
 
 class Gate(NamedTuple):
-    """Tracks are paired within the remoteness `inner`, and out to `outer` if they have these odds."""
+    """Tracks are paired within the axis distance `inner`, and out to `outer` if they have these odds."""
 
     odds: float
     inner: float
@@ -47,10 +59,10 @@ class Pairs(NamedTuple):
     total: F32  # per track of the input: the sum over all showers
 
 
-@inline
-def width(depth: float) -> float:
+@register_jitable(**INLINED)
+def width(depth: Any) -> Any:
     """The halo's scale, at `depth` after the start; both are in pitches."""
-    depth = max(abs(depth), 0.5)
+    depth = np.maximum(np.abs(depth), 0.5)
     return 0.25 * np.sqrt(depth) + 0.113 * depth
 
 
@@ -73,36 +85,47 @@ def visible(start: F64, geometry: Geometry) -> F64:
     result = np.zeros(len(start))
     for shower in range(len(start)):
         for film, z in enumerate(geometry.film_z):
-            result[shower] += geometry.scanned[film] * share_at((z - start[shower, 2]) / geometry.pitch)
+            result[shower] += geometry.scanned[film] * share_at((z - start[shower, Z]) / geometry.pitch)
     return result
 
 
 @inline
 def falloff(square: Real) -> Real:
-    """Of the density, with the square of the remoteness."""
+    """Of the density, with the square of the axis distance."""
     inner, outer = square + np.float32(CORE**2), np.float32(1) + square * np.float32(EDGE**-2)
     return np.float32(1) / (inner * np.sqrt(inner) * outer * outer)
 
 
 @inline
-def relative(x: float, y: float, z: float, tx: float, ty: float, axis: F64) -> tuple[float, float, float, float, float]:
-    """A track's position across the axis (um), its slopes relative to the axis, and its depth (um)."""
-    depth = z - axis[2]
-    return x - axis[0] - axis[3] * depth, y - axis[1] - axis[4] * depth, tx - axis[3], ty - axis[4], depth
+def line_of(tracks: BaseTracks, i: int) -> Line:
+    return Line(tracks.x[i], tracks.y[i], tracks.z[i], tracks.tx[i], tracks.ty[i])
 
 
 @inline
-def remoteness2(dx: float, dy: float, kx: float, ky: float, per_width: Real) -> Real:
+def axis_of(start: F64, shower: int) -> Line:
+    return Line(start[shower, X], start[shower, Y], start[shower, Z], start[shower, TX], start[shower, TY])
+
+
+@inline
+def relative(track: Line, axis: Line) -> tuple[float, float, float, float, float]:
+    """A track's position across the axis (um), its slopes relative to the axis, and its depth (um)."""
+    depth = track.z - axis.z
+    dx, dy = track.x - axis.x - axis.tx * depth, track.y - axis.y - axis.ty * depth
+    return dx, dy, track.tx - axis.tx, track.ty - axis.ty, depth
+
+
+@inline
+def axis_distance2(dx: float, dy: float, kx: float, ky: float, per_width: Real) -> Real:
     """Distance from the axis and disagreement in direction, squared, in one number of the size of a slope."""
     ux, uy = dx * per_width, dy * per_width
     return ux * ux + uy * uy + (kx - np.float32(OUTWARD) * ux) ** 2 + (ky - np.float32(OUTWARD) * uy) ** 2
 
 
 @inline
-def place(tracks: BaseTracks, i: int, axis: F64, pitch: float) -> tuple[float, float]:
-    """Track `i`'s depth in pitches and squared remoteness."""
-    dx, dy, kx, ky, depth = relative(tracks.x[i], tracks.y[i], tracks.z[i], tracks.tx[i], tracks.ty[i], axis)
-    return depth / pitch, float(remoteness2(dx, dy, kx, ky, 1 / (width(depth / pitch) * pitch)))
+def locate(track: Line, axis: Line, pitch: float) -> tuple[float, float]:
+    """A track's depth in pitches and its squared axis distance."""
+    dx, dy, kx, ky, depth = relative(track, axis)
+    return depth / pitch, float(axis_distance2(dx, dy, kx, ky, 1 / (width(depth / pitch) * pitch)))
 
 
 def pair_up(tracks: BaseTracks, geometry: Geometry, axes: Axes, background: float, gate: Gate, favour: U8) -> Pairs:
@@ -111,9 +134,7 @@ def pair_up(tracks: BaseTracks, geometry: Geometry, axes: Axes, background: floa
     In the gate, a track's odds count `favour` times: from 0, which bars it, to FAVOUR.
     """
     total = np.zeros(len(tracks.x), np.float32)
-    strength = axes.size / background
-
-    arguments = (tracks, geometry, axes.start, strength, gate, favour, total)
+    arguments = (tracks, geometry, axes._replace(size=axes.size / background), gate, favour, total)
     films = itertools.chain(*spread(_scan_films, len(geometry.film_z), *arguments, grain=4))
     track, shower, odds = map(np.concatenate, zip(*films, strict=True))
     return Pairs(track, shower, odds, total)
@@ -121,46 +142,28 @@ def pair_up(tracks: BaseTracks, geometry: Geometry, axes: Axes, background: floa
 
 @kernel
 def _scan_films(
-    start: int,
-    stop: int,
-    tracks: BaseTracks,
-    geometry: Geometry,
-    starts: F64,
-    strength: F64,
-    gate: Gate,
-    favour: U8,
-    total: F32,
+    start: int, stop: int, tracks: BaseTracks, geometry: Geometry, axes: Axes, gate: Gate, favour: U8, total: F32
 ) -> list[tuple[I32, I32, F32]]:
-    z, pitch = geometry.film_z, geometry.pitch
-    return [
-        _scan_film(tracks, film, z[film], pitch, starts, strength, gate, favour, total) for film in range(start, stop)
-    ]
+    return [_scan_film(tracks, geometry, film, axes, gate, favour, total) for film in range(start, stop)]
 
 
 @kernel
 def _scan_film(
-    tracks: BaseTracks,
-    film: int,
-    z: float,
-    pitch: float,
-    starts: F64,
-    strength: F64,
-    gate: Gate,
-    favour: U8,
-    total: F32,
+    tracks: BaseTracks, geometry: Geometry, film: int, axes: Axes, gate: Gate, favour: U8, total: F32
 ) -> tuple[I32, I32, F32]:
-    first, count = tracks.first[film], 0
+    """The sizes of `axes` are in units of the background's density."""
+    first, pitch, count = tracks.first[film], geometry.pitch, 0
     odds = np.empty(tracks.first[film + 1] - first, np.float32)
     found, found_odds = np.empty((len(odds), 2), np.int32), np.empty(len(odds), np.float32)
-    for shower in range(len(starts)):
-        axis = starts[shower]
-        depth = (z - axis[2]) / pitch
+    for shower in range(len(axes.start)):
+        axis = axis_of(axes.start, shower)
+        depth = (geometry.film_z[film] - axis.z) / pitch
         if depth < -UPSTREAM:
             continue
-        scale, top = width(depth) * pitch, strength[shower] * peak(depth, pitch)
+        scale, top = width(depth) * pitch, axes.size[shower] * peak(depth, pitch)
         least = min(gate.odds, top * falloff(gate.inner**2)) if depth > 0 else gate.odds
         reach = scale * min((top * EDGE**4 / (TAIL * least)) ** (1 / 7), gate.outer)
-        low, high = band(tracks, film, axis[1] + axis[4] * depth * pitch, reach)
+        low, high = band(tracks, film, axis.y + axis.ty * depth * pitch, reach)
         _add_odds(tracks, low, high, axis, scale, top, reach, odds, total)
         if count + high - low > len(found):
             found, found_odds = np.concatenate((found, found)), np.concatenate((found_odds, found_odds))
@@ -168,29 +171,29 @@ def _scan_film(
     return _by_track(found[:count], found_odds, total, first, len(odds))
 
 
-@bare_kernel
+@kernel
 def _add_odds(
-    tracks: BaseTracks, low: int, high: int, axis: F64, scale: float, top: float, reach: float, odds: F32, total: F32
+    tracks: BaseTracks, low: int, high: int, axis: Line, scale: float, top: float, reach: float, odds: F32, total: F32
 ) -> None:
     """In single precision and without branches, so that it compiles to vector instructions."""
     x, y, z, tx, ty = tracks.x[low:], tracks.y[low:], tracks.z[low:], tracks.tx[low:], tracks.ty[low:]
-    single = (np.float32(axis[0]), np.float32(axis[1]), np.float32(axis[2]), np.float32(axis[3]), np.float32(axis[4]))
+    single = Line(np.float32(axis.x), np.float32(axis.y), np.float32(axis.z), np.float32(axis.tx), np.float32(axis.ty))
     per_width, height, limit, sums = np.float32(1 / scale), np.float32(top), np.float32(reach**2), total[low:]
     for k in range(high - low):
-        dx, dy, kx, ky, _ = relative(x[k], y[k], z[k], tx[k], ty[k], single)  # type: ignore[arg-type]
-        value = height * falloff(remoteness2(dx, dy, kx, ky, per_width))
+        dx, dy, kx, ky, _ = relative(Line(x[k], y[k], z[k], tx[k], ty[k]), single)
+        value = height * falloff(axis_distance2(dx, dy, kx, ky, per_width))
         odds[k] = value if dx * dx + dy * dy < limit else np.float32(0)
     for k in range(high - low):
         sums[k] += odds[k]
 
 
-@bare_kernel
+@kernel
 def _admit(
     low: int, high: int, shower: int, odds: F32, least: Real, favour: U8, total: F32, found: I32, kept: F32, count: int
 ) -> int:
     favours, totals = favour[low:], total[low:]
     for k in range(high - low):
-        if (odds[k] * np.float32(favours[k]) >= least) & (odds[k] >= np.float32(RIVAL) * totals[k]):
+        if (odds[k] * np.float32(favours[k]) >= least) & (odds[k] >= np.float32(LEAST_SHARE) * totals[k]):
             found[count, 0], found[count, 1], kept[count] = low + k, shower, odds[k]
             count += 1
     return count
@@ -201,34 +204,13 @@ def _by_track(found: I32, odds: F32, total: F32, first: int, tracks: int) -> tup
     """Sort the pairs by track, without those that later showers have outdone."""
     free, kept = np.zeros(tracks + 1, np.int32), 0
     for k in range(len(found)):
-        free[found[k, 0] - first] += odds[k] >= RIVAL * total[found[k, 0]]
+        free[found[k, 0] - first] += odds[k] >= LEAST_SHARE * total[found[k, 0]]
     for i in range(tracks):
         free[i], kept = kept, kept + free[i]
     track, shower, value = np.empty(kept, np.int32), np.empty(kept, np.int32), np.empty(kept, np.float32)
     for k in range(len(found)):
-        if odds[k] >= RIVAL * total[found[k, 0]]:
+        if odds[k] >= LEAST_SHARE * total[found[k, 0]]:
             at = free[found[k, 0] - first]
             track[at], shower[at], value[at] = found[k, 0], found[k, 1], odds[k]
             free[found[k, 0] - first] += 1
     return track, shower, value
-
-
-def groups(label: I32, count: int) -> tuple[I32, I64]:
-    """The rows with a label of 0 or more, by label, and where each label starts among them."""
-    return _groups(label.astype(np.int32, copy=False), count)
-
-
-@kernel
-def _groups(label: I32, count: int) -> tuple[I32, I64]:
-    first = np.zeros(count + 2, np.int64)
-    for value in label:
-        if value >= 0:
-            first[value + 2] += 1
-    for value in range(count):
-        first[value + 2] += first[value + 1]
-    rows = np.empty(first[count + 1], np.int32)
-    for i, value in enumerate(label):
-        if value >= 0:
-            rows[first[value + 1]] = i
-            first[value + 1] += 1
-    return rows, first[: count + 1]

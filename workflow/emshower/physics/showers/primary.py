@@ -5,8 +5,9 @@ import numpy as np
 from emshower.data.arrays import F32, F64, I32, I64, Mask
 from emshower.data.links import Chains, Links
 from emshower.data.stack import BaseTracks, Geometry
+from emshower.physics.clustering.groups import rows_by_label
 from emshower.physics.compute.kernels import kernel
-from emshower.physics.showers.halo import groups, relative
+from emshower.physics.showers.halo import axis_of, line_of, relative
 from emshower.physics.tracking.pairs import band, norm, project
 
 FAR = 250.0  # um; a muon farther from a start than this counts as this far
@@ -14,11 +15,12 @@ ON_MUON = (4.0, 15.0)  # um; the smaller where muons are so many that the larger
 CHANCE = 0.05
 COUNTED = (1, 2, 3, 4, 6, 9)
 NAMES = (*(f"extra_tracks_in_{films}_films" for films in COUNTED), "films_to_second_track", "opening", "tracks")
+_SECOND_TRACK, _OPENING, _TRACKS = range(len(COUNTED), len(NAMES))
 
 
 def describe_primaries(links: Links, label: I32, start: F64) -> F32:
     """A photon makes two tracks at once, even if they take a film or two to part; an electron starts as one."""
-    return _describe(links.tracks, *groups(label, len(start)), start, links.geometry.pitch)
+    return _describe(links.tracks, *rows_by_label(label, len(start)), start, links.geometry.pitch)
 
 
 def starts_on_muon(chains: Chains, start: F64) -> Mask:
@@ -34,9 +36,7 @@ def _describe(tracks: BaseTracks, rows: I32, first: I64, start: F64, pitch: floa
     for shower in range(len(start)):
         count, widest, front = np.zeros(films), np.zeros(films), np.inf
         for i in rows[first[shower] : first[shower + 1]]:
-            dx, dy, _, _, depth = relative(
-                tracks.x[i], tracks.y[i], tracks.z[i], tracks.tx[i], tracks.ty[i], start[shower]
-            )
+            dx, dy, _, _, depth = relative(line_of(tracks, i), axis_of(start, shower))
             front = min(front, depth) if depth > 0 else front
             if depth > 0 and depth - front < (films - 0.5) * pitch:
                 film = int((depth - front) / pitch + 0.5)
@@ -46,8 +46,8 @@ def _describe(tracks: BaseTracks, rows: I32, first: I64, start: F64, pitch: floa
             second = film if count[film] > 1 else second
             for column, within in enumerate(COUNTED):
                 out[shower, column] += max(count[film] - 1, 0) * (film < within)
-        out[shower, -3], out[shower, -2] = second, widest[min(second, films - 1)]
-        out[shower, -1] = first[shower + 1] - first[shower]
+        out[shower, _SECOND_TRACK], out[shower, _OPENING] = second, widest[min(second, films - 1)]
+        out[shower, _TRACKS] = first[shower + 1] - first[shower]
     return out
 
 
@@ -56,14 +56,14 @@ def muon_distances(muons: BaseTracks, geometry: Geometry, start: F64) -> F64:
     """How close a through-going track comes to each start point, in um."""
     result = np.full(len(start), FAR)
     for shower in range(len(start)):
-        x, y, z = start[shower, 0], start[shower, 1], start[shower, 2]
+        x, y, z, tx, ty = axis_of(start, shower)
         for film in range(len(geometry.film_z)):
             step = abs(geometry.film_z[film] - z)
             if step < 3 * geometry.pitch:
                 low, high = band(muons, film, y, FAR + step * geometry.acceptance)
                 for j in range(low, high):
                     at_x, at_y = project(muons, j, z)
-                    dx, dy, kx, ky = at_x - x, at_y - y, muons.tx[j] - start[shower, 3], muons.ty[j] - start[shower, 4]
+                    dx, dy, kx, ky = at_x - x, at_y - y, muons.tx[j] - tx, muons.ty[j] - ty
                     # The start's depth is known only to within its plate.
                     half = geometry.pitch / 2
                     slide = min(max(-(dx * kx + dy * ky) / (kx * kx + ky * ky + 1e-12), -half), half)

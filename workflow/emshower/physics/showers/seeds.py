@@ -4,35 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32
-from emshower.data.links import Chains, Cores, Scores
-from emshower.data.stack import BaseTracks, Geometry, Stack
+from emshower.data.arrays import F32, F64, I32, Mask
+from emshower.data.links import Chains, Cores, Links, Scores
+from emshower.data.stack import BaseTracks, Stack
 from emshower.physics.brick.volume import phase_density
 from emshower.physics.compute.kernels import kernel, spread
+from emshower.physics.showers import halo
 from emshower.physics.showers.axes import fit_axes
-from emshower.physics.showers.halo import (
-    FAVOUR,
-    Axes,
-    Gate,
-    Pairs,
-    falloff,
-    pair_up,
-    peak,
-    place,
-    relative,
-    remoteness2,
-    visible,
-    width,
-)
+from emshower.physics.showers.halo import TX, TY, Axes, Gate, Pairs, Z, axis_of, line_of, locate
 from emshower.physics.showers.primary import FAR, muon_distances
-from emshower.physics.tracking.chains import room
+from emshower.physics.tracking.chains import count_films
 
-SAME_LINE = 0.03  # remoteness within which one start lies on another's axis
+SAME_LINE = 0.03  # axis distance within which one start lies on another's axis
 MANY_MUONS = 10  # through-going tracks that make muons a background of the brick
 KNOCK_ON = 40  # tracks; a larger group is judged without regard to muons, since they do start real showers
 TYPICAL_SIZE = 200.0  # candidates
 UNSEEN = (5.0, 2.0, 100.0)  # tracks added to each size: at least, per unit of the background that hides them, at most
-LEAST_ODDS = 1.0  # for a linked track to support a seed
+LEAST_ODDS = 1.0  # for a candidate to support a seed
 CLAIM = Gate(0.01, 0.0, 0.7)
 # Whether each feature speaks for (1) or against (-1) a shower of its own. Counts enter as logarithms.
 FEATURES = {
@@ -48,10 +36,10 @@ FEATURES = {
     "companion_share": 1,
     "leader_length": 0,
     "leader_scatter": -1,
-    "room_before": 1,
+    "films_upstream": 1,
     "films_left": 0,
     "slope": 0,
-    "parent_remoteness": 1,
+    "parent_axis_distance": 1,
     "parent_density": -1,
     "parent_depth": 0,
     "muon_distance": 1,
@@ -63,8 +51,17 @@ class Seeds(NamedTuple):
     leader: I32  # the first track, among the candidates
     core: F64  # clustered tracks
 
-    def take(self, index: np.ndarray) -> "Seeds":
-        return Seeds(Axes(self.axes.start[index], self.axes.size[index]), self.leader[index], self.core[index])
+
+class Description(NamedTuple):
+    """Seeds among one another: their FEATURES, the claims that those rest on, and the plain values that cuts use."""
+
+    values: F32
+    claims: Pairs
+    alone: Mask  # most of what it claims is its own
+    multiplicity: F64  # tracks beyond the one per film that a lone particle leaves
+    crowd: F64  # tracks on its very line
+    films_upstream: F32
+    muon_distance: F64  # um; FAR for a group that is too large to be a knock-on
 
 
 def diffuse_background(chains: Chains) -> float:
@@ -87,15 +84,15 @@ def claims(chains: Chains, axes: Axes) -> Pairs:
     """The candidates that lie in each axis's halo."""
     tracks, geometry = chains.links.tracks, chains.links.geometry
     background = phase_density(geometry, diffuse_background(chains))
-    return pair_up(tracks, geometry, axes, background, CLAIM, np.ones(len(tracks.x), np.uint8))
+    return halo.pair_up(tracks, geometry, axes, background, CLAIM, np.ones(len(tracks.x), np.uint8))
 
 
 def halo_tracks(stack: Stack, chains: Chains, axes: Axes, gate: Gate) -> Pairs:
     """All the brick's tracks that lie in each axis's halo. Candidates get in more easily, and muons not at all."""
     favour = np.ones(len(stack.base_tracks.x), np.uint8)
-    favour[chains.links.place], favour[chains.muons.place] = FAVOUR, 0
+    favour[chains.links.stack_row], favour[chains.muons.stack_row] = halo.FAVOUR, 0
     background = phase_density(stack.geometry, diffuse_background(chains))
-    return pair_up(stack.base_tracks, stack.geometry, axes, background, gate, favour)
+    return halo.pair_up(stack.base_tracks, stack.geometry, axes, background, gate, favour)
 
 
 def with_support(chains: Chains, scores: Scores, start: F64) -> Axes:
@@ -104,7 +101,7 @@ def with_support(chains: Chains, scores: Scores, start: F64) -> Axes:
     pairs = claims(chains, Axes(start, size))
     # The classifier did not know that a shower is near, so its probabilities are too low here.
     weight = np.sqrt(scores.probability[pairs.track])
-    seen = visible(start, chains.links.geometry) + 0.05
+    seen = halo.visible(start, chains.links.geometry) + 0.05
     unseen = min(UNSEEN[0] + UNSEEN[1] * diffuse_background(chains), UNSEEN[2])
     for _ in range(3):
         odds = pairs.odds * (size / TYPICAL_SIZE)[pairs.shower]
@@ -113,35 +110,31 @@ def with_support(chains: Chains, scores: Scores, start: F64) -> Axes:
     return Axes(start, size)
 
 
-def supported(chains: Chains, scores: Scores, seeds: Seeds) -> Seeds:
-    return seeds._replace(axes=with_support(chains, scores, seeds.axes.start))
+def only(seeds: Seeds, keep: Mask, chains: Chains, scores: Scores) -> Seeds:
+    """Some of the seeds, sized anew without the others."""
+    return Seeds(with_support(chains, scores, seeds.axes.start[keep]), seeds.leader[keep], seeds.core[keep])
 
 
-def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> tuple[F32, Pairs]:
-    """The FEATURES of each seed among the others, and the claims that they rest on."""
-    tracks, geometry, count = chains.links.tracks, chains.links.geometry, len(seeds.core)
-    pairs, film = claims(chains, seeds.axes), tracks.film()
-    sums = _sum_claims(tracks, film, len(geometry.film_z), geometry.pitch, seeds.axes.start, pairs, scores.probability)
-    support, near, claimed, gain, weight, multiplicity, crowd = sums.T
-    tracklet = chains.linked.number[seeds.leader]
-    context = np.empty((count, 5))
-    spread(_describe_starts, count, tracks, film, geometry, seeds, chains.muons.tracks, context, grain=16)
-    room_before, *parent, muon = context.T
-    remoteness, density, depth = parent
+def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> Description:
+    links, start, count = chains.links, seeds.axes.start, len(seeds.core)
+    pairs, film = claims(chains, seeds.axes), links.tracks.film()
+    sums = _sum_claims(links, film, start, pairs, scores.probability)
+    support, near, claimed, gain, weight, multiplicity, crowd = sums
+    upstream, (distance, density, depth, muon) = np.empty(count, np.float32), np.empty((4, count))
+    count_films(0, count, links, film, seeds.leader, -1, upstream)
+    spread(_describe_starts, count, links, seeds, chains.muons.tracks, (distance, density, depth, muon), grain=16)
+    own_share, muon = support / (claimed + 1e-3), np.where(multiplicity > KNOCK_ON, FAR, muon)
+    track = chains.linked.number[seeds.leader]
     columns = (
-        *(np.log(seeds.core), np.log1p(support), np.log1p(near), support / (claimed + 1e-3)),
+        *(np.log(seeds.core), np.log1p(support), np.log1p(near), own_share),
         *(np.log1p(np.maximum(gain, 0)), gain / (support + 1), support / (weight + 1e-3), np.log1p(multiplicity)),
         *(np.log1p(crowd), multiplicity / (support + 3)),
-        *(
-            chains.linked.length[tracklet],
-            np.log(chains.linked.scatter[tracklet] + 0.01),
-            np.minimum(room_before, 4),
-        ),
-        *(len(geometry.film_z) - film[seeds.leader], np.hypot(*seeds.axes.start[:, 3:].T)),
-        *(np.log(np.minimum(remoteness, 1) + 0.01), np.log1p(density), depth),
-        np.log1p(np.where(multiplicity > KNOCK_ON, FAR, muon) / 10),
+        *(chains.linked.length[track], np.log(chains.linked.scatter[track] + 0.01), np.minimum(upstream, 4)),
+        *(len(links.geometry.film_z) - film[seeds.leader], np.hypot(start[:, TX], start[:, TY])),
+        *(np.log(np.minimum(distance, 1) + 0.01), np.log1p(density), depth, np.log1p(muon / 10)),
     )
-    return np.column_stack(columns).astype(np.float32), pairs
+    values = np.column_stack(columns).astype(np.float32)
+    return Description(values, pairs, own_share > 0.5, multiplicity, crowd, upstream, muon)
 
 
 @kernel
@@ -149,15 +142,13 @@ def _join_collinear(start: F64, pitch: float) -> I32:
     """For each start, the most upstream one on whose axis it lies."""
     root = np.empty(len(start), np.int32)
     for b in range(len(start)):
-        root[b] = b
+        root[b], own = b, axis_of(start, b)
         for a in range(len(start)):
-            if abs(start[a, 0] + start[a, 3] * (start[b, 2] - start[a, 2]) - start[b, 0]) > pitch:
-                continue
-            if start[a, 2] < start[root[b], 2] or (start[a, 2] == start[root[b], 2] and a < root[b]):
-                dx, dy, kx, ky, depth = relative(
-                    start[b, 0], start[b, 1], start[b, 2], start[b, 3], start[b, 4], start[a]
-                )
-                if remoteness2(dx, dy, kx, ky, 1 / (width(depth / pitch + 1) * pitch)) < SAME_LINE**2:
+            other = axis_of(start, a)
+            passes_near = abs(other.x + other.tx * (own.z - other.z) - own.x) <= pitch
+            if passes_near and (other.z, a) < (start[root[b], Z], root[b]):
+                dx, dy, kx, ky, depth = halo.relative(own, other)
+                if halo.axis_distance2(dx, dy, kx, ky, 1 / (halo.width(depth / pitch + 1) * pitch)) < SAME_LINE**2:
                     root[b] = a
     for b in range(len(start)):
         while root[root[b]] != root[b]:
@@ -166,41 +157,40 @@ def _join_collinear(start: F64, pitch: float) -> I32:
 
 
 @kernel
-def _sum_claims(
-    tracks: BaseTracks, film: I32, films: int, pitch: float, start: F64, pairs: Pairs, probability: F32
-) -> F64:
-    sums, per_film = np.zeros((len(start), 7)), np.zeros((len(start), films))
+def _sum_claims(links: Links, film: I32, start: F64, pairs: Pairs, probability: F32) -> tuple[F64, ...]:
+    tracks, pitch, per_film = links.tracks, links.geometry.pitch, np.zeros((len(start), len(links.geometry.film_z)))
+    support, near_support, claimed, gain, weight, crowd = np.zeros((6, len(start)))
     for k in range(len(pairs.track)):
         i, seed, odds = pairs.track[k], pairs.shower[k], pairs.odds[k]
         total = pairs.total[i] + LEAST_ODDS
-        share, near = odds / total, 1 / (1 + place(tracks, i, start[seed], pitch)[1] / 0.08**2)
-        sums[seed, 0] += probability[i] * share
-        sums[seed, 1] += probability[i] * share * near
-        sums[seed, 2] += probability[i] * odds / (odds + LEAST_ODDS)
-        sums[seed, 3] += probability[i] * np.log(total / (max(total - odds, 0) + 1e-3 * odds))
-        sums[seed, 4] += share
-        sums[seed, 6] += near**2 * odds / pairs.total[i]
+        share, near = odds / total, 1 / (1 + locate(line_of(tracks, i), axis_of(start, seed), pitch)[1] / 0.08**2)
+        support[seed] += probability[i] * share
+        near_support[seed] += probability[i] * share * near
+        claimed[seed] += probability[i] * odds / (odds + LEAST_ODDS)
+        gain[seed] += probability[i] * np.log(total / (max(total - odds, 0) + 1e-3 * odds))
+        weight[seed] += share
+        crowd[seed] += near**2 * odds / pairs.total[i]
         per_film[seed, film[i]] += share * (near > 0.1)
+    multiplicity = np.zeros(len(start))
     for seed in range(len(start)):
         for count in per_film[seed]:
-            sums[seed, 5] += max(count - 1, 0)  # tracks beyond the one per film that a lone particle leaves
-    return sums
+            multiplicity[seed] += max(count - 1, 0)
+    return support, near_support, claimed, gain, weight, multiplicity, crowd
 
 
 @kernel
 def _describe_starts(
-    begin: int, stop: int, tracks: BaseTracks, film: I32, geometry: Geometry, seeds: Seeds, muons: BaseTracks, out: F64
+    begin: int, stop: int, links: Links, seeds: Seeds, muons: BaseTracks, out: tuple[F64, ...]
 ) -> None:
-    start, pitch = seeds.axes.start, geometry.pitch
-    distance = muon_distances(muons, geometry, start[begin:stop])
-    for seed in range(begin, stop):
-        i = seeds.leader[seed]
-        out[seed, 0], out[seed, 1], out[seed, 2], out[seed, 3] = room(tracks, i, film[i], -1, geometry), 10, 0, 0
-        out[seed, 4] = distance[seed - begin]
+    """Each start's axis distance, density and depth in the shower that is densest there, and its nearest muon."""
+    (distance, density, depth, muon), start, pitch = out, seeds.axes.start, links.geometry.pitch
+    for seed, nearest in enumerate(muon_distances(muons, links.geometry, start[begin:stop]), begin):
+        distance[seed], density[seed], depth[seed], muon[seed] = 10, 0, 0, nearest
+        leader = line_of(links.tracks, seeds.leader[seed])
         for other in range(len(start)):
-            behind = tracks.z[i] - start[other, 2]
-            if other != seed and behind > 0 and abs(start[other, 0] - tracks.x[i]) < behind + pitch:
-                depth, square = place(tracks, i, start[other], pitch)
-                density = seeds.axes.size[other] * peak(depth, pitch) * falloff(square) * pitch**2
-                if density > out[seed, 2]:
-                    out[seed, 1], out[seed, 2], out[seed, 3] = np.sqrt(square), density, depth
+            axis = axis_of(start, other)
+            if other != seed and leader.z > axis.z and abs(axis.x - leader.x) < leader.z - axis.z + pitch:
+                films, square = locate(leader, axis, pitch)
+                here = seeds.axes.size[other] * halo.peak(films, pitch) * halo.falloff(square) * pitch**2
+                if here > density[seed]:
+                    distance[seed], density[seed], depth[seed] = np.sqrt(square), here, films

@@ -31,7 +31,7 @@ class Members(NamedTuple):
 
 def pair_probability(halos: Halos, forest: Forest, settings: Settings) -> F32:
     """Each shower's size is corrected to its tracks' summed probability: once, as repeats amplify errors."""
-    odds, shower = log_odds(forest, halos.values) + halos.prior, halos.pairs.shower
+    odds, shower = log_odds(forest, halos.values, halos.names) + halos.prior, halos.pairs.shower
     scale = (np.bincount(shower, shares(halos, logistic(odds)), len(halos.expected)) + 1) / (halos.expected + 1)
     odds += np.log(scale).astype(np.float32)[shower]
     if settings.score.field:

@@ -5,33 +5,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, Floats, Mask
+from emshower.data.arrays import F32, F64, I32, I64, Floats, Mask
 from emshower.data.errors import InputError
 from emshower.data.library import Library
 from emshower.data.links import Chains, Cores, Scores
 from emshower.data.models import EnergyModel, Forest, Profile, ShowerModel
 from emshower.data.stack import Stack
-from emshower.data.tracks import BACKGROUND, UNNAMED, Truth
+from emshower.data.tracks import BACKGROUND, ELECTRON, PHOTON, UNNAMED, Truth
 from emshower.physics.learning.boosting import MOST_ROWS, fit_calibration, fit_forest, fit_linear, thin
-from emshower.physics.learning.forest import log_odds, logistic, logit
+from emshower.physics.learning.forest import columns_of, log_odds, logistic, logit
 from emshower.physics.showers import primary
 from emshower.physics.showers.assignment import Halos, gather_halos
-from emshower.physics.showers.energy import Estimate, estimate, fit_energy
+from emshower.physics.showers.energy import PER_TRACK, Estimate, estimate, fit_energy
 from emshower.physics.showers.finding import PLAUSIBLE, YIELD, bare_cores, describe_yield
-from emshower.physics.showers.halo import Gate
+from emshower.physics.showers.halo import Axes, Gate
 from emshower.physics.showers.profile import library_profile
-from emshower.physics.showers.seeds import FEATURES, Seeds, describe_seeds, find_seeds, halo_tracks, supported
+from emshower.physics.showers.seeds import FEATURES, Seeds, describe_seeds, find_seeds, halo_tracks, only
 from emshower.physics.showers.sharing import Members, in_any, pair_probability, share_out
 from emshower.settings import Settings
 
 Clustered = tuple[Stack, Chains, Scores, Cores, Truth]
 FOLDS = 4
 RUNNERS_UP = 4
-ELECTRON, PHOTON = 11, 22
 
 
-class _Lesson(NamedTuple):
-    """A brick's seeds and what the truth says of them."""
+class _Example(NamedTuple):
+    """A training brick's seeds and what the truth says of them."""
 
     stack: Stack
     chains: Chains
@@ -39,9 +38,9 @@ class _Lesson(NamedTuple):
     cores: Cores
     truth: Truth
     seeds: Seeds
-    values: F32
+    values: F32  # the FEATURES of all its seeds, the implausible ones too
     shower: I32  # per seed: the true shower that most of its core belongs to, or -1
-    merit: Floats  # how well it explains that shower's tracks
+    weight: Floats  # how well it explains that shower's tracks
 
 
 def train_showers(
@@ -51,47 +50,48 @@ def train_showers(
 
     Reads the sections seed, neighbours, score, refine and showers.
     """
-    lessons = [_study(*brick) for brick in [*train, *validation]]
-    if not any((lesson.shower >= 0).any() for lesson in lessons):
+    examples = [_study(*brick) for brick in [*train, *validation]]
+    if not any((example.shower >= 0).any() for example in examples):
         raise InputError("no shower was clustered in the training bricks; check their truth, or loosen `cluster`")
-    seed_forest, odds = _fit_seeds(lessons, settings.seed)
-    lessons = list(map(_plausible, lessons, odds))
+    seed_forest, odds = _fit_seeds(examples, settings.seed)
+    examples = list(map(_plausible, examples, odds))
 
-    halos = [gather_halos(lesson.stack, lesson.chains, lesson.seeds.axes, settings) for lesson in lessons]
-    pair_forest = _fit_pairs(lessons[: len(train)], halos, settings)
+    halos = [gather_halos(example.stack, example.chains, example.seeds.axes, settings) for example in examples]
+    pair_forest = _fit_pairs(examples[: len(train)], halos, settings)
     probability = [pair_probability(halo, pair_forest, settings) for halo in halos]
     held = slice(len(train), None)
-    signal = [
-        lesson.truth.shower[halo.chains.links.tracks.row] != BACKGROUND
-        for lesson, halo in zip(lessons, halos, strict=True)
-    ]
+    signal = [_true(halo.chains, example.truth) != BACKGROUND for example, halo in zip(examples, halos, strict=True)]
     total = np.concatenate(list(map(in_any, halos[held], probability[held])))
     calibration = fit_calibration(logit(total), np.concatenate(signal[held]))
 
-    leading = [_leading(lesson) for lesson in lessons]
+    leading = [_leading(example) for example in examples]
     yields = [
-        describe_yield(lesson.chains, lesson.scores, lesson.seeds, halo, chance)
-        for lesson, halo, chance in zip(lessons, halos, probability, strict=True)
+        describe_yield(describe_seeds(example.chains, example.scores, example.seeds), halo, chance)[0]
+        for example, halo, chance in zip(examples, halos, probability, strict=True)
     ]
     signs = FEATURES | dict.fromkeys(YIELD, 1)
     confidence = _fit_small(np.concatenate(yields), np.concatenate(leading), signs, settings.seed)
 
     showers = [
-        share_out(halo, chance, lesson.seeds.axes, keep, settings, refit=True)[0]
-        for lesson, halo, chance, keep in zip(lessons, halos, probability, leading, strict=True)
+        share_out(halo, chance, example.seeds.axes, keep, settings, refit=True)[0]
+        for example, halo, chance, keep in zip(examples, halos, probability, leading, strict=True)
     ]
-    efficiencies = [lesson.chains.efficiency for lesson in lessons if np.isfinite(lesson.chains.efficiency)]
-    acceptance = float(np.median([lesson.stack.geometry.acceptance for lesson in lessons]))
+    efficiencies = [example.chains.efficiency for example in examples if np.isfinite(example.chains.efficiency)]
+    acceptance = float(np.median([example.stack.geometry.acceptance for example in examples]))
     profile = library_profile(library, acceptance, float(np.mean(efficiencies or 1)))
-    truths = [lesson.truth for lesson in lessons]
+    truths = [example.truth for example in examples]
     measured = all(truth.origins is not None and np.isfinite(truth.origins.energy).any() for truth in truths)
-    cores = [bare_cores(lesson.chains, lesson.scores, lesson.cores) for lesson in lessons]
+    cores = [bare_cores(example.chains, example.scores, example.cores) for example in examples]
     energy, core_energy = (_fit_energies(found, truths, profile, measured) for found in (showers, cores))
     electron = _fit_electron(showers, truths, settings.seed)
-    leftover, source = _leftover(lessons, halos), "training" if measured else "library"
+    leftover, source = _leftover(examples, halos), "training" if measured else "library"
     return ShowerModel(
         seed_forest, pair_forest, calibration, leftover, confidence, electron, profile, energy, core_energy, source
     )
+
+
+def _true(chains: Chains, truth: Truth) -> I32:
+    return truth.shower[chains.links.tracks.row]
 
 
 def _majority(label: I32, true: I32, count: int) -> tuple[I32, F64, F64]:
@@ -104,98 +104,99 @@ def _majority(label: I32, true: I32, count: int) -> tuple[I32, F64, F64]:
     return winner, most, most / np.maximum(np.bincount(label[rows], minlength=count), 1)
 
 
-def _study(stack: Stack, chains: Chains, scores: Scores, cores: Cores, truth: Truth) -> _Lesson:
+def _study(stack: Stack, chains: Chains, scores: Scores, cores: Cores, truth: Truth) -> _Example:
     seeds, label = find_seeds(chains, scores, cores)
-    values, pairs = describe_seeds(chains, scores, seeds)
+    described = describe_seeds(chains, scores, seeds)
+    values, pairs = described.values, described.claims
     if (truth.shower == UNNAMED).any():
-        truth = _named(truth, stack, chains, seeds, values)
-    true = np.maximum(truth.shower[chains.links.tracks.row], BACKGROUND)
+        truth = _named(truth, stack, chains, Axes(*(column[described.alone] for column in seeds.axes)))
+    true = np.maximum(_true(chains, truth), BACKGROUND)
     shower = _majority(label, true, len(seeds.core))[0]
     own = true[pairs.track] == shower[pairs.shower]
-    merit = np.bincount(pairs.shower, own * np.log1p(pairs.odds), len(shower)).astype(np.float64)
-    return _Lesson(stack, chains, scores, cores, truth, seeds, values, shower, merit)
+    weight = np.bincount(pairs.shower, own * np.log1p(pairs.odds), len(shower)).astype(np.float64)
+    return _Example(stack, chains, scores, cores, truth, seeds, values, shower, weight)
 
 
-def _named(truth: Truth, stack: Stack, chains: Chains, seeds: Seeds, values: F32) -> Truth:
+def _named(truth: Truth, stack: Stack, chains: Chains, alone: Axes) -> Truth:
     """Where the truth only says "signal", give each such track to the likeliest of the seeds that stand alone."""
-    alone = values[:, list(FEATURES).index("own_share")] > 0.5
-    pairs = halo_tracks(stack, chains, seeds.take(alone).axes, Gate(0.01, 1.0))
+    pairs = halo_tracks(stack, chains, alone, Gate(0.01, 1.0))
     order, guess = np.argsort(pairs.odds, kind="stable"), np.full(stack.rows, UNNAMED, np.int32)
     guess[stack.base_tracks.row[pairs.track[order]]] = pairs.shower[order]
     return Truth(np.where(truth.shower == BACKGROUND, truth.shower, guess))
 
 
-def _leading(lesson: _Lesson) -> Mask:
+def _best_of_each(shower: I32, weight: Floats) -> I64:
+    """For each true shower that occurs in `shower`, its entry of the highest weight."""
+    order = np.argsort(-weight, kind="stable")
+    best = order[np.unique(shower[order], return_index=True)[1]]
+    return best[shower[best] >= 0]
+
+
+def _leading(example: _Example) -> Mask:
     """The one seed of each true shower that explains it best."""
-    order = np.argsort(-lesson.merit, kind="stable")
-    leading = np.zeros(len(order), bool)
-    leading[order[np.unique(lesson.shower[order], return_index=True)[1]]] = True
-    return leading & (lesson.shower >= 0)
+    return np.isin(np.arange(len(example.shower)), _best_of_each(example.shower, example.weight))
 
 
 def _fit_small(values: F32, label: Mask, signs: dict[str, int], seed: int) -> Forest:
     """A line and shallow trees, both held to the physics' signs, since they may have only a dozen showers to go by."""
     options = {"max_depth": 3, "eta": 0.1, "min_child_weight": 0.5, "lambda": 3, "colsample_bytree": 0.5, "seed": seed}
-    held = {"monotone_constraints": tuple(signs.values())}
-    return fit_forest(
-        values, label, None, list(signs), 50, {**options, **held}, fit_linear(values, label, list(signs.values()))
-    )
+    held, linear = {"monotone_constraints": tuple(signs.values())}, fit_linear(values, label, list(signs.values()))
+    return fit_forest(values, label, None, list(signs), 50, {**options, **held}, linear)
 
 
-def _fit_seeds(lessons: list[_Lesson], seed: int) -> tuple[Forest, list[F32]]:
+def _fit_seeds(examples: list[_Example], seed: int) -> tuple[Forest, list[F32]]:
     """The seed model, and each seed's log-odds by a model that has not seen it, as in a new brick."""
-    values, label = np.concatenate([lesson.values for lesson in lessons]), np.concatenate(list(map(_leading, lessons)))
+    values = np.concatenate([example.values for example in examples])
+    label = np.concatenate([_leading(example) for example in examples])
     fold, odds = np.where(label, np.cumsum(label), np.cumsum(~label)) % FOLDS, np.empty(len(label), np.float32)
     for unseen in (fold == number for number in range(FOLDS)):
-        odds[unseen] = log_odds(_fit_small(values[~unseen], label[~unseen], FEATURES, seed), values[unseen])
-    edges = np.cumsum([len(lesson.values) for lesson in lessons])[:-1]
+        forest = _fit_small(values[~unseen], label[~unseen], FEATURES, seed)
+        odds[unseen] = log_odds(forest, values[unseen], list(FEATURES))
+    edges = np.cumsum([len(example.values) for example in examples])[:-1]
     return _fit_small(values, label, FEATURES, seed), np.split(odds, edges)
 
 
-def _plausible(lesson: _Lesson, odds: F32) -> _Lesson:
+def _plausible(example: _Example, odds: F32) -> _Example:
     """The seeds that a new brick would keep, and the best few others, so that there are false ones to learn from."""
     keep = logistic(odds) >= PLAUSIBLE
     keep[np.argsort(np.where(keep, np.inf, -odds), kind="stable")[:RUNNERS_UP]] = True
-    seeds = supported(lesson.chains, lesson.scores, lesson.seeds.take(keep))
-    return lesson._replace(
-        seeds=seeds, values=lesson.values[keep], shower=lesson.shower[keep], merit=lesson.merit[keep]
-    )
+    seeds = only(example.seeds, keep, example.chains, example.scores)
+    return example._replace(seeds=seeds, shower=example.shower[keep], weight=example.weight[keep])
 
 
-def _fit_pairs(lessons: list[_Lesson], halos: list[Halos], settings: Settings) -> Forest:
+def _fit_pairs(examples: list[_Example], halos: list[Halos], settings: Settings) -> Forest:
     rng, names, parts = np.random.default_rng(settings.seed), min((halo.names for halo in halos), key=len), []
-    for lesson, halo in zip(lessons, halos, strict=False):
-        true = lesson.truth.shower[halo.chains.links.tracks.row][halo.pairs.track]
-        label = ((true == lesson.shower[halo.pairs.shower]) & (true >= 0)) | (true == UNNAMED)
+    for example, halo in zip(examples, halos, strict=False):
+        true = _true(halo.chains, example.truth)[halo.pairs.track]
+        label = ((true == example.shower[halo.pairs.shower]) & (true >= 0)) | (true == UNNAMED)
         # The prior gets each shower's true size here, and seeds that are no shower of their own are left out.
         scale = (np.bincount(halo.pairs.shower, label, len(halo.expected)) + 1) / (halo.expected + 1)
-        rows = np.flatnonzero(_leading(lesson)[halo.pairs.shower])
-        keep, weight = thin(label[rows], rng, MOST_ROWS // len(lessons))
+        rows = np.flatnonzero(_leading(example)[halo.pairs.shower])
+        keep, weight = thin(label[rows], rng, MOST_ROWS // len(examples))
         rows = rows[keep]
         prior = halo.prior[rows] + np.log(scale).astype(np.float32)[halo.pairs.shower[rows]]
-        parts.append((halo.values[rows, : len(names)], label[rows], weight, prior))
+        parts.append((halo.values[np.ix_(rows, columns_of(names, halo.names))], label[rows], weight, prior))
     values, label, weight, prior = map(np.concatenate, zip(*parts, strict=True))
     options = {"max_depth": settings.refine.depth, "eta": 12 / (settings.refine.trees + 12), "seed": settings.seed}
     options |= {"min_child_weight": 10, "lambda": 10, "colsample_bynode": 0.5}
     return fit_forest(values, label, weight, names, settings.refine.trees, options, prior=prior)
 
 
-def _leftover(lessons: list[_Lesson], halos: list[Halos]) -> float:
+def _leftover(examples: list[_Example], halos: list[Halos]) -> float:
     found, expected = 0.5, 1.0
-    for lesson, halo in zip(lessons, halos, strict=True):
-        outside = ~np.isin(lesson.chains.links.place, halo.chains.links.place, kind="table")
-        found += (lesson.truth.shower[lesson.chains.links.tracks.row[outside]] != BACKGROUND).sum()
-        expected += float(lesson.scores.probability[outside].sum())
+    for example, halo in zip(examples, halos, strict=True):
+        outside = ~np.isin(example.chains.links.stack_row, halo.chains.links.stack_row, kind="table")
+        found += (_true(example.chains, example.truth)[outside] != BACKGROUND).sum()
+        expected += float(example.scores.probability[outside].sum())
     return float(min(found / expected, 1))
 
 
 def _matched(members: Members, truth: Truth) -> tuple[I32, I32]:
     """The found showers that are mostly one true shower and its largest piece, and those true showers."""
-    true = np.maximum(truth.shower[members.chains.links.tracks.row], BACKGROUND)
+    true = np.maximum(_true(members.chains, truth), BACKGROUND)
     shower, votes, purity = _majority(members.label, true, len(members.start))
-    order = np.argsort(-votes, kind="stable")
-    found = order[np.unique(shower[order], return_index=True)[1]]
-    found = found[(shower[found] >= 0) & (purity[found] > 0.6)]
+    found = _best_of_each(shower, votes)
+    found = found[purity[found] > 0.6]
     return found.astype(np.int32), shower[found]
 
 
@@ -208,7 +209,7 @@ def _fit_energies(bricks: list[Members], truths: list[Truth], profile: Profile, 
         if measured and truth.origins is not None:
             true = truth.origins.energy[shower]
         else:  # what the library would make of all the shower's true tracks
-            true = rough.energy * np.bincount(truth.shower[truth.shower >= 0])[shower] * rough.variances[:, 1]
+            true = rough.energy * np.bincount(truth.shower[truth.shower >= 0])[shower] * rough.variances[:, PER_TRACK]
         parts.append([column[true > 0] for column in (*rough, true)])
     *columns, true = map(np.concatenate, zip(*parts, strict=True))
     return fit_energy(Estimate(*columns), true, measured=measured)

@@ -2,18 +2,8 @@
 
 from emshower.physics.simulate.brick import draw_films, fill_brick
 from emshower.physics.simulate.particles import draw_particles, part_of
-from emshower.physics.simulate.placing import place_muons, place_showers
-from emshower.physics.simulate.scanning import fake_tracks, measure
+from emshower.physics.simulate.placing import place_showers
+from emshower.physics.simulate.scanning import measure
 from emshower.physics.simulate.tables import join_tracks
 
-__all__ = [
-    "draw_films",
-    "draw_particles",
-    "fake_tracks",
-    "fill_brick",
-    "join_tracks",
-    "measure",
-    "part_of",
-    "place_muons",
-    "place_showers",
-]
+__all__ = ["draw_films", "draw_particles", "fill_brick", "join_tracks", "measure", "part_of", "place_showers"]

@@ -5,11 +5,11 @@ import numpy as np
 from emshower.data.errors import InputError
 from emshower.data.library import Library, Volume
 from emshower.data.simulation import TrueFilms
-from emshower.data.tracks import BACKGROUND, Brick, Tracks, Truth
+from emshower.data.tracks import Brick, Tracks, Truth
 from emshower.physics.simulate.particles import draw_particles, part_of
 from emshower.physics.simulate.placing import place_muons, place_showers
 from emshower.physics.simulate.scanning import fake_chi2, fake_tracks, measure, true_chi2
-from emshower.physics.simulate.tables import Labelled, join_tracks, take_tracks
+from emshower.physics.simulate.tables import Labelled, as_background, join_tracks, take_tracks
 from emshower.settings.simulation import Scenario
 
 
@@ -37,12 +37,8 @@ def _true_tracks(
 ) -> Labelled:
     pool = part_of(showers, role)
     size, energy = np.diff(showers.offsets)[pool], showers.energy[pool]
-    pool = pool[
-        (size >= scenario.min_tracks)
-        & (size <= scenario.max_tracks)
-        & (energy >= scenario.min_energy)
-        & (energy <= scenario.max_energy)
-    ]
+    fits = (size >= scenario.min_tracks) & (size <= scenario.max_tracks)
+    pool = pool[fits & (energy >= scenario.min_energy) & (energy <= scenario.max_energy)]
     particles = draw_particles(pool, scenario.showers + int(rng.integers(scenario.extra_showers + 1)), rng)
     films = start_films(scenario.films, scenario.start_depth)
     placed = place_showers(showers, particles, volume, rng, margin=scenario.margin, start_films=films)
@@ -50,20 +46,12 @@ def _true_tracks(
         return placed
     if muons is None or muons.films < scenario.films:
         raise InputError(f"simulate.muons: needs a muon library of {scenario.films} films; make one, or set it to 0")
-    crossing = place_muons(
-        muons,
-        part_of(muons, role),
-        volume,
-        rng,
-        density=scenario.muons,
-        showers=scenario.muon_showers,
-        min_tracks=scenario.muon_shower_tracks,
-    )
-    return join_tracks([placed, crossing])
+    return join_tracks([placed, place_muons(muons, part_of(muons, role), volume, scenario, rng)])
 
 
 def _misaligned(tracks: Tracks, films: TrueFilms, film: int, scenario: Scenario) -> Tracks:
-    dx, dy, angle, dtx, dty = (float(column[film]) for column in films[2:])
+    columns = (films.dx, films.dy, films.rotation, films.dtx, films.dty)
+    dx, dy, angle, dtx, dty = (float(column[film]) for column in columns)
     if not any((dx, dy, angle, dtx, dty)):
         return tracks
     sin, cos = float(np.sin(angle)), float(np.cos(angle))
@@ -83,7 +71,7 @@ def _scan_film(true: Labelled, fakes: Tracks, scenario: Scenario, rng: np.random
     if scenario.chi2:
         tracks = tracks._replace(chi2=true_chi2(len(tracks.x), rng))
         fakes = fakes._replace(chi2=fake_chi2(len(fakes.x), rng))
-    tracks, truth = join_tracks([(tracks, truth), (fakes, Truth(np.full(len(fakes.x), BACKGROUND, np.int32)))])
+    tracks, truth = join_tracks([(tracks, truth), as_background(fakes)])
     # Row order must not give the truth away.
     return take_tracks(tracks, truth, rng.permutation(len(tracks.x)))
 
@@ -94,13 +82,13 @@ def fill_brick(
     """The scanned tracks of the given films, film by film, from the library particles of `role`."""
     volume = Volume(np.where(films.lost, np.nan, films.z).astype(np.float32), 0, scenario.width, 0, scenario.height)
     true, truth = _true_tracks(scenario, volume, showers, muons, role, rng)
-    place = np.searchsorted(films.z.astype(np.float32), true.z).astype(np.int16)
-    by_film = np.split(np.argsort(place, kind="stable"), np.cumsum(np.bincount(place, minlength=len(films.z))))
+    film_of = np.searchsorted(films.z.astype(np.float32), true.z).astype(np.int16)
+    by_film = np.split(np.argsort(film_of, kind="stable"), np.cumsum(np.bincount(film_of, minlength=len(films.z))))
     fake_counts = rng.poisson(scenario.fakes * scenario.width * scenario.height / 1e6, len(films.z)) * ~films.lost
 
     # Pages that the efficiency leaves unwritten cost no memory.
-    room, used = len(true.x) + fake_counts.sum(), 0
-    columns, shower = [np.empty(room, np.float32) for _ in range(5 + scenario.chi2)], np.empty(room, np.int32)
+    most, used = len(true.x) + fake_counts.sum(), 0
+    columns, shower = [np.empty(most, np.float32) for _ in range(5 + scenario.chi2)], np.empty(most, np.int32)
     for film in np.flatnonzero(~films.lost).tolist():
         fakes = fake_tracks(fake_counts[film], films.z[film], volume, scenario.response.acceptance, rng)
         tracks, labels = _scan_film(take_tracks(true, Truth(truth.shower), by_film[film]), fakes, scenario, rng)

@@ -5,8 +5,8 @@ import numpy as np
 from emshower.data.arrays import I64, Ints
 from emshower.data.errors import InputError
 from emshower.data.library import Library
+from emshower.data.tracks import MUON
 
-MUON = 13
 # Particles are dealt out in this order. Ten is coprime to the three kinds that a shower library fires in turn.
 DEAL = ("train", "test", "validation", "train", "test", "validation", "train", "test", "train", "train")
 

@@ -9,33 +9,34 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I64, Floats, Ints, Points
 from emshower.data.library import Library, Volume
-from emshower.data.tracks import BACKGROUND, Origins, Tracks, Truth
-from emshower.physics.simulate.particles import MUON, draw_particles, parent_of, spans
-from emshower.physics.simulate.tables import Labelled, join_tracks, take_tracks
+from emshower.data.tracks import BACKGROUND, MUON, PHOTON, Origins, Tracks, Truth
+from emshower.physics.simulate.particles import draw_particles, parent_of, spans
+from emshower.physics.simulate.tables import Labelled, as_background, join_tracks, take_tracks
+from emshower.settings.simulation import Scenario
 
-PHOTON = 22
+Span = tuple[int, int]  # the first and the last
 MUONS_AT_ONCE = 4096  # keeps the temporary arrays in the processor's cache
 
 
 class _Grid(NamedTuple):
-    """The evenly spaced stack nearest to a volume's films, and how far each real film lies behind its place."""
+    """The evenly spaced stack nearest to a volume's films, and how far each real film lies behind its own."""
 
     front: float
     pitch: float
     scale: float  # of the library's lengths; scaling them all alike keeps every slope
     residual: F64
 
-    def z(self, place: Floats) -> F64:
-        """The z at a place in the stack, which may lie between films."""
-        return self.front + self.pitch * place + np.interp(place, np.arange(len(self.residual)), self.residual)
+    def z(self, film: Floats) -> F64:
+        """The z at a film number, which may be a fraction."""
+        return self.front + self.pitch * film + np.interp(film, np.arange(len(self.residual)), self.residual)
 
 
 def _grid(library: Library, volume: Volume) -> _Grid:
-    place = np.flatnonzero(np.isfinite(volume.film_z))
-    z = volume.film_z[place].astype(np.float64)
-    pitch = np.polyfit(place, z, 1)[0] if len(place) > 1 else library.pitch
-    front = float(np.mean(z - pitch * place))
-    residual = np.interp(np.arange(len(volume.film_z)), place, z - front - pitch * place)
+    film = np.flatnonzero(np.isfinite(volume.film_z))
+    z = volume.film_z[film].astype(np.float64)
+    pitch = np.polyfit(film, z, 1)[0] if len(film) > 1 else library.pitch
+    front = float(np.mean(z - pitch * film))
+    residual = np.interp(np.arange(len(volume.film_z)), film, z - front - pitch * film)
     return _Grid(front, pitch, pitch / library.pitch, residual)
 
 
@@ -86,13 +87,7 @@ def _origins(library: Library, poses: _Poses, at: Points, z: F64, pdg: Ints) -> 
 
 
 def place_showers(
-    library: Library,
-    particles: Ints,
-    volume: Volume,
-    rng: np.random.Generator,
-    *,
-    margin: float,
-    start_films: tuple[int, int],
+    library: Library, particles: Ints, volume: Volume, rng: np.random.Generator, *, margin: float, start_films: Span
 ) -> Labelled:
     """One shower for each of `particles`, turned at random about z and starting `margin` or more from the sides.
 
@@ -114,7 +109,7 @@ def place_showers(
 
 def wrapped(x: Floats, y: Floats, volume: Volume) -> tuple[F32, F32]:
     """What leaves through one side comes back through the other, which keeps the flux even up to the edges."""
-    x_min, x_max, y_min, y_max = map(float, volume[1:])
+    x_min, x_max, y_min, y_max = map(float, (volume.x_min, volume.x_max, volume.y_min, volume.y_max))
     x, y = x_min + (x - x_min) % max(x_max - x_min, 1), y_min + (y - y_min) % max(y_max - y_min, 1)
     return x.astype(np.float32, copy=False), y.astype(np.float32, copy=False)
 
@@ -122,7 +117,7 @@ def wrapped(x: Floats, y: Floats, volume: Volume) -> tuple[F32, F32]:
 def _through(library: Library, muons: _Poses, volume: Volume, grid: _Grid) -> Labelled:
     tracks, _ = _lay(library, muons, volume, grid)
     x, y = wrapped(tracks.x, tracks.y, volume)
-    return tracks._replace(x=x, y=y), Truth(np.full(len(x), BACKGROUND, np.int32))
+    return as_background(tracks._replace(x=x, y=y))
 
 
 def _muon_showers(library: Library, muons: _Poses, volume: Volume, grid: _Grid, min_tracks: int) -> Labelled:
@@ -130,9 +125,9 @@ def _muon_showers(library: Library, muons: _Poses, volume: Volume, grid: _Grid, 
     entry, muon = spans(muons.entry + 1, np.bincount(parent_of(library))[muons.entry] - 1)
     poses = muons.take(muon)
     # A muon's own tracks come first in its entry, film by film; the nearest one points at the interaction.
-    place = -library.depth[entry].astype(np.float64) / library.pitch
-    row = library.offsets[poses.entry] + np.clip(np.rint(place), 0, np.diff(library.offsets)[poses.entry] - 1)
-    row, z = row.astype(np.int64), grid.z(place)
+    film = -library.depth[entry].astype(np.float64) / library.pitch
+    row = library.offsets[poses.entry] + np.clip(np.rint(film), 0, np.diff(library.offsets)[poses.entry] - 1)
+    row, z = row.astype(np.int64), grid.z(film)
     lever = z - grid.front - grid.pitch * library.layer[row]
     local = (library.x + 1j * library.y)[row] * grid.scale + (library.tx + 1j * library.ty)[row] * lever
     unwrapped = poses.start + local * poses.turn
@@ -148,27 +143,19 @@ def _muon_showers(library: Library, muons: _Poses, volume: Volume, grid: _Grid, 
     return tracks, Truth(label[truth.shower], origins)
 
 
-def place_muons(
-    library: Library,
-    particles: Ints,
-    volume: Volume,
-    rng: np.random.Generator,
-    *,
-    density: float,
-    showers: bool,
-    min_tracks: int,
-) -> Labelled:
-    """`density` muons per mm^2 on every film, drawn from the pool `particles`, with their knock-on electrons.
+def place_muons(library: Library, pool: Ints, volume: Volume, scenario: Scenario, rng: np.random.Generator) -> Labelled:
+    """The scenario's muons on every film, drawn from `pool`, with their knock-on electrons.
 
-    An interaction that leaves `min_tracks` tracks or more is a true shower with particle code 13; the muon's own
-    tracks stay background. Without `showers`, muons that have such an interaction are left out.
+    An interaction that leaves `muon_shower_tracks` or more is a true shower with the particle code MUON; the muon's own
+    tracks stay background. Without `muon_showers`, muons that have such an interaction are left out.
     """
-    if not showers:
+    min_tracks = scenario.muon_shower_tracks
+    if not scenario.muon_showers:
         parent = parent_of(library)
         large = (parent != np.arange(len(parent))) & (np.diff(library.offsets) >= min_tracks)
-        particles = np.setdiff1d(particles, parent[large])
-    count = rng.poisson(density * (volume.x_max - volume.x_min) * (volume.y_max - volume.y_min) / 1e6)
-    muons = _scatter(draw_particles(particles, count, rng), np.zeros(count, np.int64), volume, 0, rng)
+        pool = np.setdiff1d(pool, parent[large])
+    count = rng.poisson(scenario.muons * (volume.x_max - volume.x_min) * (volume.y_max - volume.y_min) / 1e6)
+    muons = _scatter(draw_particles(pool, count, rng), np.zeros(count, np.int64), volume, 0, rng)
     grid = _grid(library, volume)
     batches = np.array_split(np.arange(count), count // MUONS_AT_ONCE + 1)
     parts = [_through(library, muons.take(batch), volume, grid) for batch in batches]

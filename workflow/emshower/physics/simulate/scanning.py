@@ -43,21 +43,20 @@ def measure(tracks: Tracks, truth: Truth, response: Response, rng: np.random.Gen
     seen &= ~hidden_tracks(tracks, response.merge_distance, response.merge_angle)
     tracks, truth = take_tracks(tracks, truth, seen)
 
-    noise = rng.standard_normal((5, len(tracks.x)), np.float32)
-    noise[:2] *= response.position_error
-    noise[2:] *= response.slope_error
+    dx, dy = rng.standard_normal((2, len(tracks.x)), np.float32) * np.float32(response.position_error)
+    dtx, dty, along = rng.standard_normal((3, len(tracks.x)), np.float32) * np.float32(response.slope_error)
     # An even error, and a second one along the slope that makes the total 1 + 4 x slope times as large.
     slope = np.maximum(np.hypot(tracks.tx, tracks.ty), 1e-6)
-    stretch = 1 + noise[4] * np.sqrt(SLOPE_ERROR_GROWTH * (2 / slope + SLOPE_ERROR_GROWTH))
-    tx, ty = tracks.tx * stretch + noise[2], tracks.ty * stretch + noise[3]
-    tracks = tracks._replace(x=tracks.x + noise[0], y=tracks.y + noise[1], tx=tx, ty=ty)
+    stretch = 1 + along * np.sqrt(SLOPE_ERROR_GROWTH * (2 / slope + SLOPE_ERROR_GROWTH))
+    tx, ty = tracks.tx * stretch + dtx, tracks.ty * stretch + dty
+    tracks = tracks._replace(x=tracks.x + dx, y=tracks.y + dy, tx=tx, ty=ty)
     return take_tracks(tracks, truth, np.hypot(tx, ty) < response.acceptance)
 
 
 def fake_tracks(count: int, z: float, volume: Volume, acceptance: float, rng: np.random.Generator) -> Tracks:
     """Chance coincidences on one film: even in position, and even in slope within the acceptance."""
     x, y, radius, azimuth = rng.random((4, count), np.float32)
-    x_min, x_max, y_min, y_max = map(float, volume[1:])
+    x_min, x_max, y_min, y_max = map(float, (volume.x_min, volume.x_max, volume.y_min, volume.y_max))
     radius, azimuth = float(acceptance) * np.sqrt(radius), 2 * np.pi * azimuth
     x, y = x_min + (x_max - x_min) * x, y_min + (y_max - y_min) * y
     return Tracks(x, y, np.full(count, z, np.float32), radius * np.cos(azimuth), radius * np.sin(azimuth))

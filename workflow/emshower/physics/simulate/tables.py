@@ -5,14 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from emshower.data.arrays import Ints, Mask
-from emshower.data.tracks import Origins, Tracks, Truth, unknown_origins
+from emshower.data.tracks import BACKGROUND, Origins, Tracks, Truth, coordinates, unknown_origins
 
 Labelled = tuple[Tracks, Truth]
 
 
+def as_background(tracks: Tracks) -> Labelled:
+    return tracks, Truth(np.full(len(tracks.x), BACKGROUND, np.int32))
+
+
 def take_tracks(tracks: Tracks, truth: Truth, index: Ints | Mask) -> Labelled:
     """Some of the tracks; every origin stays."""
-    x, y, z, tx, ty = (column[index] for column in (tracks.x, tracks.y, tracks.z, tracks.tx, tracks.ty))
+    x, y, z, tx, ty = (column[index] for column in coordinates(tracks))
     chi2 = None if tracks.chi2 is None else tracks.chi2[index]
     return Tracks(x, y, z, tx, ty, chi2), truth._replace(shower=truth.shower[index])
 

@@ -10,12 +10,12 @@ from emshower.data.stack import BaseTracks, Geometry, Stack
 from emshower.physics.brick.volume import phase_density
 from emshower.physics.compute.gathering import take_links
 from emshower.physics.compute.grid import close_pairs
-from emshower.physics.compute.kernels import bare_kernel, inline, kernel, spread
+from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.tracking.pairs import LEVER, MISS, RESOLUTION
 from emshower.settings.reconstruction import NeighbourSettings
 
 SETTLED = 0.04  # a link with less scatter than this is stiff; if mutual, it is not reopened for one across a gap
-SPURNED = 8.0  # how much worse a link ranks once its other end has chosen another track
+ONE_SIDED_PENALTY = 8.0  # how much worse a link ranks once its other end has chosen another track
 STIFF_GAP = 8  # films that a stiff track may skip, so that muons stay in one piece
 STIFF_SCATTER = 0.025
 WORTH_WIDENING = 1.3
@@ -30,6 +30,13 @@ class _Ends(NamedTuple):
     cost: F32
     stiff: Mask
     grade: U8  # 0 once settled
+
+
+class _Rule(NamedTuple):
+    gap: int  # films
+    limit: float  # on the scatter
+    least: int  # the grade that both ends need
+    anchor: int  # the grade that one of them needs where the link skips a scanned film
 
 
 def find_links(stack: Stack, settings: NeighbourSettings) -> Links:
@@ -60,25 +67,25 @@ def link_tracks(
     )
     spread(_clear_ends, count, after, before, grain=2**16)
 
-    def sweep(gap: int, limit: float, least: int, anchor: int) -> None:
-        spread(_sweep, max(films - gap, 0), tracks, geometry, after, before, gap, limit, least, anchor, grain=3)
+    def sweep(rule: _Rule) -> None:
+        spread(_sweep, max(films - rule.gap, 0), tracks, geometry, after, before, rule, grain=3)
 
     widest = widest_scatter(geometry, settings, density) if films > 1 else 1.0
     for gap in range(1, settings.max_gap + 1):
-        sweep(gap, widest / gap, OPEN, OPEN if lone_gaps else ANCHORED)  # as many chance pairs at every gap
+        sweep(_Rule(gap, widest / gap, OPEN, OPEN if lone_gaps else ANCHORED))  # as many chance pairs at every gap
         if gap < settings.max_gap or not lone_gaps:
             spread(_grade_ends, count, after, before, grain=2**14)
     if not lone_gaps and films > 1:
         for gap in range(settings.max_gap + 1, STIFF_GAP + 1):
-            sweep(gap, min(STIFF_SCATTER, widest / 2), STIFF, STIFF)
+            sweep(_Rule(gap, min(STIFF_SCATTER, widest / 2), STIFF, STIFF))
         # Where muons made most of the density, the tracks that they leave can be linked more widely.
         wider = widest_scatter(geometry, settings, density * max(np.count_nonzero(after.grade) / max(count, 1), 0.01))
         if wider > WORTH_WIDENING * widest:
-            sweep(1, wider, OPEN, OPEN)
+            sweep(_Rule(1, wider, OPEN, OPEN))
     return after.partner, before.partner
 
 
-@bare_kernel
+@kernel
 def _clear_ends(start: int, stop: int, after: _Ends, before: _Ends) -> None:
     for ends in (after, before):
         partner, cost, stiff, grade = ends.partner[start:], ends.cost[start:], ends.stiff[start:], ends.grade[start:]
@@ -95,26 +102,22 @@ def _linked_rows(start: int, stop: int, following: I32, preceding: I32) -> I32:
     return rows[:count].copy()
 
 
-@inline
-def _grade(i: int, mine: _Ends, other: _Ends) -> None:
-    mine.grade[i] = OPEN + (other.partner[i] >= 0) + other.stiff[i]
-    if mine.partner[i] >= 0:
-        if other.partner[mine.partner[i]] != i:
-            mine.cost[i] *= SPURNED
-        elif mine.stiff[i]:
-            mine.grade[i] = 0
-
-
-@bare_kernel
+@kernel
 def _grade_ends(start: int, stop: int, after: _Ends, before: _Ends) -> None:
-    following, preceding = after.partner[start:], before.partner[start:]
-    for k in range(stop - start):
-        if max(following[k], preceding[k]) >= 0:
-            _grade(start + k, after, before)
-            _grade(start + k, before, after)
+    """Settle the stiff mutual links, and penalise those whose other end chose another base track."""
+    for mine, other in ((after, before), (before, after)):
+        partner, cost, stiff, grade = mine
+        other_partner, other_stiff = other.partner, other.stiff
+        for i in range(np.uint64(start), np.uint64(stop)):
+            grade[i] = OPEN + (other_partner[i] >= 0) + other_stiff[i]
+            if partner[i] >= 0:
+                if other_partner[partner[i]] != i:
+                    cost[i] *= ONE_SIDED_PENALTY
+                elif stiff[i]:
+                    grade[i] = 0
 
 
-@bare_kernel
+@kernel
 def _at_least(grade: U8, start: int, stop: int, level: int, rows: U32) -> Whole:
     """Write the rows with at least this grade, and count them. High grades are rare, so whole blocks are skipped."""
     count = np.uint64(0)
@@ -131,45 +134,32 @@ def _at_least(grade: U8, start: int, stop: int, level: int, rows: U32) -> Whole:
 
 @kernel
 def _sweep(
-    start: int,
-    stop: int,
-    tracks: BaseTracks,
-    geometry: Geometry,
-    after: _Ends,
-    before: _Ends,
-    gap: int,
-    limit: float,
-    least: int,
-    anchor: int,
+    start: int, stop: int, tracks: BaseTracks, geometry: Geometry, after: _Ends, before: _Ends, rule: _Rule
 ) -> None:
-    """Link each film to the one `gap` later, within the scatter `limit`.
-
-    Both ends need the grade `least`, and where the link skips a scanned film, one of them needs `anchor`.
-    """
+    """Link each film to the one `rule.gap` later."""
+    gap, limit, least, anchor = rule
     first, most = tracks.first, 0
     for film in range(len(first) - 1):
         most = max(most, first[film + 1] - first[film])
     tails, heads = np.empty(most + 1, np.uint32), np.empty(most + 1, np.uint32)
     bend = limit * np.sqrt(gap)
+    reach = bend * LEVER * geometry.pitch * gap
     for film in range(start, stop):
         missed = 0
         for between in range(film + 1, film + gap):
             missed += geometry.scanned[between]
         z, strict = (geometry.film_z[film] + geometry.film_z[film + gap]) / 2.0, anchor if missed else least
         for turn in range(1 + (strict > least)):
-            up = tails[: _at_least(after.grade, first[film], first[film + 1], least if turn else strict, tails)]
-            down = heads[
-                : _at_least(before.grade, first[film + gap], first[film + gap + 1], strict if turn else least, heads)
-            ]
+            ups = _at_least(after.grade, first[film], first[film + 1], least if turn else strict, tails)
+            downs = _at_least(before.grade, first[film + gap], first[film + gap + 1], strict if turn else least, heads)
+            up, down = tails[:ups], heads[:downs]
             few, many, few_ends, many_ends = (down, up, before, after) if turn else (up, down, after, before)
             if len(few):
-                pairs, sums = close_pairs(
-                    tracks, few, many, z, bend * LEVER * geometry.pitch * gap, bend, geometry.width
-                )
+                pairs, sums = close_pairs(tracks, few, many, z, reach, bend, geometry.width)
                 _offer(pairs, sums, few_ends, many_ends, limit, gap * gap / MISS ** (missed / 2))
 
 
-@bare_kernel
+@kernel
 def _offer(pairs: U32, sums: F32, first_ends: _Ends, second_ends: _Ends, limit: float, weight: float) -> None:
     """Each end keeps the cheapest link that it is offered."""
     for k in range(len(sums)):

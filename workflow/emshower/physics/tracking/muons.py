@@ -1,4 +1,4 @@
-"""Recognise the tracks of through-going particles."""
+"""Recognise the base tracks of through-going particles."""
 
 import numpy as np
 
@@ -14,36 +14,38 @@ EDGE_FILMS = 3  # a through-going track may be missed in this many films at eith
 FEWEST_TRACKS = 5  # of one that clips a corner
 BEAM_WIDTH = 0.01  # in slope
 BEAM_MUONS, BEAM_SHARE = 30, 0.005  # so many through-going tracks within that width, and this share of all, are a beam
-PIECE = 12  # films; a shorter tracklet along the beam may still be given to a shower
-STRANGER = 0.04  # in slope, from a muon's own direction
+PIECE = 12  # films; a shorter linked track along the beam may still be given to a shower
+OUTLIER = 0.04  # in slope, from a muon's own direction
 
 
 def find_muons(links: Links, linked: LinkedTracks, settings: ChainSettings) -> tuple[Muons, Mask]:
-    """The muons, and which tracklets are muons or may be pieces of them."""
+    """The muons, and which linked tracks are muons or may be pieces of them."""
     through, chord = _through_going(linked, links.geometry, settings), _chords(links.tracks, linked)
     aside = through | _in_beam(chord, linked, through, settings)
     share = linked.length[aside].sum() / links.geometry.film_tracks.sum()
     rows = _own_tracks(links.tracks, linked.number, chord, through | (aside & (linked.length >= PIECE)))
-    return Muons(take_tracks(links.tracks, rows), gather(links.place, rows), int(through.sum()), float(share)), aside
+    return Muons(
+        take_tracks(links.tracks, rows), gather(links.stack_row, rows), int(through.sum()), float(share)
+    ), aside
 
 
 def _through_going(linked: LinkedTracks, geometry: Geometry, settings: ChainSettings) -> Mask:
-    """Stiff tracklets that enter from outside, and either leave again or cross more films than an electron survives."""
-    leaves = (linked.room_after <= EDGE_FILMS) & (linked.length >= FEWEST_TRACKS)
+    """Stiff tracks that enter from outside, and either leave again or cross more films than an electron survives."""
+    leaves = (linked.films_downstream <= EDGE_FILMS) & (linked.length >= FEWEST_TRACKS)
     leaves &= len(geometry.film_z) >= settings.muon_films
-    enters = (linked.room_before <= EDGE_FILMS) & (linked.scatter <= settings.muon_scatter)
+    enters = (linked.films_upstream <= EDGE_FILMS) & (linked.scatter <= settings.muon_scatter)
     return enters & (leaves | (linked.length >= settings.muon_films))
 
 
 def _chords(tracks: BaseTracks, linked: LinkedTracks) -> F32:
-    """Rows of the two slopes from each tracklet's first track to its last."""
+    """Rows of the two slopes from each linked track's first base track to its last."""
     head, tail = linked.head, linked.tail
     span = np.maximum(tracks.z[tail] - tracks.z[head], 1)
     return np.column_stack([(along[tail] - along[head]) / span for along in (tracks.x, tracks.y)])
 
 
 def _in_beam(chord: F32, linked: LinkedTracks, through: Mask, settings: ChainSettings) -> Mask:
-    """Stiff tracklets parallel to many through-going ones: pieces of muons that were mistaken for their neighbours."""
+    """Stiff tracks parallel to many through-going ones: pieces of muons that were mistaken for their neighbours."""
     if through.sum() < BEAM_MUONS:
         return through
     column, row = np.floor(chord.T / BEAM_WIDTH).astype(np.int64) % 512
@@ -54,9 +56,9 @@ def _in_beam(chord: F32, linked: LinkedTracks, through: Mask, settings: ChainSet
 
 @kernel
 def _own_tracks(tracks: BaseTracks, number: I32, chord: F32, muon: Mask) -> I32:
-    """The muons' tracks, without the strangers that their tracklets picked up in crossing a shower."""
+    """The muons' base tracks, without the outliers that they picked up in crossing a shower."""
     rows, count = np.empty(len(number) + 1, np.int32), 0
     for i, t in enumerate(number):
         rows[count] = i
-        count += muon[t] and norm(tracks.tx[i] - chord[t, 0], tracks.ty[i] - chord[t, 1]) < STRANGER
+        count += muon[t] and norm(tracks.tx[i] - chord[t, 0], tracks.ty[i] - chord[t, 1]) < OUTLIER
     return rows[:count].copy()

@@ -1,8 +1,8 @@
-"""What two tracks say about each other."""
+"""What two base tracks say about each other."""
 
 import numpy as np
 
-from emshower.data.arrays import Real
+from emshower.data.arrays import F32, Real
 from emshower.data.stack import BaseTracks
 from emshower.physics.compute.kernels import inline
 
@@ -22,10 +22,8 @@ def project(tracks: BaseTracks, i: int, z: Real) -> tuple[float, float]:
 def midplane_offset(tracks: BaseTracks, a: int, b: int) -> tuple[float, float]:
     """From track `a` to track `b` in the plane midway between them, in um."""
     half = (tracks.z[b] - tracks.z[a]) / 2
-    return (
-        tracks.x[b] - tracks.x[a] - (tracks.tx[a] + tracks.tx[b]) * half,
-        tracks.y[b] - tracks.y[a] - (tracks.ty[a] + tracks.ty[b]) * half,
-    )
+    dx, dy = tracks.x[b] - tracks.x[a], tracks.y[b] - tracks.y[a]
+    return dx - (tracks.tx[a] + tracks.tx[b]) * half, dy - (tracks.ty[a] + tracks.ty[b]) * half
 
 
 @inline
@@ -48,8 +46,8 @@ def scatter(tracks: BaseTracks, a: int, b: int, gap: int, pitch: float) -> float
 
 
 @inline
-def link_evidence(link_scatter: float, gap: int, missed: int, pitch: float, background: float) -> float:
-    """Log likelihood ratio of a link against a chance pair, for `background` tracks per um^2 and slope squared.
+def log_likelihood_ratio(link_scatter: float, gap: int, missed: int, pitch: float, background: float) -> float:
+    """Of a link against a chance pair, for `background` tracks per um^2 and slope squared.
 
     True links are spread evenly over about 3.5 units of log(scatter), in four dimensions.
     """
@@ -60,13 +58,13 @@ def link_evidence(link_scatter: float, gap: int, missed: int, pitch: float, back
 @inline
 def band(tracks: BaseTracks, film: int, y: float, reach: float) -> tuple[int, int]:
     """The rows of a film that lie within `reach` of `y`."""
-    return _first_above(tracks, film, y - reach), _first_above(tracks, film, y + reach)
+    ys, start, stop = tracks.y, tracks.first[film], tracks.first[film + 1]
+    return _first_above(ys, start, stop - start, y - reach), _first_above(ys, start, stop - start, y + reach)
 
 
 @inline
-def _first_above(tracks: BaseTracks, film: int, y: float) -> int:
-    low, count = tracks.first[film], tracks.first[film + 1] - tracks.first[film]
+def _first_above(ys: F32, low: int, count: int, y: float) -> int:
     while count > 0:
         half = (count + 1) // 2
-        low, count = low + half * (tracks.y[low + half - 1] < y), count - half
+        low, count = low + half * (ys[low + half - 1] < y), count - half
     return low

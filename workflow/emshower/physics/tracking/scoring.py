@@ -12,10 +12,11 @@ from emshower.data.stack import Geometry
 from emshower.data.tracks import BACKGROUND, Truth
 from emshower.physics.learning.boosting import fit_calibration, fit_forest, thin
 from emshower.physics.learning.field import agree
-from emshower.physics.learning.forest import calibrated, log_odds, logistic
-from emshower.physics.tracking.features import CHI2, NAMES
+from emshower.physics.learning.forest import calibrated, columns_of, log_odds, logistic
+from emshower.physics.tracking.features import CHI2, feature_names
 from emshower.settings.reconstruction import ModelSettings, ScoreSettings
 
+Examples = Sequence[tuple[Features, Truth]]
 PITCH_TOLERANCE = 0.1
 DENSITY_TOLERANCE = 3.0  # times the densest training brick
 HARMLESS_DENSITY = 1.0  # per mm^2 per film; below it chance links are rare whatever the training saw
@@ -23,15 +24,10 @@ RECALL_WEIGHT = 2.0  # a lost core track costs more than a stray one, which clus
 RETRAIN = "retrain by running without --model, or with --train on bricks like this one"
 
 
-def train_tracks(
-    train: Sequence[tuple[Features, Truth]],
-    validation: Sequence[tuple[Features, Truth]],
-    settings: ModelSettings,
-    seed: int,
-) -> TrackModel:
+def train_tracks(train: Examples, validation: Examples, settings: ModelSettings, seed: int) -> TrackModel:
     """Fit on `train`; calibrate and choose the cut on `validation`. chi2 is used only if every brick has it."""
     names = min((features.names for features, _ in [*train, *validation]), key=len)
-    values, label = _table(train, len(names))
+    values, label = _table(train, names)
     if not label.any():
         raise InputError("the training bricks hold no linked shower tracks; check their truth column and their units")
     keep, weight = thin(label, np.random.default_rng(seed))
@@ -42,8 +38,8 @@ def train_tracks(
         options, rounds = options | {"max_depth": min(settings.depth + 4, 12)}, 1
     forest = fit_forest(values[keep], label[keep], weight, names, rounds, options)
 
-    values, label = _table(validation, len(names))
-    odds = log_odds(forest, values)
+    values, label = _table(validation, names)
+    odds = log_odds(forest, values, names)
     calibration = fit_calibration(odds, label)
     cut = best_cut(logistic(calibrated(odds, calibration)), label)
     volumes = [features.geometry for features, _ in train]
@@ -51,8 +47,8 @@ def train_tracks(
     return TrackModel(forest, calibration, cut, float(pitch), density)
 
 
-def _table(bricks: Sequence[tuple[Features, Truth]], columns: int) -> tuple[F32, Mask]:
-    values = np.concatenate([features.values[:, :columns] for features, _ in bricks])
+def _table(bricks: Examples, names: list[str]) -> tuple[F32, Mask]:
+    values = np.concatenate([features.values.take(columns_of(names, features.names), 1) for features, _ in bricks])
     return values, np.concatenate([truth.shower[features.row] != BACKGROUND for features, truth in bricks])
 
 
@@ -67,8 +63,9 @@ def best_cut(probability: F32, label: Mask) -> float:
 
 def check_suits(model: TrackModel, geometry: Geometry) -> None:
     """Refuse a brick too unlike those that the model learnt from."""
-    if len(model.forest.names) == len(NAMES) + len(CHI2) and not geometry.has_chi2:
+    if not geometry.has_chi2 and set(model.forest.names) & set(CHI2):
         raise InputError(f"the model needs a chi2 column, which this brick lacks; {RETRAIN}")
+    columns_of(model.forest.names, feature_names(geometry))
     if geometry.pitch and abs(geometry.pitch / model.pitch - 1) > PITCH_TOLERANCE:
         raise InputError(f"its pitch is {geometry.pitch:.0f} um, but the model's is {model.pitch:.0f} um; {RETRAIN}")
     if geometry.density > max(DENSITY_TOLERANCE * model.density, HARMLESS_DENSITY):
@@ -80,9 +77,9 @@ def check_suits(model: TrackModel, geometry: Geometry) -> None:
 def score_tracks(chains: Chains, features: Features, model: TrackModel, settings: ScoreSettings) -> Scores:
     """Each candidate's probability of belonging to a shower, and which are worth clustering."""
     check_suits(model, features.geometry)
-    odds = calibrated(log_odds(model.forest, features.values), model.calibration)
+    odds = calibrated(log_odds(model.forest, features.values, features.names), model.calibration)
     if settings.field:
         odds = agree(odds, np.arange(len(odds) + 1), np.zeros(len(odds), np.int32), chains.links, settings.coupling)
     probability, cut = logistic(odds), model.cut if isinstance(settings.cut, str) else settings.cut
-    before, after = (features.values[:, NAMES.index(f"{side}_scatter")] for side in ("previous", "next"))
+    before, after = (features.values[:, features.names.index(f"{side}_scatter")] for side in ("previous", "next"))
     return Scores(probability, (probability >= cut) & (np.minimum(before, after) <= settings.max_scatter), cut)
