@@ -116,9 +116,9 @@ def test_cell_sizes_are_measured(table):
         assert np.mean(np.abs(sizes(hits) / true - 1) < 0.15) > share
     lone = table[table.event == 0]
     assert np.mean(np.abs(sizes(lone) / true[lone.index] - 1) < 0.15) > 0.8
-    np.testing.assert_array_equal(sizes(table, [[28, 30], [0, 5]]), true)
+    np.testing.assert_array_equal(sizes(table, ((28, 30), (0, 5))), true)
     with pytest.raises(InputError, match="add a size for layer 0"):
-        sizes(table, [[28, 30]])
+        sizes(table, ((28, 30),))
 
 
 def in_cells(a, b):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from simulation_helpers import PERFECT, brick_of, bundled, volume
 
 from emshower import config
@@ -10,7 +11,6 @@ from emshower.data.tracks import BACKGROUND, Tracks, Truth
 from emshower.physics.simulate import draw_films, fill_brick, measure, part_of, place_showers
 from emshower.physics.simulate.placing import place_muons
 from emshower.physics.simulate.scanning import hidden_tracks
-from emshower.settings.simulation import Scenario
 
 
 @pytest.fixture
@@ -21,6 +21,10 @@ def rng():
 def placed(where, count=150, seed=0):
     library, rng = bundled("opera_showers"), np.random.default_rng(seed)
     return place_showers(library, np.arange(count), where, rng, margin=2e5, start_films=(2, 6))
+
+
+def muon_flux(density, showers):
+    return replace(config.load().simulate, muons=density, muon_showers=showers, muon_shower_tracks=20)
 
 
 def miss(tracks, rows, x, y, z):
@@ -54,9 +58,7 @@ def test_showers_start_at_their_origins(rng, pitch, spread):
 
 def test_a_wider_pitch_keeps_continuations_in_line(rng):
     library = bundled("opera_muons")
-    tracks, _ = place_muons(
-        library, [0], volume(pitch=1400), Scenario(muons=3e-6, muon_showers=True, muon_shower_tracks=20), rng
-    )
+    tracks, _ = place_muons(library, [0], volume(pitch=1400), muon_flux(3e-6, showers=True), rng)
     rows = np.arange(40)
     assert np.median(miss(tracks, rows, tracks.x[rows + 1], tracks.y[rows + 1], tracks.z[rows + 1])) < 4
 
@@ -72,9 +74,7 @@ def test_a_lost_film_removes_its_tracks_and_moves_no_other():
 def test_steep_muons_fill_a_small_volume_evenly(rng):
     library = bundled("opera_muons")
     pool = part_of(library, "train")
-    tracks, truth = place_muons(
-        library, pool, volume(side=1e4), Scenario(muons=40, muon_showers=False, muon_shower_tracks=20), rng
-    )
+    tracks, truth = place_muons(library, pool, volume(side=1e4), muon_flux(40, showers=False), rng)
     cells = np.histogramdd(np.c_[tracks.x, tracks.y, tracks.z], (2, 2, 2))[0]
     np.testing.assert_allclose(cells / (25 * 29), 40, rtol=0.1)
     assert (truth.shower == BACKGROUND).all()
@@ -82,9 +82,7 @@ def test_steep_muons_fill_a_small_volume_evenly(rng):
 
 def test_a_muons_shower_starts_on_the_muon_which_stays_background(rng):
     library, where = bundled("snd_muons"), volume(60, 1315, side=2e5)
-    tracks, truth = place_muons(
-        library, part_of(library, "test"), where, Scenario(muons=0.02, muon_showers=True, muon_shower_tracks=20), rng
-    )
+    tracks, truth = place_muons(library, part_of(library, "test"), where, muon_flux(0.02, showers=True), rng)
     origins = truth.origins
     assert len(origins.x) > 10 and set(origins.pdg) == {13} and origins.energy.min() >= 0.5
     assert np.bincount(truth.shower[truth.shower >= 0]).min() >= 20
@@ -110,7 +108,7 @@ def test_close_tracks_merge_as_by_brute_force(rng, distance):
 @pytest.mark.parametrize("slope", [0, 0.4])
 def test_efficiency_and_resolution_follow_the_response(rng, slope):
     zero = np.zeros(40_000, np.float32)
-    response = PERFECT._replace(efficiency=0.9, efficiency_loss=0.5, position_error=2, slope_error=0.003)
+    response = replace(PERFECT, efficiency=0.9, efficiency_loss=0.5, position_error=2, slope_error=0.003)
     tracks, truth = measure(Tracks(zero, zero, zero, zero, zero + slope), Truth(zero.astype(np.int32)), response, rng)
     assert len(truth.shower) / len(zero) == pytest.approx(0.9 - 0.5 * slope, abs=0.01)
     spreads = [column.std() for column in (tracks.x, tracks.y, tracks.tx, tracks.ty)]
