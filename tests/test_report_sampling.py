@@ -5,8 +5,8 @@ import pytest
 from workflow_helpers import tiny_bricks
 
 from emshower.config import load
+from emshower.data.alignment import Alignment
 from emshower.data.results import Reconstruction, Showers
-from emshower.data.stack import Alignment
 from emshower.physics.brick.alignment import aligned
 from emshower.physics.brick.films import stack_films
 from emshower.plots import calorimeter, listings

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from emshower.data.alignment import Alignment
 from emshower.data.library import Library
 from emshower.data.links import Chains, Cores, Features, Links, Scores
 from emshower.data.models import ShowerModel, TrackModel
 from emshower.data.results import Reconstruction
-from emshower.data.stack import Alignment, Stack
+from emshower.data.stack import Stack
 from emshower.data.tracks import Brick, Origins, Tracks
 from emshower.settings import Settings
 

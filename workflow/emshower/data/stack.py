@@ -48,17 +48,3 @@ class Stack(NamedTuple):
     geometry: Geometry
     rows: int  # input rows, duplicates and strays included
     duplicates: I32  # shape (n, 2): an input row that was left out, and the identical row that stands for it
-
-
-class Alignment(NamedTuple):
-    """Each film's measured residuals: micrometres, radians about the film's centre, and slopes."""
-
-    dx: F64
-    dy: F64
-    rotation: F64
-    dtx: F64
-    dty: F64
-    matches: I64  # stiff tracks that tie the film to the one before it
-    efficiency: F64  # NaN where too few tracks cross the film
-    applied: bool
-    verdict: str

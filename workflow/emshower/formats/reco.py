@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from emshower.data.alignment import Alignment
 from emshower.data.results import Showers
-from emshower.data.stack import Alignment, Geometry
+from emshower.data.stack import Geometry
 from emshower.formats import store
 
 KIND = "reco"

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from emshower.data.alignment import Alignment
 from emshower.data.errors import InputError
 from emshower.data.models import TrackModel
 from emshower.data.placement import Placement
 from emshower.data.results import Reconstruction, Showers
-from emshower.data.stack import Alignment, Stack
+from emshower.data.stack import Stack
 from emshower.formats import store
 from emshower.formats.reco import joined, read_reco
 from emshower.model import FILES

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from emshower.data.alignment import Alignment, corrected
 from emshower.data.arrays import F64, I32, I64, Floats, Mask
 from emshower.data.results import Reconstruction
-from emshower.data.stack import Alignment, BaseTracks, Stack
+from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import BACKGROUND
 from emshower.plots.bricks import BrickView
 from emshower.plots.description import Frame
@@ -101,10 +102,10 @@ def _corrected(tracks: BaseTracks, stack: Stack, alignment: Alignment) -> BaseTr
     """The tracks where reconstruction saw them. The kernel that moves whole films would cost numba's start-up."""
     if not alignment.applied:
         return tracks
-    dx, dy, rotation, dtx, dty = np.column_stack(alignment[:5])[tracks.film()].T
-    centre, turn = complex(stack.geometry.width, stack.geometry.height) / 2, np.exp(-1j * rotation)
-    place = (tracks.x - dx + 1j * (tracks.y - dy) - centre) * turn + centre
-    slope = (tracks.tx - dtx + 1j * (tracks.ty - dty)) * turn
+    film, centre = tracks.film(), complex(stack.geometry.width, stack.geometry.height) / 2
+    shift, slope_offset = (alignment.dx + 1j * alignment.dy)[film], (alignment.dtx + 1j * alignment.dty)[film]
+    turn = np.exp(-1j * alignment.rotation)[film]
+    place, slope = corrected(tracks.x + 1j * tracks.y, tracks.tx + 1j * tracks.ty, shift, slope_offset, turn, centre)
     return tracks._replace(x=place.real, y=place.imag, tx=slope.real, ty=slope.imag)
 
 

@@ -1,17 +1,19 @@
 """Measure each film's residual shift, rotation and slope offset from the stiff tracks that cross the brick."""
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from emshower.data.arrays import F64, U32, Points
-from emshower.data.stack import Alignment, BaseTracks, Geometry, Stack
+from emshower.data.alignment import Alignment, corrected
+from emshower.data.arrays import U32, Points
+from emshower.data.stack import BaseTracks, Geometry, Stack
 from emshower.physics.brick.efficiency import FEWEST_CROSSINGS, MAX_SCATTER, film_efficiency
-from emshower.physics.brick.residuals import add_up_steps
+from emshower.physics.brick.residuals import Residuals, add_up_steps
 from emshower.physics.compute.gathering import take_tracks
 from emshower.physics.compute.grid import close_pairs
-from emshower.physics.compute.kernels import each, kernel
+from emshower.physics.compute.kernels import each, inline, kernel
 from emshower.physics.tracking.chains import link_up
 from emshower.physics.tracking.links import find_links
 from emshower.physics.tracking.pairs import kink, midplane_offset, project
@@ -26,11 +28,23 @@ BANDS = 3
 PROBE = 5  # every fifth pair of films is tried first
 
 
+class PlateStep(NamedTuple):
+    """The plate-to-plate alignment of one film to the film before it."""
+
+    value: Residuals
+    error: Residuals
+    matches: float
+
+
+UNMEASURED = PlateStep(Residuals(0.0, 0.0, 0.0, 0.0, 0.0), Residuals(0.0, 0.0, 0.0, 0.0, 0.0), 0.0)
+_corrected = inline(corrected)
+
+
 def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
-    """Tie each film to the one before it, and add the steps up. The brick as a whole stays where it is."""
+    """Align each film to the one before it, and add the steps up. The brick as a whole stays where it is."""
     geometry = stack.geometry
     films, scanned = len(geometry.film_z), np.flatnonzero(geometry.scanned)
-    residuals, matches = np.zeros((5, films)), np.zeros(films, np.int64)
+    residuals, matches = np.zeros((len(Residuals._fields), films)), np.zeros(films, np.int64)
 
     def report(applied: bool, verdict: str) -> Alignment:
         dx, dy, rotation, dtx, dty = residuals
@@ -39,22 +53,30 @@ def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
     if not settings.enabled or len(scanned) < 2:
         return report(False, "switched off" if len(scanned) > 1 else "too few tracks to measure")
     neighbours = list(itertools.pairwise(scanned.tolist()))
-    ties = np.zeros((len(neighbours), 11))
-    probe = np.arange(len(neighbours)) % PROBE == 0
+
+    def align(pairs: list[tuple[int, int]]) -> dict[tuple[int, int], PlateStep]:
+        return dict(zip(pairs, each(lambda pair: _plate_to_plate(stack, *pair, settings), pairs), strict=True))
+
     # Most bricks with too few tracks show it in a few films, which spares searching the others.
-    for part in (probe, ~probe):
-        chosen = itertools.compress(neighbours, part)
-        ties[part] = np.reshape(each(lambda pair: _tie(stack, pair[0], pair[1], settings), chosen), (-1, 11))
-        if (ties[probe, 10] >= settings.min_matches).mean() < 0.3:
-            break
-    steps, errors, matches[scanned[1:]] = ties[:, :5], ties[:, 5:10], ties[:, 10]
+    found = align(neighbours[::PROBE])
+    if np.mean([step.matches >= settings.min_matches for step in found.values()]) >= 0.3:
+        found |= align([pair for pair in neighbours if pair not in found])
+    plates = [found.get(pair, UNMEASURED) for pair in neighbours]
+    steps, errors = np.array([step.value for step in plates]), np.array([step.error for step in plates])
+    matches[scanned[1:]] = [step.matches for step in plates]
     measured = matches[scanned[1:]] >= settings.min_matches
     if measured.mean() < 0.5:
         return report(False, "too few tracks to measure")
     steps[~measured] = 0
     residuals[:, scanned] = add_up_steps(steps, errors, geometry.film_z[scanned].astype(np.float64), measured)
     turn_tolerance = 2 * settings.shift_tolerance / np.hypot(geometry.width, geometry.height)
-    tolerance = np.array([*[settings.shift_tolerance] * 2, turn_tolerance, *[settings.slope_tolerance] * 2])
+    tolerance = Residuals(
+        dx=settings.shift_tolerance,
+        dy=settings.shift_tolerance,
+        rotation=turn_tolerance,
+        dtx=settings.slope_tolerance,
+        dty=settings.slope_tolerance,
+    )
     off = bool((np.abs(steps) > np.maximum(tolerance, SIGNIFICANCE * errors)).any())
     return report(off, "corrected" if off else "well aligned")
 
@@ -79,8 +101,8 @@ def aligned(stack: Stack, alignment: Alignment) -> Stack:
         return stack
     old, centre = stack.base_tracks, _centre(stack.geometry)
     new = BaseTracks._make([*map(np.empty_like, old[:-1]), old.first])
-    residuals = np.column_stack(alignment[:5])
-    each(lambda film: _move_film(old, film, -residuals[film], centre, new), range(len(residuals)))
+    films = list(map(Residuals, alignment.dx, alignment.dy, alignment.rotation, alignment.dtx, alignment.dty))
+    each(lambda film: _move_film(old, film, films[film], centre, new), range(len(films)))
     return stack._replace(base_tracks=new)
 
 
@@ -98,8 +120,7 @@ def _bands(stack: Stack, film: int, share: float, bands: int) -> U32:
     return np.concatenate([np.arange(*edge, dtype=np.uint32) for edge in edges])
 
 
-def _tie(stack: Stack, before: int, after: int, settings: AlignSettings) -> F64:
-    """The step from one film to the next (shift, rotation, slopes), its five errors, and its matches."""
+def _plate_to_plate(stack: Stack, before: int, after: int, settings: AlignSettings) -> PlateStep:
     geometry = stack.geometry
     rivals = geometry.density * (5 * settings.max_shift / 1000) ** 2
     share = min(MOST_TRACKS, MOST_COMPARISONS / rivals) / geometry.film_tracks[[before, after]].max()
@@ -110,14 +131,11 @@ def _tie(stack: Stack, before: int, after: int, settings: AlignSettings) -> F64:
         stack.base_tracks, up, down, float(z), 1.25 * settings.max_shift, 1.25 * settings.max_kink, geometry.width
     )
     if len(found) < settings.min_matches:
-        return np.zeros(11)
+        return UNMEASURED
     pairs = _describe_pairs(stack.base_tracks, found, z, centre)
     turns = int(settings.max_rotation * abs(centre) / BIN)
     start = _find_peak(pairs, settings.max_shift, BIN / abs(centre), turns)
-    return _refine_peak(
-        pairs,
-        *start,
-    )
+    return _refine_peak(pairs, *start)
 
 
 @kernel
@@ -154,9 +172,9 @@ def _find_peak(pairs: Points, reach: float, turn_step: float, turns: int) -> tup
 
 
 @kernel
-def _refine_peak(pairs: Points, shift: complex, rotation: float) -> F64:
+def _refine_peak(pairs: Points, shift: complex, rotation: float) -> PlateStep:
     """Least squares on the pairs near the peak. Only pairs beyond those that chance puts there count as matches."""
-    result, slopes = np.zeros(11), 0j
+    slopes, shift_error, turn_error, slope_error, matches = 0j, 0.0, 0.0, 0.0, 0.0
     for radius in (2 * BIN, 1.5 * BIN, BIN, BIN, BIN):
         count, around, place, offset, kinks, torque, inertia, offsets2, kinks2 = 0, 0, 0j, 0j, 0j, 0.0, 0.0, 0.0, 0.0
         for k in range(len(pairs)):
@@ -169,34 +187,37 @@ def _refine_peak(pairs: Points, shift: complex, rotation: float) -> F64:
                 torque, inertia = torque + (at.conjugate() * miss).imag, inertia + at.real**2 + at.imag**2
                 offsets2, kinks2 = offsets2 + square, kinks2 + (bend * bend.conjugate()).real
         if count < 3:
-            return np.zeros(11)
+            return UNMEASURED
         inertia += BIN**2 - (place * place.conjugate()).real / count
         turn = (torque - (place.conjugate() * offset).imag / count) / inertia
         shift, rotation, slopes = shift + (offset - 1j * turn * place) / count, rotation + turn, kinks / count
         spread, chance = np.sqrt(offsets2 / count / 2), around / 9
-        result[5] = result[6] = spread * np.sqrt(1 / count + (place * place.conjugate()).real / count**2 / inertia)
-        result[7] = spread / np.sqrt(inertia)
-        result[8] = result[9] = np.sqrt(max(kinks2 / count - (slopes * slopes.conjugate()).real, 0) / 2 / count)
-        result[10] = count - chance if count - chance > SIGNIFICANCE * np.sqrt(chance) else 0
-    result[0], result[1], result[2], result[3], result[4] = shift.real, shift.imag, rotation, slopes.real, slopes.imag
-    return result
+        shift_error = spread * np.sqrt(1 / count + (place * place.conjugate()).real / count**2 / inertia)
+        turn_error = spread / np.sqrt(inertia)
+        slope_error = np.sqrt(max(kinks2 / count - (slopes * slopes.conjugate()).real, 0) / 2 / count)
+        matches = count - chance if count - chance > SIGNIFICANCE * np.sqrt(chance) else 0
+    value = Residuals(shift.real, shift.imag, rotation, slopes.real, slopes.imag)
+    return PlateStep(value, Residuals(shift_error, shift_error, turn_error, slope_error, slope_error), matches)
 
 
 @kernel
-def _move_film(old: BaseTracks, film: int, change: F64, centre: complex, new: BaseTracks) -> None:
+def _move_film(old: BaseTracks, film: int, own: Residuals, centre: complex, new: BaseTracks) -> None:
     """Shift and turn one film. That barely disturbs the order in y, which an insertion sort restores."""
     start, stop = old.first[film], old.first[film + 1]
-    turn, shift = complex(np.cos(change[2]), np.sin(change[2])), complex(change[0], change[1])
+    turn = complex(np.cos(own.rotation), -np.sin(own.rotation))
+    shift, slope_offset = complex(own.dx, own.dy), complex(own.dtx, own.dty)
     source = np.empty(stop - start, np.int32)
     for i in range(start, stop):
-        y, at = np.float32(((complex(old.x[i], old.y[i]) + shift - centre) * turn + centre).imag), i
+        position, _ = _corrected(complex(old.x[i], old.y[i]), 0j, shift, slope_offset, turn, centre)
+        y, at = np.float32(position.imag), i
         while at > start and new.y[at - 1] > y:
             new.y[at], source[at - start], at = new.y[at - 1], source[at - start - 1], at - 1
         new.y[at], source[at - start] = y, i
     for at in range(start, stop):
         i = source[at - start]
-        new.x[at] = ((complex(old.x[i], old.y[i]) + shift - centre) * turn + centre).real
-        slope = complex(old.tx[i] + change[3], old.ty[i] + change[4]) * turn
+        position, slope = complex(old.x[i], old.y[i]), complex(old.tx[i], old.ty[i])
+        position, slope = _corrected(position, slope, shift, slope_offset, turn, centre)
+        new.x[at] = position.real
         new.z[at], new.tx[at], new.ty[at], new.row[at] = old.z[i], slope.real, slope.imag, old.row[i]
         if len(old.chi2):
             new.chi2[at] = old.chi2[i]

@@ -1,9 +1,21 @@
 """From the measured steps between neighbouring films to each film's own residuals."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from emshower.data.arrays import F64, Mask
 from emshower.physics.compute.kernels import kernel
+
+
+class Residuals(NamedTuple):
+    """Micrometres, radians and slopes. Arrays of steps and of their errors have these columns."""
+
+    dx: float
+    dy: float
+    rotation: float
+    dtx: float
+    dty: float
 
 
 def add_up_steps(steps: F64, errors: F64, z: F64, measured: Mask) -> F64:
@@ -18,13 +30,14 @@ def add_up_steps(steps: F64, errors: F64, z: F64, measured: Mask) -> F64:
     typical = np.median(errors, axis=0)
     size = np.sqrt(np.maximum(np.mean(steps**2, axis=0) - typical**2, 0.1 * typical**2))
 
-    def solve(design: F64, columns: list[int]) -> F64:
+    def solve(design: F64, *names: str) -> F64:
+        columns = [Residuals._fields.index(name) for name in names]
         scale, error = np.repeat(size[columns], len(z)), errors[:, columns].T.ravel()
         solution = ridge_solve(design * scale / error[:, None], steps[:, columns].T.ravel() / error)
         return (scale * solution).reshape(len(columns), -1)
 
     both = np.block([[change, -lever], [0 * change, change]])
-    (dx, dtx), (dy, dty), (rotation,) = solve(both, [0, 3]), solve(both, [1, 4]), solve(change, [2])
+    (dx, dtx), (dy, dty), (rotation,) = solve(both, "dx", "dtx"), solve(both, "dy", "dty"), solve(change, "rotation")
     return np.array([dx, dy, rotation, dtx, dty])
 
 
