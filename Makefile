@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint bench test-cluster test-conda docs clean
+.PHONY: run test test-quick lint bench test-cluster test-conda docs clean
 
 # Find the showers in simulated bricks, into results/. CORES=N limits the cores.
 run: $(VENV)/.installed
@@ -10,6 +10,10 @@ run: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest
+
+# Without the tests that train a model or run the workflow: under a minute, once the kernels are compiled.
+test-quick: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest -m "not slow"
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -30,7 +34,7 @@ test-cluster:
 test-conda: $(VENV)/.installed
 	BIN=$(abspath $(BIN)) tests/deployment/conda.sh
 
-# Write config/README.md from the schemas and the defaults.
+# Write config/README.md and workflow/schemas/ from the classes in workflow/emshower/settings/.
 docs: $(VENV)/.installed
 	$(BIN)/python docs/config_reference.py
 

@@ -17,8 +17,8 @@ def _sizes(bench: Bench) -> Iterator[Timing]:
     """Bricks of `course`'s density up to a million tracks, and of `dense`'s beyond."""
     for size in SIZES:
         scenario = "course" if size <= 10**6 else "dense"
-        keys = scenarios.scenario_of(config.load({"simulate.scenario": scenario}))
-        area = size / (keys["fakes"] * keys["width"] * keys["height"] / 1e6 * keys["films"])
+        keys = config.load({"simulate.scenario": scenario}).simulate
+        area = size / (keys.fakes * keys.width * keys.height / 1e6 * keys.films)
         bricks, model = bench.bricks(scenario, area=area), bench.model(scenario)[0]
         work = f"reconstruct one brick of `{scenario}` density"
         yield python_timing(work, bricks, model)
@@ -96,17 +96,13 @@ def _injection_seconds(path: Path, folder: Path) -> float:
     import numpy as np
 
     from emshower.data.tracks import Brick
-    from emshower.formats.library import read_library
     from emshower.physics.brick.films import stack_films
     from emshower.physics.calibration.injection import inject_showers
     from emshower.physics.calibration.survey import survey, tracks_of
 
     model, (brick,) = emshower.load_model(folder), emshower.load_tracks(path)
     settings, detector = model.config, model.config.detector
-    library, inject = (
-        read_library(scenarios.library_path(detector.library)),
-        model.config.inject,
-    )
+    library, inject = scenarios.shower_library(detector), settings.inject
 
     def measure() -> None:
         stack = stack_films(brick.tracks, settings.films, settings.limits)

@@ -155,7 +155,7 @@ class Bench:
     def resized(self, scenario: str, area: float = 1) -> dict[str, Any]:
         """The config changes for a scenario with `area` times its area, at the same densities."""
         changes = {"detector": detector_of(scenario), "simulate.scenario": scenario}
-        keys, area = scenarios.scenario_of(config.load(changes)), area * self.scale
+        keys, area = config.excerpt(config.load(changes), ["simulate"])["simulate"], area * self.scale
         changes |= {f"simulate.{key}": keys[key] * area**0.5 for key in ("width", "height", "margin")}
         return changes | {
             f"simulate.{key}": max(round(keys[key] * area), min(keys[key], 2)) for key in ("showers", "extra_showers")

@@ -23,18 +23,18 @@ def _calorimeter_seconds(events: int, path: Path) -> tuple[int, float]:
     from emshower.physics.calorimeter.overlay import simulate_events
     from emshower.physics.calorimeter.trees import grow_trees
 
-    section = config.load({"calorimeter.simulate.events": events})["calorimeter"]
+    section = config.load({"calorimeter.simulate.events": events}).calorimeter
     library, overlay = (
-        read_showers(config.RESOURCES / section["library"]),
+        read_showers(config.RESOURCES / section.library),
         section.simulate,
     )
     hits, _ = simulate_events(library, overlay, np.random.default_rng(0))
     write_csv(path, {name: getattr(hits, name) for name in ("event", "layer", "x", "y", "z", "energy")})
-    joiner = store.load(config.RESOURCES / section["model"], "joiner", Joiner)
+    joiner = store.load(config.RESOURCES / section.model, "joiner", Joiner)
     cut, join = section.cut, section.join
 
     def cluster() -> None:
-        arranged = arrange(hits, section["cell_size"])
+        arranged = arrange(hits, section.cell_size)
         find_clusters(arranged, grow_trees(arranged, section.tree, None), cut, join, joiner)
 
     return len(hits.x), typical(cluster)

@@ -1,75 +1,136 @@
-"""Write config/README.md from the schemas and the defaults: `make docs`."""
+"""Write config/README.md and workflow/schemas/ from the classes in emshower.settings: `make docs`."""
 
+import ast
+import inspect
+import itertools
 import json
+import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from emshower.config import ROOT, SCHEMAS, load, read_yaml, schema
+import msgspec
+import yaml
 
-INTRODUCTION = """\
+from emshower.config import ROOT, is_section, load, types_of
+from emshower.settings import Settings
+from emshower.settings.samples import Row
+from emshower.settings.types import Section
+
+NOTICE = "Written by `make docs` from workflow/emshower/settings/. Edit the classes there, not this file."
+INTRODUCTION = f"""\
 # Configuration
 
-<!-- Written by `make docs` from workflow/schemas/. Edit the schemas, not this page. -->
+<!-- {NOTICE} -->
 
-Defaults are in this folder's YAML files, and detector presets in `detectors/`. Each of these changes them, a later
-one overriding an earlier one:
+Each of these changes the defaults below, a later one overriding an earlier one:
 
 | How | `emshower run` | Plain `snakemake` |
 |---|---|---|
-| A detector: a preset, or a YAML file laid out like one | `--detector snd` | `--config detector=snd` |
+| A detector: a preset in `detectors/`, or a YAML file laid out like one | `--detector snd` | `--config detector=snd` |
 | A file with only the keys that you change | `--config mine.yaml` | `--configfile mine.yaml` |
-| One key | `--set cluster.method=mst` | `--config 'cluster={method: mst}'` |
+| One key | `--set cluster.method=mst` | `--config 'cluster={{method: mst}}'` |
 
-The result is checked before any job starts, and an unknown key is an error. A detector file of your own needs only the
-keys in which it differs from `opera`. With `--model`, the model's recorded settings replace the defaults; those of
-`detector`, `neighbours`, `chains`, `model` and `refine` (except `refine.enabled`) cannot be changed.
+The result is checked before any job starts, and an unknown or repeated key is an error. An editor can check a file
+against `workflow/schemas/config.schema.yaml`. A detector file of your own needs only the keys in which it differs from
+`opera`. With `--model`, the settings that the model was trained with replace the defaults; those of `detector`,
+`neighbours`, `chains`, `model` and `refine` (except `refine.enabled`) cannot be changed.
 
 ## The sample sheet
 
 `samples.tsv` is the demo's sheet. Give your own with `--samples`, or with the key `samples`. It has a header and one
-row for each sample, with tabs between the columns. Only `sample` is required, and lines that begin with `#` are
-skipped.
+row for each sample, with tabs between the columns. Only `sample` is required. Lines that begin with `#`, columns of
+your own, spaces around a cell and capitals in the header make no difference.
 """
+BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
 
-def _cell(text: str) -> str:
-    return " ".join(text.split()).replace("|", "\\|")
+def meanings(cls: type[Section]) -> dict[str, str]:
+    """The text below each key of a class."""
+    (definition,) = ast.parse(inspect.getsource(cls)).body
+    return {
+        key.target.id: " ".join(text.value.value.split())
+        for key, text in itertools.pairwise(definition.body)
+        if isinstance(key, ast.AnnAssign) and isinstance(text, ast.Expr)
+    }
 
 
-def _meaning(node: dict[str, Any]) -> str:
-    text = node["description"]
-    choices = [f"`{choice}`" for choice in node.get("enum", node.get("items", {}).get("enum", ()))]
-    return text if all(choice in text for choice in choices) else f"{text} Values: {', '.join(choices)}."
-
-
-def _rows(properties: dict[str, Any], values: dict[str, Any], prefix: str) -> Iterator[str]:
-    for key, node in properties.items():
-        value = values.get(key)
-        if "properties" in node:
-            yield f"| `{prefix}{key}` | | {_cell(node['description'])} |"
-            yield from _rows(node["properties"], value or {}, f"{prefix}{key}.")
-            continue
-        if isinstance(value, dict) and len(json.dumps(value)) > 60:
-            default = ", ".join(f"`{name}`" for name in value)
+def schema(cls: type[Section], values: dict[str, Any]) -> dict[str, Any]:
+    """The JSON Schema of a file that changes any of the keys, whose defaults are `values`."""
+    properties, texts = {}, meanings(cls)
+    for key, hint in types_of(cls).items():
+        if is_section(hint):
+            node = {"description": texts.get(key) or " ".join(hint.__doc__.split()), **schema(hint, values[key])}
         else:
-            default = f"`{value if isinstance(value, str) else json.dumps(value)}`" if key in values else ""
-        yield f"| `{prefix}{key}` | {_cell(default)} | {_cell(_meaning(node))} |"
+            node = {"description": texts[key], **_inlined(msgspec.json.schema(hint))}
+            node |= {"default": values[key]} if key in values else {}
+        properties[key] = node
+    return {"type": "object", "additionalProperties": False, "properties": properties}
 
 
-def reference() -> str:
-    config, properties = load(), schema()["properties"]
-    columns = read_yaml(SCHEMAS / "samples.schema.yaml")["properties"]
-    head = ["| Key | Default | Meaning |", "|---|---|---|"]
-    lines = [INTRODUCTION, "| Column | Meaning |", "|---|---|"]
-    lines += [f"| `{name}` | {_cell(node['description'])} |" for name, node in columns.items()]
-    plain = {key: node for key, node in sorted(properties.items()) if "properties" not in node}
-    lines += ["", "## Top-level keys", "", *head, *_rows(plain, config, "")]
-    for key, node in sorted(properties.items()):
+def _inlined(node: dict[str, Any]) -> dict[str, Any]:
+    """A list of sections, with the sections' own keys in place of a reference to them."""
+    if "$defs" not in node:
+        return node
+    (name,) = node.pop("$defs")
+    (cls,) = (each for each in Section.__subclasses__() if each.__name__ == name)
+    return node | {"items": {**schema(cls, {}), "required": list(types_of(cls))}}
+
+
+def _allowed(node: dict[str, Any]) -> str:
+    if "anyOf" in node:
+        return ", ".join(map(_allowed, node["anyOf"]))
+    if "enum" in node:
+        return ", ".join(f"`{choice}`" for choice in node["enum"])
+    if node.get("type") == "array" and "enum" in (node.get("items") or ()):
+        return f"list of {_allowed(node['items'])}"
+    kind = {"array": "list", "object": "mapping", "string": "text", "null": "`null`"}.get(node["type"], node["type"])
+    return " ".join([kind, *(f"{sign} {_text(node[bound])}" for bound, sign in BOUNDS.items() if bound in node)])
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_text, value))}]"
+    if isinstance(value, float) and math.isfinite(value) and value == int(value):
+        return str(int(value))
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _rows(properties: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, node in properties.items():
+        if "properties" in node:
+            yield f"| `{prefix}{key}` | | | | {node['description']} |"
+            yield from _rows(node["properties"], f"{prefix}{key}.")
+            continue
+        value = node.get("default", "")
+        default = ", ".join(f"`{name}`" for name in value) if isinstance(value, dict) else _text(value)
+        default = f"`{default}`" if default and not isinstance(value, dict) else default
+        cells = [f"`{prefix}{key}`", default, node.get("unit", ""), _allowed(node), node["description"]]
+        yield f"| {' | '.join(cell.replace('|', '&#124;') for cell in cells)} |"
+        yield from _rows((node.get("items") or {}).get("properties", {}), f"{prefix}{key}[].")
+
+
+def pages() -> dict[Path, str]:
+    config = schema(Settings, json.loads(msgspec.json.encode(load())))
+    sheet = schema(Row, {key: value for key, value in msgspec.to_builtins(Row("")).items() if value})
+    head = ["| Key | Default | Unit | Values | Meaning |", "|---|---|---|---|---|"]
+    lines = [INTRODUCTION, head[0].replace("Key", "Column"), head[1], *_rows(sheet["properties"])]
+    plain = {key: node for key, node in config["properties"].items() if "properties" not in node}
+    lines += ["", "## Top-level keys", "", *head, *_rows(plain)]
+    for key, node in config["properties"].items():
         if key not in plain:
-            lines += ["", f"## `{key}`", "", _cell(node["description"]), "", *head]
-            lines += _rows(node["properties"], config[key], f"{key}.")
-    return "\n".join(lines) + "\n"
+            lines += ["", f"## `{key}`", "", node["description"], "", *head, *_rows(node["properties"], f"{key}.")]
+    config["properties"]["detector"]["type"] = ["object", "string"]
+    written = {ROOT / "config" / "README.md": "\n".join(lines) + "\n"}
+    for name, content in (("config", config), ("samples", sheet | {"required": ["sample"]})):
+        fields = {"$schema": "https://json-schema.org/draft/2020-12/schema", **content}
+        top = yaml.safe_dump({key: fields[key] for key in fields if key != "properties"}, sort_keys=False)
+        each = (f"  {key}: {json.dumps(node, ensure_ascii=False)}\n" for key, node in fields["properties"].items())
+        written[ROOT / f"workflow/schemas/{name}.schema.yaml"] = f"# {NOTICE}\n{top}properties:\n{''.join(each)}"
+    return written
 
 
 if __name__ == "__main__":
-    (ROOT / "config" / "README.md").write_text(reference())
+    for path, text in pages().items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)

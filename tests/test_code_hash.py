@@ -1,22 +1,21 @@
-"""An edit changes the hash of exactly the stages that can reach it."""
+"""An edit changes the hash of the stages that import the edited module, and of no others."""
 
 import pytest
 
-from emshower.plan.code import stage_hashes
+from emshower import sources
 
 SOURCES = {
-    "stages/first.py": "from demo.physics import near\ndef run(job):\n    return near()\n",
-    "stages/second.py": "from demo import physics\ndef run(job):\n    return physics.far()\n",
-    "stages/third.py": "def run(job):\n    from demo.readers import read\n    return read(job)\n",
-    "physics.py": (
-        '"""Module."""\nLIMIT = 1\n'
-        'def near():\n    """Words."""\n    return shared() + LIMIT  # why\n'
-        "def far():\n    return shared() * 2\n"
-        "def shared():\n    return 3\n"
-        "def unused():\n    return 4\n"
+    "stages/tracks.py": (
+        "from demo.shared import LIMIT\n"
+        "def first():\n    from demo.physics import near\n"
+        "def second():\n    from demo.physics.far import far\n"
     ),
-    "readers/__init__.py": "import importlib\ndef read(name):\n    return importlib.import_module(name)\n",
-    "readers/text.py": "SEPARATOR = ','\n",
+    "shared.py": "from demo.settings import RADIUS\nLIMIT = 1\n",
+    "settings/__init__.py": "RADIUS = 200\n",
+    "physics/near.py": '"""Module."""\ndef near():\n    """Words."""\n    return 3  # why\n',
+    "physics/far.py": "def far():\n    from demo.physics.deep import DEPTH\n    return 4\n",
+    "physics/deep.py": "DEPTH = 5\n",
+    "unused.py": "SPARE = 6\n",
 }
 
 
@@ -25,22 +24,22 @@ SOURCES = {
     [
         ("# why", "# because\n\n", set()),
         ("Words.", "Other words.", set()),
-        ("return 4", "return 5", set()),
-        ("LIMIT = 1", "LIMIT = 2", {"first"}),
-        ("* 2", "* 3", {"second"}),
-        ("return 3", "return 30", {"first", "second"}),
-        ("LIMIT = 1", "LIMIT = 1\nprint()", {"first", "second"}),
-        ("','", "';'", {"third"}),
+        ("SPARE = 6", "SPARE = 7", set()),
+        ("RADIUS = 200", "RADIUS = 300", set()),
+        ("return 3", "return 30", {"first"}),
+        ("return 4", "return 40", {"second"}),
+        ("DEPTH = 5", "DEPTH = 50", {"second"}),
+        ("LIMIT = 1", "LIMIT = 2", {"first", "second"}),
     ],
 )
-def test_edit(tmp_path, monkeypatch, old, new, changed):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-
+def test_edit(tmp_path, old, new, changed):
     def hashes(edit):
         for name, text in SOURCES.items():
             (tmp_path / "demo" / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / "demo" / name).write_text(edit(text))
-        return stage_hashes(tmp_path / "demo")
+        every, module = sources.modules.__wrapped__(tmp_path, tmp_path / "demo"), "demo.stages.tracks"
+        reached = {stage: sources.imported(every, module, [module], [stage]) for stage in ("first", "second")}
+        return {stage: sources.digest(every, names) for stage, names in reached.items()}
 
     before, after = hashes(str), hashes(lambda text: text.replace(old, new))
     assert {stage for stage in before if before[stage] != after[stage]} == changed

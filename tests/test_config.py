@@ -1,16 +1,19 @@
 import runpy
 
+import jsonschema
 import pytest
+from msgspec.structs import replace
 from workflow_helpers import CHECKOUT
 
-from emshower.config import defaults, load, read_yaml, schema
+from emshower.config import excerpt, from_excerpt, load, read_yaml
 from emshower.data.errors import InputError
+from emshower.settings import Settings
 
 
 def test_dotted_and_nested_keys_mean_the_same_and_leave_the_defaults_alone():
     before = load()
     changed = load({"cluster.radius": 123})
-    assert changed == load({"cluster": {"radius": 123}}) == {**before, "cluster": {**before["cluster"], "radius": 123}}
+    assert changed == load({"cluster": {"radius": 123}}) == replace(before, cluster=replace(before.cluster, radius=123))
     assert load() == before
 
 
@@ -20,10 +23,10 @@ def test_dotted_and_nested_keys_mean_the_same_and_leave_the_defaults_alone():
         ({"cluster.radus": 1}, "unknown key cluster.radus; did you mean cluster.radius?"),
         ({"clustr.radius": 1}, "unknown key clustr; did you mean cluster?"),
         ({"detector.response.eficiency": 1}, "unknown key detector.response.eficiency"),
-        ({"cluster.method": "optics"}, "cluster.method: 'optics' is not one of"),
-        ({"cluster.radius": "wide"}, "cluster.radius: 'wide' is not of type"),
+        ({"cluster.method": "optics"}, "cluster.method=optics: Invalid enum value"),
+        ({"cluster.radius": "wide"}, "cluster.radius=wide: Expected `float`"),
         ({"cluster.radius": float("nan")}, "cluster.radius: nan is not a number"),
-        ({"cluster": 3}, "cluster: 3 is not of type"),
+        ({"cluster": 3}, "cluster=3: Expected `object`"),
         ({"detector": "ship"}, "neither a preset (opera, snd) nor a YAML file"),
     ],
 )
@@ -35,9 +38,9 @@ def test_a_mistake_is_named(overrides, message):
 
 def test_a_detector_file_needs_only_what_differs_and_other_keys_override_it(tmp_path):
     (tmp_path / "mine.yaml").write_text("detector: {films: 30, width: 5e4}")
-    detector = load({"detector.films": 31, "detector": str(tmp_path / "mine.yaml")})["detector"]
-    assert detector == {**load()["detector"], "name": "mine", "films": 31, "width": 50000}
-    assert load({"detector": "snd"})["detector"]["cell"] != detector["cell"]
+    detector = load({"detector.films": 31, "detector": str(tmp_path / "mine.yaml")}).detector
+    assert detector == replace(load().detector, name="mine", films=31, width=50000)
+    assert load({"detector": "snd"}).detector.cell != detector.cell
 
 
 def test_broken_yaml_gives_one_line(tmp_path):
@@ -49,20 +52,24 @@ def test_broken_yaml_gives_one_line(tmp_path):
 def test_numbers_reach_physics_with_their_declared_type():
     settings = load({"cluster.radius": 300, "model.trees": 20.0})
     assert (type(settings.cluster.radius), type(settings.model.trees)) == (float, int)
+    assert type(settings.cluster.angle_scale) is float
 
 
-def test_every_default_has_a_schema_that_refuses_unknown_keys():
-    def check(node, place):
-        for key, below in node["properties"].items():
-            assert below.get("description"), f"{place}{key}"
-            if "properties" in below:
-                assert below.get("additionalProperties") is False, f"{place}{key}"
-                check(below, f"{place}{key}.")
-
-    assert defaults().keys() == schema()["properties"].keys()
-    check(schema(), "")
+def test_the_reference_page_and_the_schemas_are_current():
+    for path, text in runpy.run_path(CHECKOUT / "docs" / "config_reference.py")["pages"]().items():
+        assert path.read_text() == text, "run `make docs`"
 
 
-def test_the_config_reference_is_current():
-    reference = runpy.run_path(CHECKOUT / "docs" / "config_reference.py")["reference"]()
-    assert (CHECKOUT / "config" / "README.md").read_text() == reference, "run `make docs`"
+def test_the_schema_accepts_the_bundled_files_and_refuses_a_typo():
+    schema = read_yaml(CHECKOUT / "workflow/schemas/config.schema.yaml")
+    for path in CHECKOUT.glob("config/**/*.yaml"):
+        jsonschema.validate(read_yaml(path), schema)
+    for wrong in ({"cluster": {"radus": 1}}, {"cluster": {"radius": -1}}):
+        with pytest.raises(jsonschema.ValidationError):
+            jsonschema.validate(wrong, schema)
+
+
+def test_a_job_cannot_read_a_key_that_its_rule_does_not_name():
+    settings = from_excerpt(excerpt(load({"cluster.radius": 123}), ["cluster", "detector.name"]), Settings)
+    assert (settings.cluster.radius, settings.detector.name) == (123, "opera")
+    assert settings.score is None and settings.detector.cell is None

@@ -1,27 +1,32 @@
 """The project's own rules: which way imports point, what the environments hold, and what the wheel carries."""
 
 import ast
+import graphlib
 import re
 import subprocess
 import sys
 import tomllib
 import zipfile
+from itertools import chain
 
 import pytest
 from packaging.requirements import Requirement
 from workflow_helpers import CHECKOUT, emshower
 
-from emshower import __version__
+from emshower import __version__, sources
+from emshower.cache import user_cache
 from emshower.config import PACKAGE, read_yaml
 
-# What each layer may import from the package, besides itself. The entry points (cli, stages, plan, api) may use all.
-ALLOWED = {
-    "data": set(),
-    "physics": {"data"},
-    "geant4": {"data"},
-    "formats": {"data", "__version__"},
-    "plots": {"data", "__version__"},
-}
+# Each part may import only from those in earlier tuples.
+LAYERS = [
+    ("data", "sources", "__version__"),
+    ("settings", "cache"),
+    ("physics", "geant4", "formats", "plots", "config"),
+    ("steps", "scenarios", "estimators", "calorimeter"),
+    ("model",),
+    ("api", "plan", "report"),
+    ("stages", "cli"),
+]
 PYPI_NAMES = {"python-xxhash": "xxhash", "py-xgboost": "xgboost", "matplotlib-base": "matplotlib"}
 ENVIRONMENTS = {path.stem: read_yaml(path) for path in sorted((CHECKOUT / "envs").glob("*.yaml"))}
 PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
@@ -42,18 +47,34 @@ def pins(environment):
     return {PYPI_NAMES.get(name, name): version for name, version, *_ in specs}
 
 
-@pytest.mark.parametrize("layer", ALLOWED)
-def test_imports_point_one_way(layer):
-    for path in (PACKAGE / layer).rglob("*.py"):
-        names = [name.split(".") for name in imported(path)]
-        assert {name[1] for name in names if name[0] == "emshower"} <= {layer, *ALLOWED[layer]}, path
-        banned = {"snakemake", "pickle"} | ({"pathlib", "h5py", "yaml"} if layer in ("data", "physics") else set())
+def test_imports_point_one_way():
+    level = {part: number for number, parts in enumerate(LAYERS) for part in parts}
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
+        part, names = path.relative_to(PACKAGE).with_suffix("").parts[0], [name.split(".") for name in imported(path)]
+        others = {name[1] for name in names if name[0] == "emshower"} - {part}
+        assert all(level[other] < level[part] for other in others), path
+        banned = {"snakemake", "pickle"} | ({"pathlib", "h5py", "yaml"} if part in ("data", "physics") else set())
         assert not {name[0] for name in names} & banned, path
 
 
-def test_stages_and_the_api_know_nothing_of_the_command_line_or_snakemake():
-    for path in [*PACKAGE.glob("stages/*.py"), *PACKAGE.glob("*.py")]:
-        assert not [name for name in imported(path) if name.startswith(("emshower.cli", "snakemake"))]
+def test_no_modules_import_each_other():
+    every = sources.modules(user_cache())
+    graph = {name: set(chain(*module.imports.values())) & every.keys() - {"emshower"} for name, module in every.items()}
+    # Importing a module from a package names the package too, which is no use of what the package itself defines.
+    graph = {name: {other for other in others if not name.startswith(f"{other}.")} for name, others in graph.items()}
+    assert len(
+        list(graphlib.TopologicalSorter({name: others - {name} for name, others in graph.items()}).static_order())
+    ) == len(every)
+
+
+def test_only_documented_parts_of_numba_and_snakemake_are_used():
+    text = "".join(
+        path.read_text()
+        for path in [*PACKAGE.rglob("*.py"), *CHECKOUT.glob("workflow/rules/*"), CHECKOUT / "Snakefile"]
+    )
+    assert set(re.findall(r"numba\.(core\S* \w+ \w+|cpython)", text)) == {"core import event"}
+    assert set(re.findall(r"(?<![\w/ ]) ?workflow\.(\w+)|return workflow\.(\w+)", text)) <= {("", "cores")}
+    assert "_nrt" not in text and "workdir:" not in text
 
 
 def test_environments_pin_exact_versions_that_agree_with_each_other_and_with_pyproject():
@@ -76,9 +97,9 @@ def test_reconstruction_jobs_and_the_command_import_nothing_heavy():
             subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
         )
 
-    stages = ["ingest", "align", "neighbours", "chains", "features", "score", "cluster", "showers", "evaluate"]
+    stages = ["tracks", "showers", "results"]
     heavy = {"pandas", "xgboost", "sklearn", "jsonschema", "snakemake", "uproot", "matplotlib", "pyarrow"}
-    assert not loaded(*(f"emshower.stages.{name}" for name in stages)) & heavy
+    assert not loaded(*(f"emshower.stages.{name}" for name in stages), "emshower.api") & heavy
     assert not loaded("emshower.cli.__main__") & {*heavy, "numpy", "numba", "yaml"}
 
 
@@ -86,6 +107,7 @@ def test_the_citation_names_this_version():
     assert read_yaml(CHECKOUT / "CITATION.cff")["version"] == __version__
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_outside_the_checkout(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
     subprocess.run(build, cwd=CHECKOUT, check=True)

@@ -78,5 +78,5 @@ def test_another_kind_or_version_is_refused(tmp_path):
         store.Reader(tmp_path / "a.h5", "links")
     with h5py.File(tmp_path / "a.h5", "r+") as file:
         file.attrs["format_version"] = 99
-    with pytest.raises(InputError, match="format version 99"):
+    with pytest.raises(InputError, match="format version 99, and 1 is the newest known"):
         store.Reader(tmp_path / "a.h5")

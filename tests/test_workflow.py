@@ -9,12 +9,15 @@ import sys
 import h5py
 import numpy as np
 import pytest
-from workflow_helpers import CHECKOUT, assert_same_arrays, datasets, emshower, tiny_bricks
+from workflow_helpers import CHECKOUT, assert_same_arrays, assert_same_result, datasets, emshower, tiny_bricks
 
+import emshower as api
 from emshower import __version__
 from emshower.config import read_yaml
 from emshower.formats import store
 from emshower.formats.tracks.native import write_native
+
+pytestmark = pytest.mark.slow
 
 
 def rows(path):
@@ -155,7 +158,14 @@ def test_plain_snakemake_runs_a_sheet_and_a_sample_keeps_its_random_numbers(bric
     def simulated(folder, *names):
         sheet = "sample\tsettings\n" + "".join(f"{name}\t{{simulate.scenario: tiny}}\n" for name in names)
         (tmp_path / "sheet.tsv").write_text(sheet)
-        words = ["-s", CHECKOUT / "Snakefile", "simulated/a.h5", "--config", "samples=sheet.tsv", f"results={folder}"]
+        words = [
+            "-s",
+            CHECKOUT / "Snakefile",
+            f"{folder}/simulated/a.h5",
+            "--config",
+            "samples=sheet.tsv",
+            f"results={folder}",
+        ]
         subprocess.run([sys.executable, "-m", "snakemake", *words, "--cores", "1"], cwd=tmp_path, check=True)
         return tmp_path / folder / "simulated/a.h5"
 
@@ -175,7 +185,47 @@ def test_on_htcondor_a_brick_is_one_submission_with_a_flavour_and_a_memory_reque
     planned = emshower(*model_run.words, brick_files / "c.h5", "--", *options).stdout
     assert planned.count("Group job") == 1
     grouped = re.findall(r"^ {8}resources: (.*)", planned, re.MULTILINE)
-    assert len(grouped) == 8
+    assert len(grouped) == 7
     for line in grouped:
         asked = dict(pair.split("=") for pair in line.split(", "))
         assert (asked["classad_JobFlavour"], asked["htcondor_request_mem_mb"]) == ("microcentury", asked["mem_mb"])
+
+
+def test_python_gives_the_arrays_of_the_workflow(trained_run, brick_files):
+    result = api.reconstruct(brick_files / "a.h5", api.train(brick_files / "train.h5"))
+    assert_same_result(result, trained_run.out / "reco/a.h5")
+
+
+def snakemake(folder, *words):
+    return subprocess.run(
+        [sys.executable, "-m", "snakemake", *map(str, words)], cwd=folder, capture_output=True, text=True
+    )
+
+
+def test_as_a_module_the_workflow_leaves_its_parent_where_it_is(trained_run, brick_files, tmp_path):
+    (tmp_path / "sheet.tsv").write_text(f"sample\tpath\nb\t{brick_files / 'b.h5'}\n")
+    settings = {"samples": "sheet.tsv", "results": "showers", "pretrained": str(trained_run.out / "model")}
+    (tmp_path / "Snakefile").write_text(
+        'rule all:\n    input: "deep/er.txt"\n'
+        f'module emshower:\n    snakefile: "{CHECKOUT / "Snakefile"}"\n    config: {settings}\n'
+        "use rule * from emshower as emshower_*\n"
+        'rule own:\n    input: "showers/reco/b.h5"\n    output: "{sample}.txt"\n    shell: "pwd > {output}"\n'
+    )
+    done = snakemake(tmp_path, "--cores", 2)
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "deep/er.txt").read_text().strip() == str(tmp_path)
+    assert_same_arrays(tmp_path / "showers/reco/b.h5", trained_run.out / "reco/b.h5")
+
+
+def test_parsing_the_workflow_touches_no_sample_and_no_model(tmp_path):
+    (tmp_path / "sheet.tsv").write_text("sample\tpath\na\tgone.h5\n")
+    words = "-s", CHECKOUT / "Snakefile", "--config", "samples=sheet.tsv", "pretrained=nowhere"
+    assert "neighbours" in snakemake(tmp_path, "--list-rules", *words).stdout
+    assert "nowhere: not a model" in snakemake(tmp_path, "--dry-run", *words).stderr
+
+
+def test_plain_snakemake_does_not_take_the_commands_results_for_its_own(model_run, brick_files, tmp_path):
+    shutil.copytree(model_run.out, tmp_path / "results")
+    (tmp_path / "sheet.tsv").write_text(f"sample\tpath\nb\t{brick_files / 'b.h5'}\n")
+    settings = "samples=sheet.tsv", "pretrained=results/model", "cluster={radius: 222}"
+    assert "rule cluster" in snakemake(tmp_path, "-s", CHECKOUT / "Snakefile", "-n", "--config", *settings).stdout

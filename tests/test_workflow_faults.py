@@ -13,6 +13,8 @@ from workflow_helpers import COMMAND, assert_same_arrays, emshower
 
 from emshower.formats.store import checksum
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def with_model(trained_run, tmp_path):

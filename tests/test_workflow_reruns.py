@@ -7,7 +7,8 @@ import pytest
 from test_read_fedra import write_film, write_step
 from workflow_helpers import CHECKOUT, emshower
 
-ORDER = ["ingest", "align", "neighbours", "chains", "features", "score", "cluster", "showers"]
+pytestmark = pytest.mark.slow
+ORDER = ["ingest", "align", "neighbours", "chains", "score", "cluster", "showers"]
 WHOLE_RUN = ["evaluate", "summary", "report"]
 
 
@@ -44,7 +45,7 @@ def test_a_new_brick_with_a_stored_model(model_run, brick_files):
 
 def test_the_method_comparison_shares_what_it_can(trained_run):
     planned = trained_run.planned("--compare")
-    assert not {job.partition(":")[0] for job in planned} & set(ORDER[:5])
+    assert not {job.partition(":")[0] for job in planned} & set(ORDER[:4])
     assert (planned.count("train_tracks"), planned.count("score:a"), planned.count("comparison")) == (1, 3, 1)
 
 
@@ -68,7 +69,7 @@ def test_an_edited_input_or_one_film_of_a_fedra_folder(trained_run, brick_files,
 
 @pytest.mark.parametrize(
     ("addition", "expected"),
-    [("    # A remark.\n", []), ("    print()\n", sorted([*steps("features", "b"), *WHOLE_RUN]))],
+    [("    # A remark.\n", []), ("    print()\n", sorted([*steps("chains", "b"), *WHOLE_RUN]))],
 )
 def test_an_edit_to_one_stages_code(model_run, tmp_path, addition, expected):
     for name in ("config", "envs", "profiles", "resources", "workflow"):

@@ -74,3 +74,13 @@ def assert_same_arrays(first, second):
     assert a and a.keys() == b.keys()
     for name in a:
         np.testing.assert_array_equal(a[name], b[name], name)
+
+
+def assert_same_result(result, path):
+    """What `emshower.reconstruct` returned, against a file in reco/."""
+    stored = datasets(path)
+    columns = {"tracks/score": result.score, "tracks/shower": result.shower}
+    for name, column in (
+        columns | {f"showers/{key}": value for key, value in result.showers._asdict().items()}
+    ).items():
+        np.testing.assert_array_equal(column, stored[name], name)

@@ -108,7 +108,8 @@ def calibrate(brick: Source, config: Changes | None = None) -> Model:
     """
     settings = configuration.load(config)
     own = Products(settings, tracks=_one(brick, settings), library=scenarios.shower_library(settings.detector))
-    return _train(*own["examples"], settings=settings)
+    bricks, validation = own["examples"]
+    return _train(bricks, validation, settings)
 
 
 def reconstruct(

@@ -37,7 +37,7 @@ def load(
     named = [
         preset(str(layer.pop("detector")), start) for layer in given if isinstance(layer.get("detector"), str | Path)
     ]
-    config = functools.reduce(merged, [named[0], given[0], recorded or {}, *named[1:][-1:], *given[1:]], {})
+    config = merged(named[0], given[0], recorded or {}, *named[1:][-1:], *given[1:])
     config["simulate"] = _scenario(config, place)
     # The second conversion gives defaults their declared types too; 300 and 300.0 would compile a kernel twice.
     settings = msgspec.convert(msgspec.to_builtins(checked(config, Settings, place)), Settings)
@@ -88,7 +88,7 @@ def _scenario(config: Changes, place: str) -> Any:
     for key, scenario in scenarios.items():
         _refuse_unknown(checked(scenario, dict, place), Scenario, place, f"scenarios.{key}.")
     size = {key: detector[key] for key in ("width", "height", "films", "response")}
-    return functools.reduce(merged, [scenarios.get("base", {}), scenarios[name], own], size)
+    return merged(size, scenarios.get("base", {}), scenarios[name], own)
 
 
 def checked(content: Any, cls: Any, place: object) -> Any:
@@ -127,7 +127,7 @@ def types_of(cls: type[Section]) -> dict[str, Any]:
 
 def excerpt(settings: Settings, keys: Iterable[str]) -> dict[str, Any]:
     """Some sections or dotted keys, as plain nested values."""
-    return merged({}, {key: msgspec.to_builtins(functools.reduce(getattr, key.split("."), settings)) for key in keys})
+    return merged({key: msgspec.to_builtins(functools.reduce(getattr, key.split("."), settings)) for key in keys})
 
 
 def from_excerpt(values: Changes, cls: type[T]) -> T:
@@ -140,16 +140,16 @@ def from_excerpt(values: Changes, cls: type[T]) -> T:
     return cls(**dict.fromkeys(types) | given)
 
 
-def merged(base: Changes, changes: Changes, dotted: bool = True) -> dict[str, Any]:
-    """`base` with `changes` applied: mappings are merged key by key, and anything else is replaced."""
-    result = dict(base)
-    for key, value in changes.items():
+def merged(*layers: Changes, dotted: bool = True) -> dict[str, Any]:
+    """Each layer over those before it: mappings are merged key by key, and anything else is replaced."""
+    result: dict[str, Any] = {}
+    for key, value in (item for layer in layers for item in layer.items()):
         head, dot, rest = str(key).partition(".") if dotted else (str(key), "", "")
         if dot:
             value = {rest: value}
         if isinstance(value, Mapping):
             old = result.get(head)
-            value = merged(old if isinstance(old, Mapping) else {}, value, dotted and head not in _USERS_NAMES)
+            value = merged(old if isinstance(old, Mapping) else {}, value, dotted=dotted and head not in _USERS_NAMES)
         result[head] = value
     return result
 

@@ -52,15 +52,15 @@ def _parsed(source: bytes) -> Module:
     return Module(hashlib.sha256(ast.unparse(tree).encode()).hexdigest(), imports)
 
 
-def imported(every: dict[str, Module], start: str, narrow: Collection[str], function: str) -> set[str]:
-    """`start` and all that it imports. Of the functions in the `narrow` modules, only `function` is looked into."""
+def imported(every: dict[str, Module], start: str, narrow: Collection[str], functions: Collection[str]) -> set[str]:
+    """`start` and all that it imports. Of the functions in the `narrow` modules, only `functions` are looked into."""
     found, waiting = set(), [start]
     while waiting:
         # The top module only gathers the public names, and the settings' values reach a job as its parameters.
         if (name := waiting.pop()) in every and name not in found and name.split(".")[1:2] not in ([], ["settings"]):
             found.add(name)
             for home, names in every[name].imports.items():
-                waiting += names if name not in narrow or home in ("", function) else []
+                waiting += names if name not in narrow or home in ("", *functions) else []
     return found
 
 

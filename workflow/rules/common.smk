@@ -45,7 +45,9 @@ def stage(wildcards, output):
 
     The conda environments set EMSHOWER_PYTHON. Like any parameter that takes `output`, a change of it reruns nothing.
     """
-    runner = shlex.join(["-P", str(PACKAGE / "stages" / "__main__.py"), f"--folder={FOLDER}"])
+    runner = shlex.join(
+        ["-P", str(PACKAGE / "stages" / "__main__.py"), f"--folder={FOLDER}", f"--seed={JOBS.settings(wildcards).seed}"]
+    )
     return f"exec ${{EMSHOWER_PYTHON:-{shlex.quote(sys.executable)}}} {runner}"
 
 

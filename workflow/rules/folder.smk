@@ -52,7 +52,7 @@ def targets():
 def planned():
     """The results, and the intermediates that could meet a file of someone else's."""
     bricks = [name for name, entry in PLAN.samples.items() if entry.kind == "bricks"]
-    each_brick = [rules.ingest, rules.align, rules.neighbours, rules.chains, rules.features, rules.score, rules.cluster]
+    each_brick = [rules.ingest, rules.align, rules.neighbours, rules.chains, rules.score, rules.cluster]
     whole_run = [rules.evaluate, rules.summary, rules.report, rules.figures]
     return [
         *targets()[:-1],

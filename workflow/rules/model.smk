@@ -34,9 +34,9 @@ rule calibrate:
 rule train_tracks:
     """The classifier that tells shower tracks from background, with its cut."""
     input:
-        train_features=shared("features", "features", train_samples),
+        train_features=shared("chains", "features", train_samples),
         train_truth=shared("ingest", "truth", train_samples),
-        validation_features=shared("features", "features", validation_samples),
+        validation_features=shared("chains", "features", validation_samples),
         validation_truth=shared("ingest", "truth", validation_samples),
     output:
         model="<out>{variant}model/{group}tracks.h5",

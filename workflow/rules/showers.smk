@@ -5,7 +5,7 @@ rule score:
     """Each candidate's probability of belonging to a shower."""
     input:
         chains=shared("chains", "chains"),
-        features=shared("features", "features"),
+        features=shared("chains", "features"),
         track_model=shared("train_tracks", "model"),
     output:
         scores="<out>{variant}work/{sample}/scores.h5",

@@ -84,11 +84,12 @@ rule neighbours:
 
 
 rule chains:
-    """Linked tracks, muons, and the 5-track chain of each candidate."""
+    """Linked tracks and muons, the 5-track chain of each candidate, and the features that the classifier sees of it."""
     input:
         links=shared("neighbours", "links"),
     output:
         chains="<out>{variant}work/{sample}/chains.h5",
+        features="<out>{variant}work/{sample}/features.h5",
     log:
         "<out>{variant}logs/chains/{sample}.log",
     benchmark:
@@ -102,34 +103,8 @@ rule chains:
         **request(mem_mb=700, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True),
     params:
         stage=stage,
-        code=code("tracks", "chains"),
-        job=job(*sections("chains")),
-    shell:
-        "{params.stage} tracks chains --in links {input.links:q} --out chains {output.chains:q}"
-        " --log {log:q} <<< {params.job:q}"
-
-
-rule features:
-    """What the classifier sees of each candidate."""
-    input:
-        chains=shared("chains", "chains"),
-    output:
-        features="<out>{variant}work/{sample}/features.h5",
-    log:
-        "<out>{variant}logs/features/{sample}.log",
-    benchmark:
-        "<out>{variant}benchmarks/features/{sample}.tsv"
-    group:
-        submission("tracks")
-    conda:
-        "../../envs/reconstruct.yaml"
-    threads: threads_for
-    resources:
-        **request(mem_mb=700, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True),
-    params:
-        stage=stage,
-        code=code("tracks", "features"),
+        code=code("tracks", "chains", "features"),
         job=job(*sections("features")),
     shell:
-        "{params.stage} tracks features --in chains {input.chains:q} --out features {output.features:q}"
-        " --log {log:q} <<< {params.job:q}"
+        "{params.stage} tracks chains --in links {input.links:q} --out chains {output.chains:q}"
+        " --out features {output.features:q} --log {log:q} <<< {params.job:q}"

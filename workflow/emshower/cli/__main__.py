@@ -110,6 +110,7 @@ def run_command(words: list[str]) -> int:
 def main() -> None:
     status = run_command(sys.argv[1:])
     sys.stdout.flush()
+    sys.stderr.flush()
     os._exit(status)  # without waiting for the timers that Snakemake leaves behind
 
 

@@ -1,7 +1,6 @@
 """`emshower run` and `emshower calo`: turn the arguments into a config and a sample sheet, run the workflow, sum up."""
 
 import argparse
-import functools
 import itertools
 import json
 import os
@@ -93,7 +92,7 @@ def _config(arguments: argparse.Namespace) -> dict[str, Any]:
     given |= {"scan": settings.scan(arguments.scan)} if getattr(arguments, "scan", None) else {}
     layers = [dict(layer) for layer in (*settings.layers(arguments), given)]
     names = [layer.pop("detector") for layer in layers if isinstance(layer.get("detector"), str)]
-    config = functools.reduce(merged, layers, {})
+    config = merged(*layers)
     if names:
         config |= {**dict(flattened(config.get("detector", {}), "detector.")), "detector": names[-1]}
     return config

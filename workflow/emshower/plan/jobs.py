@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from emshower import config, sources, steps
+from emshower import config, sources
 from emshower.cache import user_cache
 from emshower.plan.run import Plan
 from emshower.settings import Settings
 
 # CERN's HTCondor job flavours, and the minutes that each allows.
 FLAVOURS = {"espresso": 20, "microcentury": 60, "longlunch": 120, "workday": 480, "tomorrow": 1440, "testmatch": 4320}
-LARGEST_GROUP = 8  # rules that are submitted as one job
+LARGEST_GROUP = 7  # rules that are submitted as one job
 
 
 class Jobs:
@@ -87,11 +87,11 @@ class Jobs:
         return name
 
 
-def code(module: str, stage: str) -> str:
+def code(module: str, *stages: str) -> str:
     """A hash of the modules that a stage imports. Snakemake reruns a job when one of its parameters changes."""
     every, start = sources.modules(user_cache()), f"emshower.stages.{module}"
-    narrow = [start, "emshower.steps"] if stage in steps.STEPS or module != "studies" else [start]
-    return sources.digest(every, sources.imported(every, start, narrow, stage))
+    narrow = [start] if module == "studies" else [start, "emshower.steps"]  # a study runs every step
+    return sources.digest(every, sources.imported(every, start, narrow, stages))
 
 
 def stamps(paths: Iterable[Path]) -> dict[str, list[int]]:

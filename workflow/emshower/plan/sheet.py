@@ -56,7 +56,7 @@ def _changes(row: Row, place: str) -> Changes:
     if not isinstance(changes, dict):
         raise InputError(f"{place}: write `settings` like {{simulate.showers: 5, seed: 2}}")
     for key in changes:
-        if not merged({}, {key: None}).keys() <= set(OWN_SECTIONS):
+        if not merged({key: None}).keys() <= set(OWN_SECTIONS):
             raise InputError(f"{place}: {key} cannot differ between samples; set it in the config")
     return changes
 

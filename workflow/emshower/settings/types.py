@@ -1,6 +1,6 @@
 """The ranges and units that config keys are declared with."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, dataclass_transform
 
 from msgspec import Meta, Struct
 
@@ -18,5 +18,6 @@ Names = Annotated[tuple[str, ...], Meta(min_length=1)]
 Auto = Literal["auto"]
 
 
+@dataclass_transform(frozen_default=True)  # msgspec hands `frozen` down to subclasses, and this tells mypy
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
     """A group of keys. The text below each is its meaning in the schema and on the reference page."""

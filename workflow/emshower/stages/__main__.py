@@ -34,6 +34,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--out", dest="outputs", nargs="+", action="append", default=[], metavar=("NAME", "FILE"))
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("--folder", type=Path, default=Path(), help="the run's output folder")
+    parser.add_argument("--seed", type=int, help="the run's seed, for the record")
     return parser.parse_args()
 
 
@@ -70,6 +71,7 @@ def _run(arguments: argparse.Namespace, description: dict) -> None:
         description.pop("wildcards"),
         description.pop("stamps", {}),
         int(threads),
+        arguments.seed,
     )
     getattr(importlib.import_module(f"emshower.stages.{arguments.module}"), arguments.stage)(job, **description)
     note(f"done; peak memory {_peak_megabytes():.0f} MB")

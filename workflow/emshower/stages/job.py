@@ -5,7 +5,7 @@ import functools
 import json
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +34,7 @@ class Job:
     wildcards: dict[str, str]
     stamps: dict[str, Any]  # by path, for the user's files that the job reads
     threads: int
+    seed: int | None
 
     def input(self, name: str) -> Path:
         (path,) = self.inputs[name]
@@ -54,7 +55,7 @@ class Job:
         for path in (path for paths in self.inputs.values() for path in paths if str(path) not in self.stamps):
             name = path.relative_to(self.folder) if path.is_relative_to(self.folder) else path
             checksums[str(name)] = store.recorded_checksum(path)
-        return store.Provenance(self.config, self.config.get("seed"), checksums)
+        return store.Provenance(self.config, self.seed, checksums)
 
     def save(self, name: str, kind: str, value: Any) -> None:
         store.save(self.output(name), kind, value, self.provenance)
@@ -102,17 +103,23 @@ class Job:
                 yield ahead.popleft().result()
         kernels.set_threads(self.threads)
 
-    def make(self, product: str) -> None:
-        """Write a product of each brick. One that a step refuses is left out, and the others in its file go on."""
-        with self.bricks() as bricks, store.create(self.output(product), product, self.provenance) as writer:
+    def make(self) -> None:
+        """Write the products that the outputs are named after. A brick that a step refuses is left out."""
+        with self.bricks() as bricks, contextlib.ExitStack() as opened:
+            writers = {
+                name: opened.enter_context(store.create(self.output(name), name, self.provenance))
+                for name in self.outputs
+            }
             refusals = []
-            for index, value in enumerate(self.in_turn(functools.partial(bricks.attempt, product), len(bricks))):
-                if isinstance(value, InputError):
-                    refusals.append(value)
-                    note(f"left out: {value}")
-                    writer.put(f"bricks/{index}/refusal", str(value))
-                else:
-                    writer.put(f"bricks/{index}/{product}", value)
+            for index, made in enumerate(self.in_turn(functools.partial(bricks.attempt, self.outputs), len(bricks))):
+                if isinstance(made, InputError):
+                    refusals.append(made)
+                    note(f"left out: {made}")
+                for name, writer in writers.items():
+                    writer.put(
+                        f"bricks/{index}",
+                        {"refusal": str(made)} if isinstance(made, InputError) else {name: made[name]},
+                    )
             if len(refusals) == len(bricks):
                 raise refusals[0]
 
@@ -137,14 +144,14 @@ class Bricks:
         """Why an earlier step left the brick out; empty if none did."""
         return next(filter(None, (file.brick(index, "refusal", str) for file in self.files.values())), "")
 
-    def attempt(self, product: str, index: int, **given: Any) -> Any:
-        """The brick's product, or the InputError that says why it has none."""
+    def attempt(self, products: Iterable[str], index: int, **given: Any) -> dict[str, Any] | InputError:
+        """The brick's products, or the InputError that says why it has none."""
         if reason := self.refusal(index):
             return InputError(reason)
         brick = self[index]
         brick.update(given)
         try:
-            return brick[product]
+            return {name: brick[name] for name in products}
         except InputError as refusal:
             return refusal
 

@@ -10,13 +10,7 @@ from emshower.data.tracks import BACKGROUND, Origins
 from emshower.formats.reco import BrickResult, Remarks, write_reco
 from emshower.stages.job import Bricks, Job
 
-
-def score(job: Job) -> None:
-    job.make("scores")
-
-
-def cluster(job: Job) -> None:
-    job.make("cores")
+score = cluster = Job.make
 
 
 def showers(job: Job) -> None:
@@ -24,18 +18,18 @@ def showers(job: Job) -> None:
         about: About = bricks.files["stack"].get("about", About)
         placements = [bricks.placement(index) for index in range(len(bricks))]
         origins = _origins(job, bricks)
-        results = job.in_turn(lambda index: bricks.attempt("result", index, origins=origins[index]), len(bricks))
+        results = job.in_turn(lambda index: bricks.attempt(["result"], index, origins=origins[index]), len(bricks))
         # Rows that a quality cut removed belong to no brick, and keep these values.
         score, shower = np.zeros(about.rows, np.float32), np.empty(0, np.int32)
         if len(placements) > 1 or placements[0].scattered is not None or placements[0].tracks != about.rows:
             shower = np.full(about.rows, BACKGROUND, np.int32)
         rows, refusals, first = [], [], 0
-        for index, (place, found) in enumerate(zip(placements, results, strict=True)):
-            brick, refused = bricks[index], isinstance(found, InputError)
-            refusals.append(str(found) if refused else "")
-            own = None if refused else found.showers
+        for index, (place, made) in enumerate(zip(placements, results, strict=True)):
+            brick, found = bricks[index], None if isinstance(made, InputError) else made["result"]
+            refusals.append("" if found else str(made))
+            own = found and found.showers
             rows.append(BrickResult(place.number, place.tracks, brick["stack"].geometry, brick["alignment"], own))
-            if refused:
+            if found is None:
                 score[place.rows] = np.nan
             elif len(shower) == 0:
                 score, shower = found.score, found.shower  # the file is one brick: no copy is needed

@@ -57,13 +57,4 @@ def align(job: Job) -> None:
             writer.put(f"bricks/{index}/alignment", alignment)
 
 
-def neighbours(job: Job) -> None:
-    job.make("links")
-
-
-def chains(job: Job) -> None:
-    job.make("chains")
-
-
-def features(job: Job) -> None:
-    job.make("features")
+neighbours = chains = Job.make

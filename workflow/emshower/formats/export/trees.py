@@ -36,7 +36,7 @@ def track_columns(sample: Sample, results: Mapping[str, Any]) -> Columns:
 
 
 def _about(record: Mapping[str, Any] | None) -> str:
-    return json.dumps(Provenance({}, None, {}).record() | dict(record or {}), sort_keys=True)
+    return json.dumps(Provenance({}, None, {}).record("export") | dict(record or {}), sort_keys=True)
 
 
 def write_root(path: Path, tracks: Columns, showers: Columns, record: Mapping[str, Any] | None) -> None:

@@ -40,7 +40,7 @@ def read_edm4hep(path: Path, collections: Sequence[str] | None, max_rows: int) -
     return Hits(event.astype(np.int64), x, y, z, energy, None)
 
 
-def _chosen(path: Path, types: dict[str, str], collections: Sequence[str] | None) -> list[str]:
+def _chosen(path: Path, types: dict[str, str], collections: Sequence[str] | None) -> Sequence[str]:
     def of_type(kind: str) -> list[str]:
         return [name for name, found in types.items() if found.endswith(f"vector<edm4hep::{kind}Data>")]
 
