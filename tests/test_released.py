@@ -8,6 +8,7 @@ from workflow_helpers import CHECKOUT, datasets
 from workflow_helpers import emshower as command
 
 import emshower
+from emshower.data.errors import InputError
 from emshower.formats import store, versions
 from emshower.formats.hits.results import read_clustering
 from emshower.formats.library import read_library
@@ -62,3 +63,24 @@ def test_the_result_is_drawn(tmp_path):
     command("show", folder, "--write", tmp_path / "page.html")
     assert "brick, brick 0" in (tmp_path / "page.html").read_text()
     assert {"shower", "films"} <= brick_figures(folder).keys() and "efficiency" in run_figures(folder)
+
+
+@pytest.mark.parametrize("name", ["run/model/tracks.h5", "run/model/showers.h5", "library.h5", "new/showers.h5"])
+def test_a_wiped_block_anywhere_is_noticed_or_changes_nothing(tmp_path, name):
+    shutil.copytree(RUN / "model", tmp_path / "run/model")
+    shutil.copy(RELEASED / "library.h5", tmp_path)
+    emshower.load_model(RUN / "model").save(tmp_path / "new")
+    path = tmp_path / name
+
+    def read():
+        return read_library(path) if name == "library.h5" else list(vars(emshower.load_model(path.parent)).values())
+
+    whole, content, noticed = read(), path.read_bytes(), 0
+    starts = [*range(0, 16384, 2048), *range(16384, len(content), len(content) // 8)]
+    for start in starts:
+        path.write_bytes(content[:start] + bytes(len(content[start : start + 4096])) + content[start + 4096 :])
+        try:
+            np.testing.assert_equal(read(), whole)
+        except InputError as error:
+            noticed += path.name in str(error)
+    assert noticed > len(starts) / 2

@@ -66,8 +66,9 @@ def recorded_settings(folder: Path) -> Changes:
             raise InputError(
                 f"{folder}: not a model, as it has no {path.name}; give the model/ folder of an earlier run"
             )
+    store.load(tracks, "track_model", TrackModel)  # each is checked as it is read
     with store.Reader(showers, "shower_model") as reader:
-        provenance = reader.provenance
+        provenance, _ = reader.provenance, reader.get("shower_model", ShowerModel)
     partners = [checksum for name, checksum in provenance.inputs.items() if Path(name).name == tracks.name]
     if partners and store.recorded_checksum(tracks) not in partners:
         raise InputError(f"{folder}: its two files come from different trainings; finish the run that was training it")

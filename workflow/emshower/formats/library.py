@@ -37,11 +37,6 @@ def _store(writer: store.Writer, name: str, values: Ints) -> None:
     writer.digest.update(folded.data)
 
 
-def _fetch(reader: store.Reader, name: str) -> I64:
-    folded = reader.file[f"tracks/{name}"][:].astype(np.int64)
-    return (folded >> 1) ^ -(folded & 1)
-
-
 def write_library(path: Path | str, library: Library, provenance: store.Provenance | None = None) -> None:
     with store.create(path, KIND, provenance) as writer:
         writer.put("pitch", library.pitch)
@@ -56,14 +51,17 @@ def write_library(path: Path | str, library: Library, provenance: store.Provenan
 
 
 def _decode(reader: store.Reader) -> Library:
-    pitch = float(reader.get("pitch", float))
+    pitch, films = reader.get("pitch", float), reader.get("films", int)
     columns = {name: reader.file[f"particles/{name}"][:] for name in ("offsets", *PARTICLE_COLUMNS)}
-    columns["layer"] = np.cumsum(_fetch(reader, "layer")).astype(np.int16)
+    folded = {name: reader.file[f"tracks/{name}"][:] for name in ("layer", "x", "tx", "y", "ty")}
+    reader.confirm({"pitch": pitch, "films": films, "particles": columns}, folded.values())
+    steps = {name: (values.astype(np.int64) >> 1) ^ -(values.astype(np.int64) & 1) for name, values in folded.items()}
+    columns["layer"] = np.cumsum(steps["layer"]).astype(np.int16)
     for name in "xy":
-        slope = np.cumsum(_fetch(reader, f"t{name}"))
-        columns[name] = (np.cumsum(_fetch(reader, name) + _advance(slope, pitch)) * POSITION_STEP).astype(np.float32)
+        slope = np.cumsum(steps[f"t{name}"])
+        columns[name] = (np.cumsum(steps[name] + _advance(slope, pitch)) * POSITION_STEP).astype(np.float32)
         columns[f"t{name}"] = (slope * SLOPE_STEP).astype(np.float32)
-    return Library(pitch, reader.get("films", int), **columns)
+    return Library(float(pitch), films, **columns)
 
 
 def read_library(path: Path | str, cell: Cell | None = None) -> Library:
@@ -75,10 +73,7 @@ def read_library(path: Path | str, cell: Cell | None = None) -> Library:
                 f"{path}: made for other plates or films than detector.cell; make a library for this detector "
                 "(the `library` target) and name it in detector.library and detector.muon_library"
             )
-        try:
-            return _decode(reader)
-        except (OSError, KeyError) as error:
-            raise InputError(f"{path}: the particle library is damaged ({error}); make it again") from None
+        return _decode(reader)
 
 
 def join_libraries(shards: Sequence[Library]) -> Library:

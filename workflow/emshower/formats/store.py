@@ -10,7 +10,7 @@ import functools
 import json
 import mmap
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -21,7 +21,7 @@ import xxhash
 
 from emshower import __version__
 from emshower.data.errors import InputError
-from emshower.formats import versions
+from emshower.formats import integrity, versions
 
 T = TypeVar("T")
 
@@ -71,24 +71,20 @@ class Writer:
         """Store `value` under a name such as `bricks/0/links`."""
         folder, _, leaf = name.rpartition("/")
         self.digest.update(folder.encode())
+        integrity.add_value(self.digest, leaf, value)
         self._put(self.file.require_group(folder or "/"), leaf, value)
 
     def _put(self, group: h5py.Group, name: str, value: Any) -> None:
-        self.digest.update(name.encode())
         if isinstance(value, np.ndarray):
             group.create_dataset(name, data=value)
-            self.digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
         elif isinstance(value, tuple | list | dict):
             below = group.create_group(name, track_order=isinstance(value, dict))
-            fields = value._asdict() if hasattr(value, "_asdict") else value
-            if not isinstance(fields, dict):
-                below.attrs["length"] = len(fields)
-                fields = dict(enumerate(fields))
-            for key, item in fields.items():
-                self._put(below, str(key), item)
+            if not (isinstance(value, dict) or hasattr(value, "_fields")):
+                below.attrs["length"] = len(value)
+            for key, item in integrity.members(value).items():
+                self._put(below, key, item)
         elif value is not None:
-            group.attrs[name] = np.void(value) if isinstance(value, bytes) else value
-            self.digest.update(str(value).encode())
+            group.attrs[name] = value
 
 
 @contextlib.contextmanager
@@ -110,19 +106,38 @@ class Reader:
     def __init__(self, path: Path | str, kind: str | None = None) -> None:
         self.path = Path(path)
         try:
+            if kind in integrity.CHECKED:
+                integrity.check_heaps(self.path)
             self.file = h5py.File(path, "r", locking=False)
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read as HDF5 ({error}); make it again") from None
-        self.kind = self.file.attrs.get("kind")
+            self.attributes = dict(self.file.attrs)
+        except (OSError, KeyError, RuntimeError) as error:
+            raise InputError(f"{path}: cannot be read as HDF5 ({error}); copy it again, or make it anew") from None
+        self.kind = self.attributes.get("kind")
         if self.kind is None or kind not in (None, self.kind):
             raise InputError(f"{path}: holds {self.kind or 'other data'}, but {kind} is needed; check the file's name")
-        self.migrations = versions.migrations(path, self.kind, self.file.attrs.get("format_version"))
+        self.migrations = versions.migrations(path, self.kind, self.attributes.get("format_version"))
 
     def __enter__(self) -> "Reader":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self.file.close()
+        if (
+            self.kind in integrity.CHECKED
+            and isinstance(error, Exception)
+            and not isinstance(error, InputError | MemoryError)
+        ):
+            raise integrity.damaged(self.path, error)  # wiped bytes make HDF5 raise errors of every type
+
+    def confirm(self, values: Mapping[str, Any], packed: Iterable[np.ndarray] = ()) -> None:
+        """Raise an InputError unless these are all that was written, in its order."""
+        digest = xxhash.xxh3_64()
+        for name, value in values.items():
+            integrity.add_value(digest, name, value)
+        for array in packed:
+            digest.update(array.data)
+        if digest.hexdigest() != self.attributes["checksum"]:
+            raise integrity.damaged(self.path, "its values do not match its checksum")
 
     def __len__(self) -> int:
         """The number of bricks, for a file that holds `bricks/0`, `bricks/1` and so on."""
@@ -130,7 +145,7 @@ class Reader:
 
     @property
     def provenance(self) -> Provenance:
-        attrs = self.file.attrs
+        attrs = self.attributes
         seed = int(attrs["seed"]) if "seed" in attrs else None
         return Provenance(json.loads(attrs["settings"]), seed, json.loads(attrs["inputs"]))
 
@@ -139,6 +154,8 @@ class Reader:
         folder, _, leaf = name.rpartition("/")
         group = self.file.get(folder or "/")
         value = None if group is None else self._plain(group, leaf)
+        if name == self.kind and name in integrity.CHECKED:
+            self.confirm({name: _in_order(value, self.attributes.get("fields", versions.FIELDS_OF_VERSION_1).split())})
         for migrate in self.migrations if leaf == self.kind and value is not None else ():
             migrate(value)
         return _typed(value, hint)
@@ -169,6 +186,20 @@ class Reader:
         return np.ndarray(dataset.shape, dataset.dtype, pages, lead)
 
 
+def _in_order(value: Any, order: list[str], path: str = "") -> Any:
+    """HDF5 forgets the order of a tuple's fields, on which the checksum depends. `order` has their paths or names."""
+    if not isinstance(value, dict):
+        return [_in_order(item, order, path) for item in value] if isinstance(value, list) else value
+    keys = sorted(value, key=lambda key: order.index(f"{path}/{key}" if f"{path}/{key}" in order else key))
+    return {key: _in_order(value[key], order, f"{path}/{key}") for key in keys}
+
+
+def _fields(value: Any, path: str = "") -> Iterator[str]:
+    for key, item in integrity.members(value).items() if isinstance(value, tuple | list | dict) else ():
+        below = path if key.isdecimal() else f"{path}/{key}"
+        yield from (below, *_fields(item, below))
+
+
 def _typed(value: Any, hint: Any) -> Any:
     if not isinstance(value, dict | list):
         return value.item() if isinstance(value, np.generic) else value
@@ -195,6 +226,7 @@ def save(path: Path | str, kind: str, value: Any, provenance: Provenance | None 
     """Write a file that holds one value, under the name of its kind."""
     with create(path, kind, provenance) as writer:
         writer.put(kind, value)
+        writer.file.attrs["fields"] = " ".join(dict.fromkeys(_fields(value))) if kind in integrity.CHECKED else ""
 
 
 def load(path: Path | str, kind: str, hint: type[T]) -> T:
