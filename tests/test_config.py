@@ -5,6 +5,8 @@ import pytest
 from msgspec.structs import replace
 from workflow_helpers import CHECKOUT
 
+from emshower.cli import settings as options
+from emshower.cli.__main__ import parser
 from emshower.config import excerpt, from_excerpt, load, read_yaml
 from emshower.data.errors import InputError
 from emshower.settings import Settings
@@ -73,3 +75,18 @@ def test_a_job_cannot_read_a_key_that_its_rule_does_not_name():
     settings = from_excerpt(excerpt(load({"cluster.radius": 123}), ["cluster", "detector.name"]), Settings)
     assert (settings.cluster.radius, settings.detector.name) == (123, "opera")
     assert settings.score is None and settings.detector.cell is None
+
+
+@pytest.mark.parametrize("text", ["cluster: {radius: 1}\ncluster: {method: mst}", "cluster: {radius: 1,\n radius: 2}"])
+def test_a_key_that_is_given_twice_is_refused_with_its_lines(tmp_path, text):
+    (tmp_path / "twice.yaml").write_text(text)
+    with pytest.raises(InputError, match="is given twice, in lines 1 and 2"):
+        read_yaml(tmp_path / "twice.yaml")
+
+
+def test_the_commands_options_add_to_a_section_and_never_replace_it(tmp_path):
+    (tmp_path / "mine.yaml").write_text("cluster: {radius: 1}")
+    words = ["run", "--config", str(tmp_path / "mine.yaml"), "--set", "cluster={method: mst}"]
+    cluster = load(*options.layers(parser().parse_args(words))).cluster
+    assert (cluster.radius, cluster.method) == (1, "mst")
+    assert options.scan(["seed=1,2", "seed=3"]) == {"seed": [1, 2, 3]}

@@ -43,12 +43,14 @@ def test_samples_are_named_by_stem_and_never_alike(paths, names):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        (["sample|rol", "a|train"], "line 2: unknown key rol; did you mean role?"),
+        (["sample|rol", "a|train"], "unknown column `rol`; did you mean `role`?"),
         (["sample|role", "# a remark", "a|training"], "line 3: role=training: Invalid enum value"),
         (["sample|path", "a|a.h5", "a|a.h5"], "'a' is used twice"),
         (["sample|path", "a|gone.h5"], "gone.h5: no such file"),
         (["sample,path", "a,a.h5"], "separate the columns with tabs"),
         (["sample"], "no samples"),
+        (["sample|file", "a|a.h5"], "the column `file` seems to hold the files; call it `path`"),
+        (["sample|path|Path", "a|a.h5|b.h5"], "has the column `path` twice"),
         (["sample", "../a"], "matching regex"),
         (["sample|settings", "a|{model.trees: 3}"], "model.trees cannot differ between samples"),
         (["sample|settings", "a|{simulate.shower: 3}"], "unknown key simulate.shower"),
@@ -109,3 +111,12 @@ def test_threads_memory_and_time_follow_the_sample_and_the_attempt(plan, tmp_pat
     assert [memory(small, 1), memory(large, 1), memory(large, 3)] == [101, 1100, 4400]
     assert [minutes(large, 1), minutes(large, 2)] == [10, 20]
     assert [flavour(large, attempt) for attempt in (2, 3, 7)] == ["espresso", "microcentury", "tomorrow"]
+
+
+def test_a_sheet_may_have_spaces_capitals_and_columns_of_the_users_own(plan):
+    clean = plan("sample|path|role", "a|a.h5|train", "b|a.h5|test")
+    assert plan("Sample | PATH|Scanned on|Role|", " a | a.h5 |3/4/24|Train| ", "b|a.h5 ||test ").sheet == clean.sheet
+
+
+def test_only_the_demo_has_studies_that_nobody_asked_for(plan, tmp_path):
+    assert (plan("sample|path", "a|a.h5").studies, Plan({}, tmp_path).studies) == ([], ["metric", "origins"])

@@ -229,3 +229,14 @@ def test_plain_snakemake_does_not_take_the_commands_results_for_its_own(model_ru
     (tmp_path / "sheet.tsv").write_text(f"sample\tpath\nb\t{brick_files / 'b.h5'}\n")
     settings = "samples=sheet.tsv", "pretrained=results/model", "cluster={radius: 222}"
     assert "rule cluster" in snakemake(tmp_path, "-s", CHECKOUT / "Snakefile", "-n", "--config", *settings).stdout
+
+
+def test_plain_snakemake_refuses_a_repeated_section_too(tmp_path):
+    (tmp_path / "twice.yaml").write_text("cluster: {radius: 1}\ncluster: {method: mst}")
+    assert "given twice" in snakemake(tmp_path, "-s", CHECKOUT / "Snakefile", "-n", "--configfile", "twice.yaml").stderr
+
+
+def test_origins_that_do_not_exist_are_not_compared(trained_run, tmp_path):
+    write_native(tmp_path / "plain.h5", [tiny_bricks("a")[0]._replace(truth=None)], {})
+    words = "--model", trained_run.out / "model", "--out", tmp_path / "out", "--set", "studies=origins"
+    assert "no known origins" in emshower("run", tmp_path / "plain.h5", *words, check=False).one_line()

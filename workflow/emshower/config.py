@@ -167,7 +167,16 @@ def parse_yaml(text: str | bytes, source: object) -> Any:
     import yaml
 
     class Loader(yaml.CSafeLoader):
-        """Reads 1e-3 as a number, as YAML 1.2 and physicists do."""
+        """Reads 1e-3 as a number, as YAML 1.2 and physicists do, and refuses a key that would hide an earlier one."""
+
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            lines: dict[str, int] = {}
+            for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode) and key.value != "<<"):
+                if key.value in lines:
+                    where = f"lines {lines[key.value]} and {key.start_mark.line + 1}"
+                    raise InputError(f"{source}: `{key.value}` is given twice, in {where}; join the two")
+                lines[key.value] = key.start_mark.line + 1
+            return super().construct_mapping(node, deep)
 
     exponent = re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")
     Loader.add_implicit_resolver("tag:yaml.org,2002:float", exponent, list("-+0123456789."))

@@ -1,5 +1,6 @@
 # The plan of the run, and the few helpers that rules use.
 
+import argparse
 import contextlib
 import hashlib
 import os
@@ -8,7 +9,9 @@ import shlex
 
 from snakemake.exceptions import WorkflowError
 
+from emshower.config import parse_yaml
 from emshower.data.errors import InputError
+from emshower.plan import folder
 from emshower.plan.jobs import Jobs, code, declared, stamps
 from emshower.plan.run import Plan
 from emshower.sources import PACKAGE
@@ -29,6 +32,11 @@ def local_cores():
 
 
 with one_line_errors():
+    # Snakemake's own reader lets a repeated section hide the first.
+    OPTIONS = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    OPTIONS.add_argument("--configfile", "--configfiles", nargs="+", type=Path, default=[])
+    for path in filter(Path.is_file, OPTIONS.parse_known_args()[0].configfile if not folder.locked else []):
+        parse_yaml(path.read_bytes(), path)
     PLAN = Plan({key: value for key, value in config.items() if key != "pathvars"}, Path.cwd())
 
 # `results=.` is the working folder, wherever the config's other paths begin.

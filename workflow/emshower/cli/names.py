@@ -24,7 +24,12 @@ def sample_names(paths: Sequence[Path], prefix: str = "", taken: Iterable[str] =
             names[index] = prefix + "_".join([*_tail(path.parent, depth), own])
     # A name that needed no help keeps it, whatever the others have become.
     for index in sorted(range(len(paths)), key=lambda index: names[index] != prefix + _stem(paths[index])):
-        name = re.sub(r"[/{}<>\n\r]", "_", names[index]).encode(errors="replace")[-_LONGEST:].decode(errors="ignore")
+        name = (
+            re.sub(r"[/{}<>\n\r]", "_", names[index])
+            .encode(errors="replace")[-_LONGEST:]
+            .decode(errors="ignore")
+            .strip()
+        )
         while name.casefold() in reserved or not name.strip(". \t"):
             name += "_"
         reserved.add(name.casefold())

@@ -23,8 +23,6 @@ from emshower.plan.sheet import sheet_text
 
 def main(arguments: argparse.Namespace) -> int:
     config, sheet = _config(arguments), _sheet(arguments)
-    if sheet or config.get("samples"):
-        config.setdefault("studies", [])
     if getattr(arguments, "studies", None):
         config["studies"] = [*(config.get("studies") or ()), *arguments.studies]
     plan = _checked_plan(config, sheet)

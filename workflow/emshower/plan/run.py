@@ -27,7 +27,8 @@ class Plan:
         """Relative paths in the config and the sheet begin at `start`, unless `relative_to` says otherwise."""
         self.changes, self.start = changes, start / str(changes.get("relative_to") or "")
         given = config.load(changes, start=self.start)
-        self.given = given = given if given.studies is not None else replace(given, studies=("metric", "origins"))
+        in_demo = given.studies is None and given.samples is None
+        self.given = given = replace(given, studies=("metric", "origins")) if in_demo else given
         self.pretrained = (self.start / given.pretrained).resolve() if given.pretrained else None
         self.sheet = read_sheet(
             self.start / given.samples if given.samples else ROOT / "config/samples.tsv", self.start

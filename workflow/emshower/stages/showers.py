@@ -51,7 +51,10 @@ def _origins(job: Job, bricks: Bricks) -> list[Origins | None]:
     """Each brick's known origins: from the user's table, or the true ones in a comparison that asks for them."""
     if not job.stamps:
         truths = (bricks[index].get("truth") for index in range(len(bricks)))
-        return [truth and truth.origins for truth in truths]
+        known = [truth and truth.origins for truth in truths]
+        if "truth" in bricks.files and not any(known):
+            raise InputError("it has no known origins to start from; give --origins, or leave out the study `origins`")
+        return known
     from emshower.formats.origins import origins_of, read_origins
 
     (table,), numbers = job.stamps, [bricks.placement(index).number for index in range(len(bricks))]
