@@ -71,7 +71,7 @@ def test_a_brick_that_goes_bad_is_named_and_loses_its_old_result_while_the_other
     run = emshower(*words, check=False)
     assert "bad.h5" in run.one_line() and "tx" in run.one_line()
     assert [path.name for path in (run.out / "reco").iterdir()] == ["a.h5"]
-    assert (run.out / "previous/reco/bad.h5").exists()
+    assert (run.out / "previous/1/reco/bad.h5").exists()
     assert [brick["sample"] for brick in run.json("summary.json")["bricks"]] == ["a"]
     assert "in 1 brick " in run.stdout and checksum(bad) == before
 

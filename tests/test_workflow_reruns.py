@@ -58,6 +58,10 @@ def test_an_edited_input_or_one_film_of_a_fedra_folder(trained_run, brick_files,
     run = emshower("run", brick, folder, "--model", trained_run.out / "model", "--out", tmp_path / "out")
     assert run.planned() == []
 
+    os.chmod(brick, 0o444)
+    assert run.planned() == []
+    os.chmod(brick, 0o644)
+
     write_film(folder, 2, rows=30)
     assert run.planned() == sorted([*steps("ingest", "b000007"), *WHOLE_RUN])
 

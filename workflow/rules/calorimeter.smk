@@ -121,6 +121,7 @@ rule calo_cut:
     params:
         stage=stage,
         code=code("calorimeter", "calo_cut"),
+        sources=sample_sources,
         job=job("calorimeter.cut", "calorimeter.join"),
     shell:
         "{params.stage} calorimeter calo_cut --in events {input.events:q} --in trees {input.trees:q}"

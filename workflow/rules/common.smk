@@ -2,8 +2,6 @@
 
 import argparse
 import contextlib
-import hashlib
-import os
 import re
 import shlex
 
@@ -12,7 +10,7 @@ from snakemake.exceptions import WorkflowError
 from emshower.config import parse_yaml
 from emshower.data.errors import InputError
 from emshower.plan import folder
-from emshower.plan.jobs import Jobs, code, declared, stamps
+from emshower.plan.jobs import Jobs, code, declared, fingerprint, stamps
 from emshower.plan.run import Plan
 from emshower.sources import PACKAGE
 from emshower.steps import sections
@@ -43,7 +41,8 @@ with one_line_errors():
 FOLDER = Path(PLAN.given.results if PLAN.given.results == "." else PLAN.start / PLAN.given.results)
 FOLDER = FOLDER.relative_to(Path.cwd()) if FOLDER.is_relative_to(Path.cwd()) else FOLDER
 OUT = f"{FOLDER}/".removeprefix("./")
-DRIVER = f"<out>.emshower/driver-{hashlib.sha256(os.fsencode(OUT and Path.cwd() / OUT)).hexdigest()[:12]}"
+DRIVER = f"<out>.emshower/driver-{fingerprint(OUT and str(Path.cwd() / OUT))}"
+MODEL_IN_PLACE = PLAN.pretrained == (FOLDER / "model").resolve()
 JOBS = Jobs(PLAN, local_cores)
 job, request, submission, threads_for = JOBS.job, JOBS.request, JOBS.submission, JOBS.threads
 

@@ -126,3 +126,12 @@ def drawn(wildcards):
         *expand(hits, sample=PLAN.calorimeter),
         *(rules.clusterings.output if {"methods", "metric"} & set(COMPARED) else []),
     ]
+
+
+def sample_sources(wildcards):
+    """As a parameter, these rerun a result whose sources have changed even where work/ has been cleared."""
+    return fingerprint(JOBS.sources(wildcards.sample))
+
+
+def model_sources(wildcards):
+    return fingerprint(JOBS.model_sources(wildcards.group))

@@ -54,6 +54,7 @@ rule train_tracks:
     params:
         stage=stage,
         code=code("model", "train_tracks"),
+        sources=model_sources,
         job=job(*sections("train_tracks")),
     shell:
         "{params.stage} model train_tracks --in train_features {input.train_features:q}"
@@ -95,6 +96,7 @@ rule train_showers:
     params:
         stage=stage,
         code=code("model", "train_showers"),
+        sources=model_sources,
         job=job(*sections("train_showers"), stamps=stamps_of(own_library)),
     shell:
         "{params.stage} model train_showers --in train_stack {input.train_stack:q}"
@@ -107,7 +109,7 @@ rule train_showers:
         " --in library {input.library:q} --out model {output.model:q} --log {log:q} <<< {params.job:q}"
 
 
-if PLAN.pretrained not in (None, (FOLDER / "model").resolve()):
+if PLAN.pretrained and not MODEL_IN_PLACE:
 
     rule import_model:
         """A copy of the given model, so that the output folder is complete."""

@@ -85,6 +85,7 @@ rule showers:
     params:
         stage=stage,
         code=code("showers", "showers"),
+        sources=sample_sources,
         job=job(*sections("showers"), stamps=stamps_of(origins_table)),
     shell:
         "{params.stage} showers showers --in stack {input.stack:q} --in alignment {input.alignment:q}"

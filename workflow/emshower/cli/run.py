@@ -19,6 +19,7 @@ from emshower.plan import folder, journal
 from emshower.plan.journal import STATE, Record
 from emshower.plan.run import Plan
 from emshower.plan.sheet import sheet_text
+from emshower.report.closing import show_summary
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -58,7 +59,8 @@ def main(arguments: argparse.Namespace) -> int:
 
     # A summary that a failed job left out of date has been set aside by now.
     if (success or failures) and (journal.done(out) or not arguments.snakemake):
-        problems += folder.show_summary(out)
+        problems += show_summary(out)
+    folder.show_kept(out)
     for problem in dict.fromkeys(problems):
         print(f"emshower: {problem}", file=sys.stderr)
     return 1 if problems else 0

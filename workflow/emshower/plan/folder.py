@@ -1,20 +1,24 @@
-"""The output folder: its lock, which files in it are ours, and results that are out of date."""
+"""The output folder: its lock, which files in it are ours, what each result was made from, and keeping old results."""
 
 import fcntl
+import itertools
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from emshower.data.errors import InputError
 from emshower.plan.journal import STATE
 
+LEDGER = STATE / "files.json"
+LEDGER_VERSION = 2
 PREVIOUS = Path("previous")
-# What is in these is kept when it is out of date, since Snakemake knows that and nobody reads it as a result.
-_INTERMEDIATE = ("work", "variants", "simulated", "calibration", "library", "model", "logs", "benchmarks")
+UNKNOWN = ["unknown"]  # sources that no run has
+_INTERMEDIATE = ("work", "variants", "simulated", "calibration", "logs", "benchmarks", PREVIOUS.name)
 
 locked: set[Path] = set()
+kept: dict[Path, list[Path]] = {}  # for each output folder, what this process has put in its previous/
 
 
 def lock(folder: Path) -> None:
@@ -39,27 +43,40 @@ def replace_text(path: Path, text: str) -> None:
         partial.replace(path)
 
 
-def claim(folder: Path, planned: Iterable[str], inputs: Iterable[Path]) -> None:
-    """Take `folder` for a run that may write the `planned` files, or raise an InputError if they are someone else's."""
+def ledger(folder: Path) -> dict[str, list[str]]:
+    """Every file that a run may have written, with the sources that it is made from. An intermediate has none."""
+    content = json.loads((folder / LEDGER).read_bytes()) if (folder / LEDGER).exists() else []
+    if isinstance(content, list):  # version 1 has the names alone
+        return {name: [] if Path(name).parts[0] in _INTERMEDIATE else UNKNOWN for name in content}
+    return dict(content["files"])
+
+
+def claim(
+    folder: Path, planned: Mapping[str, list[str]], possible: Mapping[str, list[str]], inputs: Iterable[Path]
+) -> None:
+    """Take `folder` for a run that writes the `planned` files, and the `possible` ones if it is asked for them.
+
+    Raises an InputError if one of them is someone else's. Results from other sources than this run's go to previous/.
+    """
     lock(folder)
-    record = folder / STATE / "files.json"
-    ours = set(json.loads(record.read_text())) if record.exists() else set()
-    wanted = set(planned)
-    for name in [*sorted(wanted - ours), *_strangers(folder, "figures")]:
+    before = ledger(folder)
+    given = {str(path.relative_to(folder)) for path in map(Path.resolve, inputs) if path.is_relative_to(folder)}
+    for name in [*sorted(planned.keys() - before.keys()), *_strangers(folder, "figures")]:
         if os.path.lexists(folder / name):
             raise InputError(f"{folder / name} was not written by emshower; move it, or choose another output folder")
-    given = {str(path.relative_to(folder)) for path in map(Path.resolve, inputs) if path.is_relative_to(folder)}
-    for name in sorted(given & wanted):
+    for name in sorted(given & planned.keys()):
         raise InputError(f"{folder / name} is both an input and an output; choose another output folder")
-    replace_text(record, json.dumps(sorted(ours | wanted), indent=0))
-    for parent in {(folder / name).parent for name in wanted}:
+    at_hand = set(itertools.chain(*planned.values(), *possible.values()))
+    foreign = {name for name, sources in before.items() if not at_hand.issuperset(sources)}
+    # A library may stay in use, since this run need not be one that makes it again.
+    libraries = {name for name in foreign if name.startswith("library/")}
+    set_aside(folder, foreign - libraries - given)
+    set_aside(folder, libraries & possible.keys(), copy=True)
+    entries = {**before, **planned, **{name: possible[name] for name in possible.keys() - (given - libraries)}}
+    replace_text(folder / LEDGER, json.dumps({"format_version": LEDGER_VERSION, "files": entries}, indent=0))
+    for parent in {(folder / name).parent for name in entries}:
         for partial in parent.glob(".partial-*"):
             partial.unlink()
-
-
-def ours(folder: Path) -> set[str]:
-    record = folder / STATE / "files.json"
-    return set(json.loads(record.read_text())) if record.exists() else set()
 
 
 def _strangers(folder: Path, name: str) -> list[str]:
@@ -71,31 +88,22 @@ def _strangers(folder: Path, name: str) -> list[str]:
     return sorted(f"{name}/{path.name}" for path in listing.parent.glob("[!.]*") if path.name not in own)
 
 
-def set_aside(folder: Path, names: Iterable[str]) -> None:
-    """Move the results among `names` to previous/, where they cannot be mistaken for this run's."""
-    record = folder / STATE / "files.json"
-    ours = set(json.loads(record.read_text()))
-    for name in names:
-        if Path(name).parts[0] in (*_INTERMEDIATE, PREVIOUS.name) or not (folder / name).exists():
-            continue
-        target = PREVIOUS / name
-        while str(target) not in ours and os.path.lexists(folder / target):
-            target = target.with_stem(f"{target.stem}_")
-        ours.add(str(target))
+def set_aside(folder: Path, names: Collection[str], copy: bool = False) -> None:
+    """Move files to this run's own folder in previous/, where nothing mistakes them for new or writes over them."""
+    moved = kept.setdefault(folder, [])
+    for name in sorted(name for name in names if (folder / name).exists()):
+        homes = (PREVIOUS / str(number) for number in itertools.count(1))
+        own = {Path(*path.parts[:2]) for path in moved}
+        target = next(home / name for home in homes if not (folder / (home / name if home in own else home)).exists())
         (folder / target).parent.mkdir(parents=True, exist_ok=True)
-        if (folder / target).is_dir():
-            shutil.rmtree(folder / target)
-        (folder / name).replace(folder / target)
-    replace_text(record, json.dumps(sorted(ours), indent=0))
+        (shutil.copy2 if copy else os.rename)(folder / name, folder / target)
+        moved.append(target)
 
 
-def show_summary(folder: Path) -> list[str]:
-    """Print the run's summary and where its results are. Returns a line for each brick that its model refused."""
-    if not (folder / "summary.json").exists():
-        return []
-    print((folder / "summary.txt").read_text(), end="")
-    print(f"\nResults are in {folder}: open report.html, or read showers.csv and reco/.", flush=True)
-    refused = json.loads((folder / "summary.json").read_text())["refused"]
-    return [
-        f"{each['sample']}, brick {each['brick']}: {each['reason']}" for each in refused if each["brick"] is not None
-    ]
+def show_kept(folder: Path) -> None:
+    """Say where the earlier results have gone."""
+    for home, paths in itertools.groupby(sorted(kept.pop(folder, [])), lambda path: Path(*path.parts[:2])):
+        names = sorted(
+            {path.parts[2] + "/" * (len(path.parts) > 3) for path in paths}, key=lambda name: "/" not in name
+        )
+        print(f"Earlier results that this run does not make again are kept in {folder / home}: {', '.join(names)}")

@@ -1,6 +1,7 @@
 """What a rule hands to its stage, and the threads, memory and time that it asks for."""
 
 import functools
+import hashlib
 import json
 import math
 import re
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from emshower import config, sources
+from emshower import config, model, sources
 from emshower.cache import user_cache
 from emshower.plan.run import Plan
 from emshower.settings import Settings
@@ -24,7 +25,9 @@ class Jobs:
     def __init__(self, plan: Plan, local_cores: Callable[[], int | None]) -> None:
         """`local_cores` gives the cores that all jobs share, or None on a cluster."""
         self.plan, self.local_cores = plan, local_cores
-        self.size = functools.cache(lambda sample: sum(size for size, *_ in stamps(plan.source_files(sample)).values()))
+        self.stamps = functools.cache(lambda sample: stamps(plan.source_files(sample)))
+        self.size = functools.cache(lambda sample: sum(size for size, *_ in self.stamps(sample).values()))
+        self.model_sources = functools.cache(self._model_sources)
 
     def settings(self, wildcards: Any) -> Settings:
         return self.plan.settings(wildcards.get("variant", ""), self.plan.samples.get(wildcards.get("sample")))
@@ -38,6 +41,27 @@ class Jobs:
             return json.dumps({"settings": settings, "wildcards": dict(wildcards.items()), **arguments}, default=str)
 
         return describe
+
+    def _own(self, sample: str) -> list[str]:
+        entry = self.plan.sheet[sample]
+        origins = [fingerprint(stamps([entry.origins]))] if entry.origins else []
+        return [fingerprint(self.stamps(sample) if entry.path else sample), *origins]
+
+    def _model_sources(self, group: str) -> list[str]:
+        """Fingerprints of what a model is made from. While a run has them all, it can make that model again."""
+        if self.plan.pretrained:
+            return [fingerprint(stamps(self.plan.pretrained / name for name in model.FILES.values()))]
+        return [source for sample in self.plan.model_samples(group) for source in self._own(sample)[:1]]
+
+    def sources(self, sample: str) -> list[str]:
+        """The same for a sample's results."""
+        if sample not in self.plan.sheet:
+            return []
+        is_brick = self.plan.sheet[sample].kind == "bricks"
+        return [*self._own(sample), *(self.model_sources(self.plan.group_of(sample)) if is_brick else ())]
+
+    def all_sources(self) -> list[str]:
+        return sorted({source for sample in self.plan.samples for source in self.sources(sample)})
 
     def megabytes(self, wildcards: Any) -> float:
         """The size of the job's sample on disk; for a job on a model or a whole run, that of the samples it reads."""
@@ -95,9 +119,13 @@ def code(module: str, *stages: str) -> str:
 
 
 def stamps(paths: Iterable[Path]) -> dict[str, list[int]]:
-    """Size and times of the user's files. As a parameter, they catch a file replaced by an older one too."""
+    """Size, time and inode of the user's files: unlike a comparison of times, they tell of an older file put in."""
     found = ((path, path.stat()) for path in paths if path.exists())
-    return {str(path): [status.st_size, status.st_mtime_ns, status.st_ctime_ns] for path, status in found}
+    return {str(path): [status.st_size, status.st_mtime_ns, status.st_ino] for path, status in found}
+
+
+def fingerprint(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
 def declared(paths: Iterable[Path]) -> list[str]:

@@ -17,9 +17,8 @@ from emshower.formats.reco import joined, read_reco
 from emshower.model import FILES
 from emshower.plots.bricks import BrickView
 from emshower.plots.description import Frame
+from emshower.report.closing import SUMMARY
 from emshower.report.sampling import brick_view
-
-SUMMARY = "summary.json"  # it lists the names of the other files
 
 
 class RunFolder:
