@@ -28,10 +28,21 @@ def test_trees_give_what_xgboost_gives(rounds, options):
     values, label = examples(0)
     forest = fit_forest(values, label, None, "abcd", rounds, options)
     unseen = examples(1)[0]
+    unseen[np.random.default_rng(2).random(unseen.shape) < 0.1] = np.nan
     booster = xgboost.Booster(model_file=bytearray(forest.booster))
     difference = log_odds(forest, unseen, "abcd") - booster.predict(xgboost.DMatrix(unseen), output_margin=True)
     assert np.ptp(difference) < 1e-4  # the constant that training started from
     assert logistic(log_odds(forest, values, "abcd")).mean() == pytest.approx(label.mean(), abs=0.02)
+
+
+def test_nan_is_refused_in_training_and_in_a_linear_term():
+    values, label = examples(0)
+    forest = fit_forest(values, label, None, "abcd", 2, {"max_depth": 2}, np.float32([1, 0, 0, 0]))
+    values[5, 0] = np.nan
+    with pytest.raises(InputError, match="NaN"):
+        fit_forest(values, label, None, "abcd", 2, {"max_depth": 2})
+    with pytest.raises(InputError, match="NaN"):
+        log_odds(forest, values, "abcd")
 
 
 def test_a_forest_finds_its_features_by_name():

@@ -9,7 +9,7 @@ import numpy as np
 from emshower.data.arrays import F32, F64, Floats, Mask
 from emshower.data.models import Calibration, Forest
 from emshower.physics.compute.kernels import threads
-from emshower.physics.learning.forest import linear_term, logistic
+from emshower.physics.learning.forest import linear_term, logistic, refuse_nan
 
 Item = TypeVar("Item")
 
@@ -54,6 +54,7 @@ def fit_forest(
     import xgboost
     from scipy.optimize import brentq
 
+    refuse_nan(values)  # or each split would learn a side for it, which a Forest does not keep
     linear = none if linear is None else linear
     margin = linear_term(linear, values, np.arange(len(names))) + prior
     # A random forest takes a single step, which is its trees' vote only if it starts from even odds.

@@ -30,7 +30,14 @@ def log_odds(forest: Forest, values: F32, names: Sequence[str]) -> F32:
 def linear_term(weights: F32, values: F32, columns: Ints) -> F32:
     # Not a matrix product, whose rounding would depend on the number of threads.
     terms = (weights[k] * values[:, columns[k]] for k in np.flatnonzero(weights))
-    return sum(terms, np.zeros(len(values), np.float32))
+    total = sum(terms, np.zeros(len(values), np.float32))
+    refuse_nan(total)
+    return total
+
+
+def refuse_nan(values: F32) -> None:
+    if np.isnan(values.min(initial=0)):
+        raise InputError("a feature is NaN; check that every column of the tracks is finite")
 
 
 def logistic(odds: Floats) -> F32:
@@ -49,7 +56,10 @@ def calibrated(odds: Floats, calibration: Calibration) -> F32:
 
 @kernel
 def _descend(start: int, stop: int, feature: U32, threshold: F32, leaf: F32, values: F32, out: F32) -> None:
-    """Four rows go down each tree together, so that their memory reads overlap."""
+    """Four rows go down each tree together, so that their memory reads overlap.
+
+    NaN goes right, as it does in XGBoost's trees when they have met none in training.
+    """
     leaves, two = np.uint64(leaf.shape[1]), np.uint64(2)
     for first in range(start, stop, 4):
         a, b, c, d = first, min(first + 1, stop - 1), min(first + 2, stop - 1), min(first + 3, stop - 1)
@@ -59,10 +69,10 @@ def _descend(start: int, stop: int, feature: U32, threshold: F32, leaf: F32, val
             columns, cuts, ends = feature[tree], threshold[tree], leaf[tree]
             i = j = k = m = level = np.uint64(1)
             while level < leaves:
-                i = two * i + np.uint64(row_a[columns[i]] >= cuts[i])
-                j = two * j + np.uint64(row_b[columns[j]] >= cuts[j])
-                k = two * k + np.uint64(row_c[columns[k]] >= cuts[k])
-                m = two * m + np.uint64(row_d[columns[m]] >= cuts[m])
+                i = two * i + np.uint64(not row_a[columns[i]] < cuts[i])
+                j = two * j + np.uint64(not row_b[columns[j]] < cuts[j])
+                k = two * k + np.uint64(not row_c[columns[k]] < cuts[k])
+                m = two * m + np.uint64(not row_d[columns[m]] < cuts[m])
                 level *= two
             sum_a, sum_b = sum_a + ends[i - leaves], sum_b + ends[j - leaves]
             sum_c, sum_d = sum_c + ends[k - leaves], sum_d + ends[m - leaves]
