@@ -57,7 +57,7 @@ def test_an_unlabelled_brick_gives_up_its_own_showers(background):
     figures = emshower.evaluate([brick], [emshower.reconstruct(brick, model)])
     assert figures["found"] > 0.9
     assert figures["genuine"] > 0.9
-    assert figures["energy_bias"] < 0.12
+    assert abs(figures["energy_bias"]) < 0.12
 
 
 @pytest.mark.parametrize("kind", ["line", "noise", "one film"])

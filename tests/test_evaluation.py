@@ -144,6 +144,8 @@ def test_energy_and_identification_figures():
     numbers, rows = figures(made), efficiencies(made)
     names = ("energy_resolution", "energy_bias", "energy_pull_width", "mae_z")
     assert [numbers[name] for name in names] == pytest.approx([0.1, 0.05, 0.5, 7], rel=0.08)
+    low = tally_brick(Truth(shower, Origins(zero, zero, zero, zero, zero, 1.5 * energy, pdg)), result)
+    assert figures([low], resample=False)["energy_bias"] == pytest.approx(-0.3, abs=0.01)
     assert numbers["energy_bias_error"] == pytest.approx(1.253 * 0.105 / np.sqrt(count), rel=0.4)
     assert numbers["electron_auc"] == pytest.approx(metrics.roc_auc_score(pdg[pdg != 13] != 22, guess[pdg != 13]))
     assert [row["showers"] for row in rows] == [*np.histogram(energy, [1, 2, 4, 8, 16, 32])[0], count]
@@ -177,5 +179,6 @@ def test_figures_equal_the_independent_scorers(bricks, tallies, tmp_path):
             file.create_group("showers").update(result.showers._asdict())
     command = [sys.executable, "-B", SCORER, tmp_path / "reco", *paths]
     expected, numbers = json.loads(subprocess.check_output(command)), figures(tallies)
+    numbers["energy_bias"] = abs(numbers["energy_bias"])  # the scorer's has no sign
     assert len(expected) == 20 and all(expected.values())
     assert {name: numbers[name] for name in expected} == pytest.approx(expected, abs=1e-5)

@@ -48,7 +48,7 @@ def test_showers_are_found_and_measured(unseen, results):
     assert figures["mae_x"] < 80
     assert figures["mae_tx"] < 0.003
     assert figures["energy_resolution"] < 0.18
-    assert figures["energy_bias"] < 0.05
+    assert abs(figures["energy_bias"]) < 0.05
     assert 0.8 < figures["energy_pull_width"] < 1.2
     assert figures["electron_auc"] > 0.75
 
@@ -71,7 +71,7 @@ def test_known_origins_give_one_shower_each_and_much_the_same_tracks(model, unse
 def test_refinement_completes_the_cores(model, unseen, results):
     bare = quality(model, unseen, {"refine.enabled": False})
     assert bare["completeness"] + 0.3 < emshower.evaluate(unseen, results)["completeness"]
-    assert bare["energy_bias"] < 0.15
+    assert abs(bare["energy_bias"]) < 0.15
 
 
 @pytest.mark.parametrize("config", [{"cluster.method": "mst"}, {"score.field": True}])
@@ -103,7 +103,7 @@ def test_lost_and_misaligned_films_cost_few_showers_and_no_energy(model):
     damage = {"lost_films": 5, "shift": 30, "rotation": 0.0005, "slope_offset": 0.003}
     figures = quality(model, bricks("test", 4, **damage))
     assert figures["found"] > 0.88
-    assert figures["energy_bias"] < 0.08
+    assert abs(figures["energy_bias"]) < 0.08
 
 
 def test_muons_and_their_knock_ons_are_no_showers(model):
@@ -168,4 +168,4 @@ def test_without_true_energies_the_library_sets_the_scale(unseen, flag_only):
     figures = quality(model, unseen[:4])
     assert model.showers.energy_source == "library"
     assert figures["found"] > 0.88
-    assert figures["energy_bias"] < 0.12
+    assert abs(figures["energy_bias"]) < 0.12

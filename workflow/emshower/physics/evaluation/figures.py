@@ -117,7 +117,7 @@ def _fit_figures(matches: Matches) -> Iterator[Figure]:
     ratio = _quotient(good.fitted_energy, good.energy)
     yield from _statistic("energy_resolution", _relative_width, ratio)
     for name, median, error in _statistic("energy_bias", np.median, ratio):
-        yield name, abs(median - 1), error
+        yield name, median - 1, error
     pulls = _quotient(good.fitted_energy - good.energy, good.energy_error)
     yield from _statistic("energy_pull_width", half_width, pulls)
 
