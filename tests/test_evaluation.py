@@ -8,7 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binomtest, gamma
 from simulation_helpers import brick_of, reconstruction
 from sklearn import metrics
 
@@ -20,7 +20,7 @@ from emshower.formats.tracks.native import write_native
 from emshower.physics.evaluation import figures as evaluation
 from emshower.physics.evaluation import tally
 from emshower.physics.evaluation.figures import curves, efficiencies, figures, shower_table, tally_brick
-from emshower.physics.evaluation.statistics import binomial_interval
+from emshower.physics.evaluation.statistics import binomial_interval, poisson_interval
 
 SCORER = Path(__file__).parents[2] / "shared" / "reference" / "score.py"
 
@@ -155,6 +155,12 @@ def test_energy_and_identification_figures():
 def test_the_binomial_interval_is_wilsons(passed, total):
     expected = binomtest(passed, total).proportion_ci(0.682689492, "wilson")
     assert binomial_interval(passed, total) == pytest.approx(tuple(expected), abs=1e-8)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 7, 5000])
+def test_the_poisson_interval_is_garwoods(count):
+    expected = gamma.ppf(0.1587, count) if count else 0, gamma.ppf(0.8413, count + 1)
+    assert poisson_interval(count) == pytest.approx(expected, rel=1e-6)
 
 
 def test_without_resampling_only_errors_are_missing(tallies):

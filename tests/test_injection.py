@@ -65,5 +65,8 @@ def test_shuffling_keeps_each_film_whole_and_dissolves_the_showers():
 
 
 def test_no_chance_shower_still_has_an_upper_limit():
-    assert chance_rate([0, 0, 0, 0]) == {"copies": 4, "showers": 0, "per_brick": 0, "low": 0, "high": 0.25}
-    assert chance_rate([2, 4]) == {"copies": 2, "showers": 6, "per_brick": 3, "low": 2, "high": 4.5}
+    none = {"copies": 4, "showers": 0, "per_brick": 0, "low": 0, "high": 1.841 / 4}
+    assert chance_rate([0, 0, 0, 0]) == pytest.approx(none, abs=1e-3)
+    assert chance_rate([2, 4]) == pytest.approx(
+        {"copies": 2, "showers": 6, "per_brick": 3, "low": 1.81, "high": 4.79}, abs=0.01
+    )

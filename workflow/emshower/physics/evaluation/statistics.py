@@ -1,6 +1,6 @@
 """Intervals and ranking figures. Every interval is the central 68.3 %.
 
-The ranking figures are not scikit-learn's, whose import would take longer than a job that evaluates.
+They are not scipy's or scikit-learn's, whose import would take longer than a job that evaluates.
 """
 
 import math
@@ -24,8 +24,19 @@ def binomial_interval(passed: int, total: int) -> tuple[float, float]:
 
 
 def poisson_interval(count: int) -> tuple[float, float]:
-    """The same score interval for a count."""
-    return count + 0.5 - math.sqrt(count + 0.25), count + 0.5 + math.sqrt(count + 0.25)
+    """Garwood's exact interval: the means at which so many or more, and so many or fewer, are just unlikely enough."""
+    tail = ONE_SIGMA[0] / 100
+    return _poisson_mean(count - 1, 1 - tail) if count else 0.0, _poisson_mean(count, tail)
+
+
+def _poisson_mean(count: int, chance: float) -> float:
+    """The mean that gives `count` or fewer with this `chance`, by Newton's method from the point of inflection."""
+    counts, mean = np.arange(count + 1), float(max(count, 1))
+    log_factorial = np.cumsum(np.log(np.maximum(counts, 1)))
+    for _ in range(12):
+        terms = np.exp(counts * math.log(mean) - mean - log_factorial)
+        mean += float((terms.sum() - chance) / terms[-1])
+    return mean
 
 
 def bootstrap_error(statistic: Callable[[Ints], float], count: int) -> float:
