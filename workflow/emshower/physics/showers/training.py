@@ -11,7 +11,7 @@ from emshower.data.library import Library
 from emshower.data.links import Chains, Cores, Scores
 from emshower.data.models import EnergyModel, Forest, Profile, ShowerModel
 from emshower.data.stack import Stack
-from emshower.data.tracks import BACKGROUND, ELECTRON, PHOTON, UNNAMED, Truth
+from emshower.data.tracks import BACKGROUND, ELECTRON, PHOTON, UNNAMED, Origins, Truth, unknown_origins
 from emshower.physics.learning.boosting import MOST_ROWS, fit_calibration, fit_forest, fit_linear, thin
 from emshower.physics.learning.forest import columns_of, log_odds, logistic, logit
 from emshower.physics.showers import primary
@@ -80,7 +80,10 @@ def train_showers(
     acceptance = float(np.median([example.stack.geometry.acceptance for example in examples]))
     profile = library_profile(library, acceptance, float(np.mean(efficiencies or 1)))
     truths = [example.truth for example in examples]
-    measured = all(truth.origins is not None and np.isfinite(truth.origins.energy).any() for truth in truths)
+    measured = any(
+        (_true_energies(truth, _matched(found, truth)[1]) > 0).any()
+        for found, truth in zip(showers, truths, strict=True)
+    )
     cores = [bare_cores(example.chains, example.scores, example.cores) for example in examples]
     energy, core_energy = (_fit_energies(found, truths, profile, measured) for found in (showers, cores))
     electron = _fit_electron(showers, truths, settings.seed)
@@ -121,8 +124,11 @@ def _named(truth: Truth, stack: Stack, chains: Chains, alone: Axes) -> Truth:
     """Where the truth only says "signal", give each such track to the likeliest of the seeds that stand alone."""
     pairs = halo_tracks(stack, chains, alone, Gate(0.01, 1.0))
     order, guess = np.argsort(pairs.odds, kind="stable"), np.full(stack.rows, UNNAMED, np.int32)
-    guess[stack.base_tracks.row[pairs.track[order]]] = pairs.shower[order]
-    return Truth(np.where(truth.shower == BACKGROUND, truth.shower, guess))
+    # The guessed showers come after the named ones, which keep their origins.
+    known = truth.origins or unknown_origins(max(truth.shower.max() + 1, 0))
+    guess[stack.base_tracks.row[pairs.track[order]]] = len(known.x) + pairs.shower[order]
+    origins = Origins(*map(np.concatenate, zip(known, unknown_origins(len(alone.size)), strict=True)))
+    return Truth(np.where(truth.shower == UNNAMED, guess, truth.shower), origins)
 
 
 def _best_of_each(shower: I32, weight: Floats) -> I64:
@@ -200,14 +206,18 @@ def _matched(members: Members, truth: Truth) -> tuple[I32, I32]:
     return found.astype(np.int32), shower[found]
 
 
+def _true_energies(truth: Truth, shower: I32) -> F64:
+    return (truth.origins or unknown_origins(shower.max(initial=-1) + 1)).energy[shower]
+
+
 def _fit_energies(bricks: list[Members], truths: list[Truth], profile: Profile, measured: bool) -> EnergyModel:
     parts = []
     for members, truth in zip(bricks, truths, strict=True):
         found, shower = _matched(members, truth)
         rough = estimate(members.chains, members.start, members.track, members.shower, members.weight, profile)
         rough = Estimate(*(column[found] for column in rough))
-        if measured and truth.origins is not None:
-            true = truth.origins.energy[shower]
+        if measured:
+            true = _true_energies(truth, shower)
         else:  # what the library would make of all the shower's true tracks
             true = rough.energy * np.bincount(truth.shower[truth.shower >= 0])[shower] * rough.variances[:, PER_TRACK]
         parts.append([column[true > 0] for column in (*rough, true)])
