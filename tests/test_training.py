@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 
 import emshower
-from emshower.data.tracks import UNNAMED, Truth
+from emshower.data.tracks import ELECTRON, PHOTON, UNNAMED, Truth
+from emshower.formats.versions import migrations
+from emshower.physics.evaluation.figures import pooled_matches, tally_brick
+from emshower.physics.learning.boosting import fit_forest
+from emshower.physics.learning.forest import log_odds
+from emshower.physics.showers.identity import SIGNS, Primaries, fit_electron
 
 pytestmark = pytest.mark.slow
 
@@ -41,3 +46,31 @@ def test_true_energies_count_though_other_bricks_and_tracks_have_none(labelled, 
     model = emshower.train([*bricks("train", 1, showers=0), nameless, *doubled])
     assert model.showers.energy_source == "training"
     assert quality(model, unseen[:2])["energy_bias"] == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("known", [(ELECTRON,), (PHOTON,), ()])
+def test_electrons_are_told_from_photons_though_training_lacks_a_kind(labelled, unseen, known):
+    codes = [brick.truth.origins.pdg for brick in labelled]
+    model = emshower.train(
+        [relabelled(b, pdg=pdg * np.isin(abs(pdg), known)) for b, pdg in zip(labelled, codes, strict=True)]
+    )
+    matches = pooled_matches([tally_brick(brick.truth, emshower.reconstruct(brick, model)) for brick in unseen])
+    electrons, photons = (
+        matches.electron_probability[matches.found & (abs(matches.pdg) == code)] for code in (ELECTRON, PHOTON)
+    )
+    assert photons.mean() < 0.45 < 0.55 < electrons.mean()
+
+
+def test_the_mix_of_particles_says_nothing():
+    values = np.random.default_rng(0).random((2000, len(SIGNS)), np.float32)
+    mixed, alike = (Primaries(values, np.where(np.arange(2000) < photons, PHOTON, ELECTRON)) for photons in (100, 0))
+    assert abs(log_odds(fit_electron(mixed, alike, 0), values, list(SIGNS)).mean()) < 0.3
+    assert not log_odds(fit_electron(alike, alike, 0), values, list(SIGNS)).any()
+
+
+def test_a_stored_model_that_saw_one_kind_gives_even_odds():
+    constant = fit_forest(np.zeros((200, 1)), np.ones(200, bool), None, ["opening"], 1, {})
+    stored = {"electron": constant._asdict()}
+    for migrate in migrations("showers.h5", "shower_model", 1):
+        migrate(stored)
+    assert constant.leaf.all() and not stored["electron"]["leaf"].any()

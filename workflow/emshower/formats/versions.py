@@ -29,6 +29,12 @@ def _feature_names(model: dict[str, Any]) -> None:
             forest["names"] = [name.replace(old, new) for name in forest["names"]]
 
 
+def _shower_model(model: dict[str, Any]) -> None:
+    _feature_names(model)
+    if not len(model["electron"]["booster"]):  # it saw one kind of particle at most, so it can tell nothing
+        model["electron"]["leaf"] = 0 * model["electron"]["leaf"]
+
+
 def _base_tracks(stack: dict[str, Any]) -> None:
     stack["base_tracks"] = stack.pop("segments")
 
@@ -47,7 +53,7 @@ def _file_names(summary: dict[str, Any]) -> None:
 # None stands for an intermediate that is simply made again.
 MIGRATIONS: dict[str, list[Callable[[Any], None] | None]] = {
     "track_model": [_feature_names],
-    "shower_model": [_feature_names],
+    "shower_model": [_shower_model],
     "stack": [_base_tracks],
     "summary": [_file_names],
     "links": [None],

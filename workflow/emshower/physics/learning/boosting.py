@@ -76,7 +76,7 @@ def fit_forest(
     return Forest(feature, threshold, leaf, linear, list(names), gain / (gain.sum() or 1), saved)
 
 
-def fit_linear(values: F32, label: Mask, signs: Sequence[int]) -> F32:
+def fit_linear(values: F32, label: Mask, signs: Sequence[int], weight: F32 | None = None) -> F32:
     """Logistic regression whose weights have the given signs (0: unused), which scikit-learn cannot ask for.
 
     Trees cut hard against the last example they saw; with few examples, a line through the gap does better.
@@ -87,15 +87,23 @@ def fit_linear(values: F32, label: Mask, signs: Sequence[int]) -> F32:
         return np.zeros(len(signs), np.float32)
     scale = np.array(signs) / (values.std(axis=0, dtype=np.float64) + 0.1)
     design = np.column_stack([(values - values.mean(axis=0)) * scale, np.ones(len(label))])
-    penalty = np.r_[np.ones(len(signs)), 0.01]
+    penalty, counts = np.r_[np.ones(len(signs)), 0.01], 1 if weight is None else weight
 
     def loss(weights: F64) -> tuple[float, F64]:
         odds = np.einsum("ij,j", design, weights)
-        value = np.logaddexp(0, np.where(label, -odds, odds)).sum() + (penalty * weights**2).sum() / 2
-        return value, np.einsum("ij,i", design, logistic(odds) - label) + penalty * weights
+        value = (counts * np.logaddexp(0, np.where(label, -odds, odds))).sum() + (penalty * weights**2).sum() / 2
+        return value, np.einsum("ij,i", design, counts * (logistic(odds) - label)) + penalty * weights
 
     best = minimize(loss, np.zeros(len(penalty)), jac=True, bounds=[(0, None)] * len(signs) + [(None, None)])
     return (best.x[:-1] * scale).astype(np.float32)
+
+
+def fit_small(values: F32, label: Mask, signs: dict[str, int], seed: int, weight: F32 | None = None) -> Forest:
+    """A line and shallow trees, both held to the physics' signs, since they may have only a dozen showers to go by."""
+    options = {"max_depth": 3, "eta": 0.1, "min_child_weight": 0.5, "lambda": 3, "colsample_bytree": 0.5, "seed": seed}
+    held = {"monotone_constraints": tuple(signs.values())}
+    linear = fit_linear(values, label, list(signs.values()), weight)
+    return fit_forest(values, label, weight, list(signs), 50, {**options, **held}, linear)
 
 
 def _fill_out(trees: list[dict[str, Any]], depth: int) -> tuple[Any, F32, F32]:

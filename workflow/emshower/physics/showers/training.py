@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from emshower.data.arrays import F32, F64, I32, I64, Floats, Mask
 from emshower.data.errors import InputError
@@ -11,14 +12,15 @@ from emshower.data.library import Library
 from emshower.data.links import Chains, Cores, Scores
 from emshower.data.models import EnergyModel, Forest, Profile, ShowerModel
 from emshower.data.stack import Stack
-from emshower.data.tracks import BACKGROUND, ELECTRON, PHOTON, UNNAMED, Origins, Truth, unknown_origins
-from emshower.physics.learning.boosting import MOST_ROWS, fit_calibration, fit_forest, fit_linear, thin
+from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Truth, unknown_origins
+from emshower.physics.learning.boosting import MOST_ROWS, fit_calibration, fit_forest, fit_small, thin
 from emshower.physics.learning.forest import columns_of, log_odds, logistic, logit
 from emshower.physics.showers import primary
 from emshower.physics.showers.assignment import Halos, gather_halos
 from emshower.physics.showers.energy import PER_TRACK, Estimate, estimate, fit_energy
 from emshower.physics.showers.finding import PLAUSIBLE, YIELD, bare_cores, describe_yield
 from emshower.physics.showers.halo import Axes, Gate
+from emshower.physics.showers.identity import Primaries, fit_electron, library_primaries
 from emshower.physics.showers.profile import library_profile
 from emshower.physics.showers.seeds import FEATURES, Seeds, describe_seeds, find_seeds, halo_tracks, only
 from emshower.physics.showers.sharing import Members, in_any, pair_probability, share_out
@@ -48,7 +50,7 @@ def train_showers(
 ) -> ShowerModel:
     """The pair model learns from `train` and is calibrated on `validation`; showers are few, so the rest use both.
 
-    Reads the sections seed, neighbours, score, refine and showers.
+    Reads the sections seed, neighbours, score, refine, showers and detector.
     """
     examples = [_study(*brick) for brick in [*train, *validation]]
     if not any((example.shower >= 0).any() for example in examples):
@@ -70,7 +72,7 @@ def train_showers(
         for example, halo, chance in zip(examples, halos, probability, strict=True)
     ]
     signs = FEATURES | dict.fromkeys(YIELD, 1)
-    confidence = _fit_small(np.concatenate(yields), np.concatenate(leading), signs, settings.seed)
+    confidence = fit_small(np.concatenate(yields), np.concatenate(leading), signs, settings.seed)
 
     showers = [
         share_out(halo, chance, example.seeds.axes, keep, settings, refit=True)[0]
@@ -86,7 +88,9 @@ def train_showers(
     )
     cores = [bare_cores(example.chains, example.scores, example.cores) for example in examples]
     energy, core_energy = (_fit_energies(found, truths, profile, measured) for found in (showers, cores))
-    electron = _fit_electron(showers, truths, settings.seed)
+    response = replace(settings.detector.response, acceptance=acceptance)
+    simulated = library_primaries(library, response, examples[0].chains.links, settings.seed)
+    electron = fit_electron(_primaries(showers, truths), simulated, settings.seed)
     leftover, source = _leftover(examples, halos), "training" if measured else "library"
     return ShowerModel(
         seed_forest, pair_forest, calibration, leftover, confidence, electron, profile, energy, core_energy, source
@@ -143,23 +147,16 @@ def _leading(example: _Example) -> Mask:
     return np.isin(np.arange(len(example.shower)), _best_of_each(example.shower, example.weight))
 
 
-def _fit_small(values: F32, label: Mask, signs: dict[str, int], seed: int) -> Forest:
-    """A line and shallow trees, both held to the physics' signs, since they may have only a dozen showers to go by."""
-    options = {"max_depth": 3, "eta": 0.1, "min_child_weight": 0.5, "lambda": 3, "colsample_bytree": 0.5, "seed": seed}
-    held, linear = {"monotone_constraints": tuple(signs.values())}, fit_linear(values, label, list(signs.values()))
-    return fit_forest(values, label, None, list(signs), 50, {**options, **held}, linear)
-
-
 def _fit_seeds(examples: list[_Example], seed: int) -> tuple[Forest, list[F32]]:
     """The seed model, and each seed's log-odds by a model that has not seen it, as in a new brick."""
     values = np.concatenate([example.values for example in examples])
     label = np.concatenate([_leading(example) for example in examples])
     fold, odds = np.where(label, np.cumsum(label), np.cumsum(~label)) % FOLDS, np.empty(len(label), np.float32)
     for unseen in (fold == number for number in range(FOLDS)):
-        forest = _fit_small(values[~unseen], label[~unseen], FEATURES, seed)
+        forest = fit_small(values[~unseen], label[~unseen], FEATURES, seed)
         odds[unseen] = log_odds(forest, values[unseen], list(FEATURES))
     edges = np.cumsum([len(example.values) for example in examples])[:-1]
-    return _fit_small(values, label, FEATURES, seed), np.split(odds, edges)
+    return fit_small(values, label, FEATURES, seed), np.split(odds, edges)
 
 
 def _plausible(example: _Example, odds: F32) -> _Example:
@@ -225,14 +222,11 @@ def _fit_energies(bricks: list[Members], truths: list[Truth], profile: Profile, 
     return fit_energy(Estimate(*columns), true, measured=measured)
 
 
-def _fit_electron(bricks: list[Members], truths: list[Truth], seed: int) -> Forest:
+def _primaries(bricks: list[Members], truths: list[Truth]) -> Primaries:
     values, codes = [np.empty((0, len(primary.NAMES)), np.float32)], [np.empty(0, np.int32)]
     for members, truth in zip(bricks, truths, strict=True):
         if truth.origins is not None:
             found, shower = _matched(members, truth)
             values.append(primary.describe_primaries(members.chains.links, members.label, members.start)[found])
-            codes.append(np.abs(truth.origins.pdg[shower]))
-    table, code = np.concatenate(values), np.concatenate(codes)
-    known = (code == ELECTRON) | (code == PHOTON)
-    signs = {name: -1 if name.startswith("extra") else int(name.startswith("films")) for name in primary.NAMES}
-    return _fit_small(table[known], code[known] == ELECTRON, signs, seed)
+            codes.append(truth.origins.pdg[shower])
+    return Primaries(np.concatenate(values), np.concatenate(codes))
