@@ -10,8 +10,9 @@ from sklearn.metrics import fbeta_score
 from emshower.data.errors import InputError
 from emshower.data.links import Links
 from emshower.data.models import TrackModel
-from emshower.physics.learning.boosting import fit_calibration, fit_forest, fit_linear, hold_out, thin
+from emshower.physics.learning.boosting import fit_calibration, fit_forest, fit_linear, thin
 from emshower.physics.learning.field import agree
+from emshower.physics.learning.folds import hold_out
 from emshower.physics.learning.forest import log_odds, logistic
 from emshower.physics.tracking.features import feature_names
 from emshower.physics.tracking.scoring import RECALL_WEIGHT, best_cut, check_suits
@@ -102,8 +103,10 @@ def test_thinning_keeps_each_class_weight():
 
 
 def test_held_out_bricks_are_not_trained_on():
-    assert hold_out(list(range(7))) == ([0, 2, 3, 4, 5], [1, 6])
-    assert hold_out([0]) == ([0], [0])
+    assert hold_out(list(range(7)), [True] * 7) == ([0, 2, 3, 4, 5], [1, 6])
+    assert hold_out([0], [True]) == ([0], [])
+    assert hold_out([0, 1], [False, True]) == ([0, 1], [])
+    assert hold_out([0, 1, 2], [True, True, False]) == ([0, 2], [1])
 
 
 @pytest.mark.parametrize("seed", range(4))

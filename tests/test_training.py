@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 
 import emshower
+from emshower import config
 from emshower.data.tracks import ELECTRON, PHOTON, UNNAMED, Truth
 from emshower.formats.versions import migrations
 from emshower.physics.evaluation.figures import pooled_matches, tally_brick
 from emshower.physics.learning.boosting import fit_forest
+from emshower.physics.learning.folds import FOLDS, track_folds
 from emshower.physics.learning.forest import log_odds
+from emshower.physics.showers import training
 from emshower.physics.showers.identity import SIGNS, Primaries, fit_electron
+from emshower.steps import Products
 
 pytestmark = pytest.mark.slow
 
@@ -74,3 +78,36 @@ def test_a_stored_model_that_saw_one_kind_gives_even_odds():
     for migrate in migrations("showers.h5", "shower_model", 1):
         migrate(stored)
     assert constant.leaf.all() and not stored["electron"]["leaf"].any()
+
+
+MEMORISING = {"model.depth": 10, "model.learning_rate": 1.0}
+
+
+def test_a_single_brick_is_not_validated_on_what_was_learnt_from_it(labelled):
+    # A forest that knows its brick by heart seems to be too timid there, and is far too bold on any other.
+    assert emshower.train(labelled[:1], config=MEMORISING).tracks.calibration.slope < 0.8
+
+
+def test_the_later_models_see_scores_like_those_of_a_new_brick(labelled, monkeypatch):
+    errors, study = [], training._study
+
+    def spy(stack, chains, scores, cores, truth):
+        errors.append(np.mean((scores.probability - (truth.shower[chains.links.tracks.row] >= 0)) ** 2))
+        return study(stack, chains, scores, cores, truth)
+
+    monkeypatch.setattr(training, "_study", spy)
+    emshower.train(labelled[:2], labelled[2:], config=MEMORISING)
+    assert 0.6 * errors[2] < np.mean(errors[:2]) < 2 * errors[2]
+
+
+def test_folds_keep_showers_whole_unless_there_is_only_one(labelled):
+    chains, truth = Products(config.load(), tracks=labelled[0].tracks)["chains"], labelled[0].truth
+    true, (fold,) = truth.shower[chains.links.tracks.row], track_folds([(chains, truth)])
+    assert all(len(set(fold[true == shower])) == 1 for shower in set(true[true >= 0]))
+    (fold,) = track_folds([(chains, Truth(np.where(truth.shower == 0, 0, -1)))])
+    assert set(fold[true == 0]) == set(fold[true != 0]) == set(range(FOLDS))
+
+
+def test_one_brick_with_one_shower_is_enough_to_train_on(unseen):
+    model = emshower.train(bricks("train", 1, showers=1, min_tracks=300))
+    assert quality(model, unseen[:1])["found"] > 0.5

@@ -81,7 +81,8 @@ def train(bricks: Iterable[Source], validation: Iterable[Source] = (), config: C
     Parameters
     ----------
     bricks, validation : iterable of Brick, or of what `load_tracks` reads
-        Bricks with truth. Without `validation`, every fifth of `bricks` is held out for it.
+        Bricks with truth. Without `validation`, every fifth of `bricks` is held out for it; a single brick is
+        split by shower.
     config : mapping, optional
         Config keys. The model keeps them.
 

@@ -17,7 +17,7 @@ from emshower.data.links import Chains, Cores, Features, Links, Scores
 from emshower.data.models import ShowerModel, TrackModel
 from emshower.data.results import Reconstruction
 from emshower.data.stack import Stack
-from emshower.data.tracks import Brick, Origins, Tracks
+from emshower.data.tracks import BACKGROUND, Brick, Origins, Tracks
 from emshower.settings import Settings
 
 
@@ -108,11 +108,15 @@ def features(settings: Settings, chains: Chains) -> Features:
     return track_features(chains)
 
 
-@step(makes="track_model", reads=["model", "seed"], learns_from=["features", "truth"])
+@step(makes="track_model", reads=["model", "seed"], learns_from=["chains", "features", "truth"])
 def train_tracks(settings: Settings, train: list[Products], validation: list[Products]) -> TrackModel:
+    from emshower.physics.learning.folds import track_folds
     from emshower.physics.tracking.scoring import train_tracks
 
-    return train_tracks(*_examples("train_tracks", train, validation), settings.model, settings.seed)
+    train, validation = _roles(train, validation)
+    folds = [] if validation else track_folds(_take(train, "chains", "truth"))
+    examples = _take(train, "features", "truth"), _take(validation, "features", "truth")
+    return train_tracks(*examples, settings.model, settings.seed, folds)
 
 
 @step(makes="scores", reads=["score"])
@@ -131,15 +135,27 @@ def cluster(settings: Settings, chains: Chains, scores: Scores) -> Cores:
 
 @step(
     makes="shower_model",
-    reads=["neighbours", "score", "refine", "showers", "detector", "seed"],
-    learns_from=["aligned", "chains", "scores", "cores", "truth"],
+    reads=["neighbours", "model", "score", "cluster", "refine", "showers", "detector", "seed"],
+    learns_from=["aligned", "chains", "features", "scores", "cores", "truth"],
 )
 def train_showers(
-    settings: Settings, train: list[Products], validation: list[Products], library: Library
+    settings: Settings, train: list[Products], validation: list[Products], track_model: TrackModel, library: Library
 ) -> ShowerModel:
+    """The classifier is too sure of the bricks that it learnt from, so those are scored anew, as if unseen."""
+    from emshower.physics.learning.folds import track_folds
     from emshower.physics.showers.training import train_showers
+    from emshower.physics.tracking.scoring import scores_from, unseen_odds
 
-    return train_showers(*_examples("train_showers", train, validation), library, settings)
+    train, validation = _roles(train, validation)
+    folds, names = track_folds(_take(train, "chains", "truth")), track_model.forest.names
+    odds = unseen_odds(_take(train, "features", "truth"), folds, names, settings.model, settings.seed)
+    for index, brick in enumerate(train):
+        scores = scores_from(odds[index], brick["chains"], brick["features"], track_model, settings.score)
+        train[index] = Products(
+            settings, **{name: brick[name] for name in ("aligned", "chains", "truth")}, scores=scores
+        )
+    clustered = "aligned", "chains", "scores", "cores", "truth"
+    return train_showers(_take(train, *clustered), _take(validation, *clustered), library, settings)
 
 
 @step(makes="result", reads=["neighbours", "score", "refine", "showers"])
@@ -161,15 +177,17 @@ MAKERS = {step.makes: name for name, step in STEPS.items()}
 TYPES = {step.makes: inspect.signature(step.function).return_annotation for step in STEPS.values()}
 
 
-def _examples(name: str, train: list[Products], validation: list[Products]) -> tuple[list[Any], list[Any]]:
-    """What a training step learns from, for each training brick and for each validation brick."""
-    from emshower.physics.learning.boosting import hold_out
+def _roles(train: list[Products], validation: list[Products]) -> tuple[list[Products], list[Products]]:
+    """The bricks to learn from and those to validate on, of which there may be none."""
+    from emshower.physics.learning.folds import hold_out
 
-    first, second = (
-        [tuple(brick[product] for product in STEPS[name].learns_from) for brick in part]
-        for part in ((train, validation) if validation else hold_out(train))
-    )
-    return first, second
+    if validation:
+        return list(train), validation
+    return hold_out(train, [bool((brick["truth"].shower != BACKGROUND).any()) for brick in train])
+
+
+def _take(bricks: list[Products], *products: str) -> list[Any]:
+    return [tuple(brick[product] for product in products) for brick in bricks]
 
 
 @functools.cache

@@ -34,8 +34,10 @@ rule calibrate:
 rule train_tracks:
     """The classifier that tells shower tracks from background, with its cut."""
     input:
+        train_chains=shared("chains", "chains", train_samples),
         train_features=shared("chains", "features", train_samples),
         train_truth=shared("ingest", "truth", train_samples),
+        validation_chains=shared("chains", "chains", validation_samples),
         validation_features=shared("chains", "features", validation_samples),
         validation_truth=shared("ingest", "truth", validation_samples),
     output:
@@ -59,6 +61,7 @@ rule train_tracks:
     shell:
         "{params.stage} model train_tracks --in train_features {input.train_features:q}"
         " --in train_truth {input.train_truth:q} --in validation_features {input.validation_features:q}"
+        " --in train_chains {input.train_chains:q} --in validation_chains {input.validation_chains:q}"
         " --in validation_truth {input.validation_truth:q} --out model {output.model:q}"
         " --log {log:q} <<< {params.job:q}"
 
@@ -69,12 +72,14 @@ rule train_showers:
         train_stack=shared("ingest", "stack", train_samples),
         train_alignment=shared("align", "alignment", train_samples),
         train_chains=shared("chains", "chains", train_samples),
+        train_features=shared("chains", "features", train_samples),
         train_scores=shared("score", "scores", train_samples),
         train_cores=shared("cluster", "cores", train_samples),
         train_truth=shared("ingest", "truth", train_samples),
         validation_stack=shared("ingest", "stack", validation_samples),
         validation_alignment=shared("align", "alignment", validation_samples),
         validation_chains=shared("chains", "chains", validation_samples),
+        validation_features=shared("chains", "features", validation_samples),
         validation_scores=shared("score", "scores", validation_samples),
         validation_cores=shared("cluster", "cores", validation_samples),
         validation_truth=shared("ingest", "truth", validation_samples),
@@ -101,6 +106,7 @@ rule train_showers:
     shell:
         "{params.stage} model train_showers --in train_stack {input.train_stack:q}"
         " --in train_alignment {input.train_alignment:q} --in train_chains {input.train_chains:q}"
+        " --in train_features {input.train_features:q} --in validation_features {input.validation_features:q}"
         " --in train_scores {input.train_scores:q} --in train_cores {input.train_cores:q}"
         " --in train_truth {input.train_truth:q} --in validation_stack {input.validation_stack:q}"
         " --in validation_alignment {input.validation_alignment:q} --in validation_chains {input.validation_chains:q}"

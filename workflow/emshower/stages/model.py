@@ -7,7 +7,7 @@ from emshower.data.errors import InputError
 from emshower.formats import store
 from emshower.formats.library import read_library
 from emshower.stages.job import Job, note
-from emshower.steps import Products
+from emshower.steps import TYPES, Products
 
 
 def calibrate(job: Job) -> None:
@@ -31,6 +31,7 @@ def train_tracks(job: Job) -> None:
 def train_showers(job: Job) -> None:
     library, training = read_library(job.input("library"), job.settings.detector.cell), _training(job)
     training["library"] = library
+    training["track_model"] = store.load(job.input("partner"), "track_model", TYPES["track_model"])
     job.save("model", "shower_model", training["shower_model"])
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,16 +11,8 @@ from emshower.data.models import Calibration, Forest
 from emshower.physics.compute.kernels import threads
 from emshower.physics.learning.forest import linear_term, logistic, refuse_nan
 
-Item = TypeVar("Item")
-
 BINS = 128
 MOST_ROWS = 200_000  # of each class; more make training slower, and no better
-
-
-def hold_out(bricks: list[Item]) -> tuple[list[Item], list[Item]]:
-    """Training and validation bricks: every fifth is held out, from the last. A single brick serves as both."""
-    held = set(range(len(bricks) - 1, 0, -5))
-    return [brick for i, brick in enumerate(bricks) if i not in held], [bricks[i] for i in sorted(held)] or bricks
 
 
 def thin(label: Mask, rng: np.random.Generator, most: int = MOST_ROWS) -> tuple[Mask, F32]:

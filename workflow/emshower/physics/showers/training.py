@@ -14,7 +14,8 @@ from emshower.data.models import EnergyModel, Forest, Profile, ShowerModel
 from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Truth, unknown_origins
 from emshower.physics.learning.boosting import MOST_ROWS, fit_calibration, fit_forest, fit_small, thin
-from emshower.physics.learning.forest import columns_of, log_odds, logistic, logit
+from emshower.physics.learning.folds import out_of_fold
+from emshower.physics.learning.forest import columns_of, logistic, logit
 from emshower.physics.showers import primary
 from emshower.physics.showers.assignment import Halos, gather_halos
 from emshower.physics.showers.energy import PER_TRACK, Estimate, estimate, fit_energy
@@ -50,6 +51,7 @@ def train_showers(
 ) -> ShowerModel:
     """The pair model learns from `train` and is calibrated on `validation`; showers are few, so the rest use both.
 
+    With no `validation`, it is calibrated on each half of the showers as a model of the other half sees them.
     Reads the sections seed, neighbours, score, refine, showers and detector.
     """
     examples = [_study(*brick) for brick in [*train, *validation]]
@@ -59,14 +61,15 @@ def train_showers(
     examples = list(map(_plausible, examples, odds))
 
     halos = [gather_halos(example.stack, example.chains, example.seeds.axes, settings) for example in examples]
-    pair_forest = _fit_pairs(examples[: len(train)], halos, settings)
+    leading = [_leading(example) for example in examples]
+    pair_forest = _fit_pairs(examples[: len(train)], halos, leading, settings)
     probability = [pair_probability(halo, pair_forest, settings) for halo in halos]
-    held = slice(len(train), None)
+    held = slice(len(train) if validation else 0, None)
+    unseen = probability[held] if validation else _unseen_pairs(examples, halos, leading, settings)
     signal = [_true(halo.chains, example.truth) != BACKGROUND for example, halo in zip(examples, halos, strict=True)]
-    total = np.concatenate(list(map(in_any, halos[held], probability[held])))
+    total = np.concatenate(list(map(in_any, halos[held], unseen)))
     calibration = fit_calibration(logit(total), np.concatenate(signal[held]))
 
-    leading = [_leading(example) for example in examples]
     yields = [
         describe_yield(describe_seeds(example.chains, example.scores, example.seeds), halo, chance)[0]
         for example, halo, chance in zip(examples, halos, probability, strict=True)
@@ -151,12 +154,10 @@ def _fit_seeds(examples: list[_Example], seed: int) -> tuple[Forest, list[F32]]:
     """The seed model, and each seed's log-odds by a model that has not seen it, as in a new brick."""
     values = np.concatenate([example.values for example in examples])
     label = np.concatenate([_leading(example) for example in examples])
-    fold, odds = np.where(label, np.cumsum(label), np.cumsum(~label)) % FOLDS, np.empty(len(label), np.float32)
-    for unseen in (fold == number for number in range(FOLDS)):
-        forest = fit_small(values[~unseen], label[~unseen], FEATURES, seed)
-        odds[unseen] = log_odds(forest, values[unseen], list(FEATURES))
-    edges = np.cumsum([len(example.values) for example in examples])[:-1]
-    return fit_small(values, label, FEATURES, seed), np.split(odds, edges)
+    fold = np.where(label, np.cumsum(label), np.cumsum(~label)) % FOLDS
+    folds = np.split(fold, np.cumsum([len(example.values) for example in examples])[:-1])
+    odds = out_of_fold(lambda rows: fit_small(values[rows], label[rows], FEATURES, seed), values, list(FEATURES), folds)
+    return fit_small(values, label, FEATURES, seed), odds
 
 
 def _plausible(example: _Example, odds: F32) -> _Example:
@@ -167,14 +168,15 @@ def _plausible(example: _Example, odds: F32) -> _Example:
     return example._replace(seeds=seeds, shower=example.shower[keep], weight=example.weight[keep])
 
 
-def _fit_pairs(examples: list[_Example], halos: list[Halos], settings: Settings) -> Forest:
+def _fit_pairs(examples: list[_Example], halos: list[Halos], seeds: list[Mask], settings: Settings) -> Forest:
+    """Learn from the pairs of these `seeds`."""
     rng, names, parts = np.random.default_rng(settings.seed), min((halo.names for halo in halos), key=len), []
-    for example, halo in zip(examples, halos, strict=False):
+    for example, halo, used in zip(examples, halos, seeds, strict=False):
         true = _true(halo.chains, example.truth)[halo.pairs.track]
         label = ((true == example.shower[halo.pairs.shower]) & (true >= 0)) | (true == UNNAMED)
         # The prior gets each shower's true size here, and seeds that are no shower of their own are left out.
         scale = (np.bincount(halo.pairs.shower, label, len(halo.expected)) + 1) / (halo.expected + 1)
-        rows = np.flatnonzero(_leading(example)[halo.pairs.shower])
+        rows = np.flatnonzero(used[halo.pairs.shower])
         keep, weight = thin(label[rows], rng, MOST_ROWS // len(examples))
         rows = rows[keep]
         prior = halo.prior[rows] + np.log(scale).astype(np.float32)[halo.pairs.shower[rows]]
@@ -183,6 +185,17 @@ def _fit_pairs(examples: list[_Example], halos: list[Halos], settings: Settings)
     options = {"max_depth": settings.refine.depth, "eta": 12 / (settings.refine.trees + 12), "seed": settings.seed}
     options |= {"min_child_weight": 10, "lambda": 10, "colsample_bynode": 0.5}
     return fit_forest(values, label, weight, names, settings.refine.trees, options, prior=prior)
+
+
+def _unseen_pairs(examples: list[_Example], halos: list[Halos], leading: list[Mask], settings: Settings) -> list[F32]:
+    """The pairs' probabilities, by models that have not learnt from their seeds."""
+    odd = [np.cumsum(seeds) % 2 == 1 for seeds in leading]
+    halves = ([seeds & (part == side) for seeds, part in zip(leading, odd, strict=True)] for side in (False, True))
+    forests = [_fit_pairs(examples, halos, half, settings) for half in halves]
+    return [
+        np.where(part[halo.pairs.shower], *(pair_probability(halo, forest, settings) for forest in forests))
+        for halo, part in zip(halos, odd, strict=True)
+    ]
 
 
 def _leftover(examples: list[_Example], halos: list[Halos]) -> float:

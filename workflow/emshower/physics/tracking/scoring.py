@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emshower.data.arrays import F32, Mask
+from emshower.data.arrays import F32, Ints, Mask
 from emshower.data.errors import InputError
 from emshower.data.links import Chains, Features, Scores
-from emshower.data.models import TrackModel
+from emshower.data.models import Forest, TrackModel
 from emshower.data.stack import Geometry
 from emshower.data.tracks import BACKGROUND, Truth
 from emshower.physics.learning.boosting import fit_calibration, fit_forest, thin
 from emshower.physics.learning.field import agree
+from emshower.physics.learning.folds import out_of_fold
 from emshower.physics.learning.forest import calibrated, columns_of, log_odds, logistic
 from emshower.physics.tracking.features import CHI2, feature_names
 from emshower.settings.reconstruction import ModelSettings, ScoreSettings
@@ -24,27 +25,46 @@ RECALL_WEIGHT = 2.0  # a lost core track costs more than a stray one, which clus
 RETRAIN = "retrain by running without --model, or with --train on bricks like this one"
 
 
-def train_tracks(train: Examples, validation: Examples, settings: ModelSettings, seed: int) -> TrackModel:
-    """Fit on `train`; calibrate and choose the cut on `validation`. chi2 is used only if every brick has it."""
+def train_tracks(
+    train: Examples, validation: Examples, settings: ModelSettings, seed: int, folds: Sequence[Ints] = ()
+) -> TrackModel:
+    """Fit on `train`; calibrate and choose the cut on `validation`. chi2 is used only if every brick has it.
+
+    With no `validation`, each of the `folds` of the training bricks stands in for it, scored by a forest of the others.
+    """
     names = min((features.names for features, _ in [*train, *validation]), key=len)
     values, label = _table(train, names)
     if not label.any():
         raise InputError("the training bricks hold no linked shower tracks; check their truth column and their units")
+    forest = _fit(values, label, names, settings, seed)
+    if validation:
+        values, label = _table(validation, names)
+        odds = log_odds(forest, values, names)
+    else:
+        odds = np.concatenate(unseen_odds(train, folds, names, settings, seed))
+    calibration = fit_calibration(odds, label)
+    cut = best_cut(logistic(calibrated(odds, calibration)), label)
+    volumes = [features.geometry for features, _ in train]
+    pitch, density = np.median([volume.pitch for volume in volumes]), max(volume.density for volume in volumes)
+    return TrackModel(forest, calibration, cut, float(pitch), density)
+
+
+def _fit(values: F32, label: Mask, names: list[str], settings: ModelSettings, seed: int) -> Forest:
     keep, weight = thin(label, np.random.default_rng(seed))
     options = {"max_depth": settings.depth, "eta": settings.learning_rate, "seed": seed, "min_child_weight": 3}
     rounds = settings.trees
     if settings.kind == "random_forest":
         options |= {"num_parallel_tree": rounds, "eta": 1, "subsample": 0.63, "colsample_bynode": 0.35}
         options, rounds = options | {"max_depth": min(settings.depth + 4, 12)}, 1
-    forest = fit_forest(values[keep], label[keep], weight, names, rounds, options)
+    return fit_forest(values[keep], label[keep], weight, names, rounds, options)
 
-    values, label = _table(validation, names)
-    odds = log_odds(forest, values, names)
-    calibration = fit_calibration(odds, label)
-    cut = best_cut(logistic(calibrated(odds, calibration)), label)
-    volumes = [features.geometry for features, _ in train]
-    pitch, density = np.median([volume.pitch for volume in volumes]), max(volume.density for volume in volumes)
-    return TrackModel(forest, calibration, cut, float(pitch), density)
+
+def unseen_odds(
+    train: Examples, folds: Sequence[Ints], names: list[str], settings: ModelSettings, seed: int
+) -> list[F32]:
+    """Each training brick's log-odds, by forests that have not learnt from the candidates that they score."""
+    values, label = _table(train, names)
+    return out_of_fold(lambda rows: _fit(values[rows], label[rows], names, settings, seed), values, names, folds)
 
 
 def _table(bricks: Examples, names: list[str]) -> tuple[F32, Mask]:
@@ -77,7 +97,11 @@ def check_suits(model: TrackModel, geometry: Geometry) -> None:
 def score_tracks(chains: Chains, features: Features, model: TrackModel, settings: ScoreSettings) -> Scores:
     """Each candidate's probability of belonging to a shower, and which are worth clustering."""
     check_suits(model, features.geometry)
-    odds = calibrated(log_odds(model.forest, features.values, features.names), model.calibration)
+    return scores_from(log_odds(model.forest, features.values, features.names), chains, features, model, settings)
+
+
+def scores_from(odds: F32, chains: Chains, features: Features, model: TrackModel, settings: ScoreSettings) -> Scores:
+    odds = calibrated(odds, model.calibration)
     if settings.field:
         odds = agree(odds, np.arange(len(odds) + 1), np.zeros(len(odds), np.int32), chains.links, settings.coupling)
     probability, cut = logistic(odds), model.cut if isinstance(settings.cut, str) else settings.cut
