@@ -31,7 +31,7 @@ def poisson_interval(count: int) -> tuple[float, float]:
 
 def _poisson_mean(count: int, chance: float) -> float:
     """The mean that gives `count` or fewer with this `chance`, by Newton's method from the point of inflection."""
-    counts, mean = np.arange(count + 1), float(max(count, 1))
+    counts, mean = np.arange(count + 1), max(count, 0.1)
     log_factorial = np.cumsum(np.log(np.maximum(counts, 1)))
     for _ in range(12):
         terms = np.exp(counts * math.log(mean) - mean - log_factorial)
