@@ -120,6 +120,7 @@ def test_origins_a_scan_and_exports(trained_run, brick_files, tmp_path):
         "showers.min_tracks=8",
         "showers.min_tracks=100000",
     ]
+    assert "found" not in rows(run.out / "comparison/scan.csv")[0] and "give --validation" in run.stdout
     assert not list(run.out.glob("variants/*/work")), "nothing before `showers` differs"
     assert len(rows(run.out / "export/kaggle/a.kaggle.csv")) == len(given["tracks/x"])
 
@@ -240,3 +241,24 @@ def test_origins_that_do_not_exist_are_not_compared(trained_run, tmp_path):
     write_native(tmp_path / "plain.h5", [tiny_bricks("a")[0]._replace(truth=None)], {})
     words = "--model", trained_run.out / "model", "--out", tmp_path / "out", "--set", "studies=origins"
     assert "no known origins" in emshower("run", tmp_path / "plain.h5", *words, check=False).one_line()
+
+
+def test_a_scanned_value_gives_what_setting_it_gives_and_is_judged_on_validation_bricks(brick_files, tmp_path):
+    words = "run", brick_files / "a.h5", "--set", "calibrate.showers=40"
+    changes = ["showers.min_tracks=250", "chains.min_evidence=9"]
+    scan = emshower(*words, "--out", tmp_path / "scan", *(f"--scan={change}" for change in changes))
+    plain = emshower(*words, "--out", tmp_path / "set", *(f"--set={change}" for change in changes))
+    (variant,), (row,) = scan.json("comparison/scan.json")["variants"], rows(scan.out / "comparison/scan.csv")
+    assert_same_arrays(scan.out / variant["folder"] / "reco/a.h5", plain.out / "reco/a.h5")
+    validation = datasets(plain.out / "calibration/validation.h5")
+    assert (row["judged_on"], int(row["tracks"])) == ("validation", len(validation["tracks/x"]))
+
+    own = api.reconstruct(brick_files / "a.h5", api.calibrate(brick_files / "a.h5", {"calibrate.showers": 40}))
+    assert_same_result(own, scan.out / "reco/a.h5")
+
+
+def test_a_scan_is_judged_on_the_training_bricks_that_were_held_out(trained_run, tmp_path):
+    out = shutil.copytree(trained_run.out, tmp_path / "out")
+    run = emshower(*trained_run.words, "--out", out, "--scan", "showers.min_confidence=0.5")
+    assert rows(out / "comparison/scan.csv")[0]["bricks"] == "2" and "judged on the validation bricks" in run.stdout
+    assert [row["brick"] for row in rows(out / "work/validation.csv")] == ["", "2", "7"]

@@ -69,20 +69,18 @@ def one_of(names):
     return "|".join(f"(?:{re.escape(name)})" for name in names) or "(?!)"
 
 
-def files(output, step, variant="", **wildcards):
-    """The paths that a step's `output` has for a variant. Variants share the files on whose settings they agree."""
-    return expand(output, variant=PLAN.owner(variant, step), **wildcards)
-
-
 def shared(rule, name, samples=None):
-    """An output of `rule` for the job's sample or its model's group, or for a list of `samples`."""
+    """An output of `rule` for the job's sample or its model's group, or for a list of `samples`.
+
+    It lies in the folder of the first variant whose settings agree with the job's, as far as that rule depends on them.
+    """
 
     def find(wildcards):
-        chosen = samples(wildcards) if callable(samples) else wildcards.get("sample") if samples is None else samples
+        chosen = samples(wildcards) if callable(samples) else [wildcards.get("sample")] if samples is None else samples
         group = PLAN.group_of(wildcards.sample) if "sample" in wildcards.keys() else wildcards.get("group")
-        return files(
-            getattr(getattr(rules, rule).output, name), rule, wildcards.get("variant", ""), sample=chosen, group=group
-        )
+        output, step = getattr(getattr(rules, rule).output, name), rule.removeprefix("validation_")
+        owners = ((sample, PLAN.owner(wildcards.get("variant", ""), step, sample)) for sample in chosen)
+        return [expand(output, variant=owner, sample=[sample], group=[group])[0] for sample, owner in owners]
 
     return find
 

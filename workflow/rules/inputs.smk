@@ -38,9 +38,9 @@ def made_tracks(wildcards):
     entry = PLAN.samples[wildcards.sample]
     if entry.path:
         return []
-    if entry.name in PLAN.simulated:
-        return expand(rules.simulate.output.bricks, sample=entry.name)
-    return expand(getattr(rules.calibrate.output, entry.role), group=entry.group)
+    return (shared("simulate", "bricks") if entry.name in PLAN.simulated else shared("calibrate", entry.role))(
+        wildcards
+    )
 
 
 def track_source(wildcards):
@@ -56,7 +56,7 @@ def validation_samples(wildcards):
 
 
 def calibration_sample(wildcards):
-    return PLAN.calibrated_on[wildcards.group]
+    return [PLAN.calibrated_on[wildcards.group]]
 
 
 def given_model(wildcards=None):
@@ -73,10 +73,13 @@ def true_origins(wildcards):
     return shared("ingest", "truth")(wildcards) if wanted else []
 
 
-def evaluations(wildcards):
-    return [
-        files(rules.evaluate.output.json, "showers", each)[0] for each in PLAN.comparisons[wildcards.study].values()
-    ]
+def of_variants(output, wildcards):
+    return expand(output, variant=[PLAN.owner(each, "showers") for each in PLAN.comparisons[wildcards.study].values()])
+
+
+def validations(wildcards):
+    """A scan is for choosing, so it is judged on validation bricks."""
+    return of_variants(rules.validate.output.json, wildcards) if wildcards.study == "scan" and VALIDATION else []
 
 
 def described_variants(wildcards):

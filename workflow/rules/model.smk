@@ -10,12 +10,12 @@ rule calibrate:
         alignment=shared("align", "alignment", calibration_sample),
         library=shower_library,
     output:
-        train="<out>calibration/{group}train.h5",
-        validation="<out>calibration/{group}validation.h5",
+        train="<out>{variant}calibration/{group}train.h5",
+        validation="<out>{variant}calibration/{group}validation.h5",
     log:
-        "<out>logs/{group}calibrate.log",
+        "<out>{variant}logs/{group}calibrate.log",
     benchmark:
-        "<out>benchmarks/{group}calibrate.tsv"
+        "<out>{variant}benchmarks/{group}calibrate.tsv"
     conda:
         "../../envs/reconstruct.yaml"
     threads: threads_for

@@ -3,6 +3,7 @@
 from emshower.settings import EXPORT_SUFFIXES
 
 COMPARED = [study for study in PLAN.studies if study in PLAN.comparisons and PLAN.bricks]
+VALIDATION = PLAN.validation_samples()
 MEASURED = {study: PLAN.bricks if study in PLAN.studies else [] for study in ("injection", "false_rate")}
 
 
@@ -26,10 +27,27 @@ rule evaluate:
     params:
         stage=stage,
         code=code("results", "evaluate"),
-        job=job("seed", samples=PLAN.bricks),
+        job=job("seed", samples=dict.fromkeys(PLAN.bricks)),
     shell:
         "{params.stage} results evaluate --in reco {input.reco:q} --in truth {input.truth:q} --out json {output.json:q}"
         " --out csv {output.csv:q} --log {log:q} <<< {params.job:q}"
+
+
+use rule evaluate as validate with:
+    input:
+        reco=shared("validation_showers", "reco", list(VALIDATION)),
+        truth=shared("ingest", "truth", list(VALIDATION)),
+    output:
+        json="<out>{variant}work/validation.json",
+        csv="<out>{variant}work/validation.csv",
+    log:
+        "<out>{variant}logs/validate.log",
+    benchmark:
+        "<out>{variant}benchmarks/validate.tsv"
+    params:
+        stage=stage,
+        code=code("results", "evaluate"),
+        job=job("seed", samples=VALIDATION),
 
 
 rule export:

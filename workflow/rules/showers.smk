@@ -92,3 +92,12 @@ rule showers:
         " --in chains {input.chains:q} --in scores {input.scores:q} --in cores {input.cores:q}"
         " --in shower_model {input.shower_model:q} --in truth {input.truth:q} --out reco {output.reco:q}"
         " --log {log:q} <<< {params.job:q}"
+
+
+use rule showers as validation_showers with:
+    output:
+        reco="<out>{variant}work/{sample}/reco.h5",
+    log:
+        "<out>{variant}logs/validation_showers/{sample}.log",
+    benchmark:
+        "<out>{variant}benchmarks/validation_showers/{sample}.tsv"

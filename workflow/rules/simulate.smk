@@ -10,12 +10,12 @@ rule simulate:
         muons=muon_library,
         driver=DRIVER,
     output:
-        bricks="<out>simulated/{sample}.h5",
-        films="<out>simulated/films/{sample}.h5",
+        bricks="<out>{variant}simulated/{sample}.h5",
+        films="<out>{variant}simulated/films/{sample}.h5",
     log:
-        "<out>logs/simulate/{sample}.log",
+        "<out>{variant}logs/simulate/{sample}.log",
     benchmark:
-        "<out>benchmarks/simulate/{sample}.tsv"
+        "<out>{variant}benchmarks/simulate/{sample}.tsv"
     wildcard_constraints:
         sample=one_of(PLAN.simulated),
     conda:

@@ -4,7 +4,8 @@
 rule comparison:
     """One table of the variants' figures, with their uncertainties."""
     input:
-        evaluations=evaluations,
+        evaluations=lambda wildcards: of_variants(rules.evaluate.output.json, wildcards),
+        validations=validations,
     output:
         json="<out>comparison/{study}.json",
         csv="<out>comparison/{study}.csv",
@@ -26,7 +27,8 @@ rule comparison:
         code=code("studies", "comparison"),
         job=job(variants=described_variants),
     shell:
-        "{params.stage} studies comparison --in evaluations {input.evaluations:q} --out json {output.json:q}"
+        "{params.stage} studies comparison --in evaluations {input.evaluations:q}"
+        " --in validations {input.validations:q} --out json {output.json:q}"
         " --out csv {output.csv:q} --out curves {output.curves:q} --log {log:q} <<< {params.job:q}"
 
 

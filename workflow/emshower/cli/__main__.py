@@ -47,6 +47,7 @@ def _add_run(run: argparse.ArgumentParser) -> None:
     either = model.add_mutually_exclusive_group()
     either.add_argument("--train", **files, help="labelled bricks to train on")  # type: ignore[arg-type]
     either.add_argument("--model", type=Path, metavar="DIR", help="the model/ folder of an earlier run")
+    model.add_argument("--validation", **files, help="labelled bricks to choose cuts and judge a scan on")  # type: ignore[arg-type]
     studies = run.add_argument_group("studies")
     for option, study, text in (
         ("--injection", "injection", "measure the efficiency by injecting showers into your bricks"),
@@ -54,7 +55,9 @@ def _add_run(run: argparse.ArgumentParser) -> None:
         ("--compare", "methods", "compare classifiers and clustering methods on labelled bricks"),
     ):
         studies.add_argument(option, dest="studies", action="append_const", const=study, help=text)
-    studies.add_argument("--scan", action="append", default=[], metavar="KEY=A,B,...", help="try each of the values")
+    studies.add_argument(
+        "--scan", action="append", default=[], metavar="KEY=A,B,...", help="try each value, judged on validation bricks"
+    )
     _add_workflow(run)
 
 

@@ -17,7 +17,7 @@ from emshower.config import Changes, flattened, merged
 from emshower.data.errors import InputError
 from emshower.plan import folder, journal
 from emshower.plan.journal import STATE, Record
-from emshower.plan.run import Plan
+from emshower.plan.run import ROLES, Plan
 from emshower.plan.sheet import sheet_text
 from emshower.report.closing import show_summary
 
@@ -100,11 +100,11 @@ def _config(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def _sheet(arguments: argparse.Namespace) -> str:
     """The sample sheet for the files on the command line; empty if there are none."""
-    files, train = _existing(arguments.files), _existing(getattr(arguments, "train", []))
+    files, labelled = _existing(arguments.files), {role: _existing(getattr(arguments, role, [])) for role in ROLES}
     origins = _existing(getattr(arguments, "origins", []), repeats=True)
     if origins and len(origins) != len(files):
         raise InputError(f"--origins has {len(origins)} tables for {len(files)} files; give one for each, in order")
-    if not files and not train:
+    if not files and not any(labelled.values()):
         return ""
     if getattr(arguments, "samples", None):
         raise InputError("--samples cannot be combined with FILE or --train; list those files in the sheet")
@@ -114,8 +114,9 @@ def _sheet(arguments: argparse.Namespace) -> str:
         {"sample": name, "path": path, "kind": kind, "role": "test", "origins": table}
         for name, path, table in itertools.zip_longest(names, files, origins)
     ]
-    for name, path in zip(sample_names(train, "train-", names), train, strict=True):
-        rows.append({"sample": name, "path": path, "kind": kind, "role": "train"})
+    for role, paths in labelled.items():
+        for name, path in zip(sample_names(paths, f"{role}-", names), paths, strict=True):
+            rows.append({"sample": name, "path": path, "kind": kind, "role": role})
     return sheet_text(rows)
 
 

@@ -9,9 +9,11 @@ from typing import Any
 from emshower.data.errors import InputError
 
 # The order in which the fields of models were written. Later files record their own.
-FIELDS_OF_VERSION_1 = """forest seeds pairs calibration cut pitch density leftover confidence electron profile acceptance energy
-core_energy energy_source feature threshold leaf linear names importance booster tracks low high features weights biases
-slope offset variance leakage efficiency"""
+FIELDS_OF_VERSION_1 = """
+    forest seeds pairs calibration cut pitch density leftover confidence electron profile acceptance energy core_energy
+    energy_source feature threshold leaf linear names importance booster tracks low high features weights biases slope
+    offset variance leakage efficiency
+"""
 
 _FEATURE_WORDS = {
     "tracklet_place": "track_position",

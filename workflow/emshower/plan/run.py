@@ -56,7 +56,7 @@ class Plan:
             if not self.comparisons.get(name) and name not in MEASUREMENTS:
                 raise InputError(f"config: studies: no study is called {name}; see config/README.md")
         self._settings: dict[tuple[str, str], Settings] = {}
-        self._owners: dict[tuple[str, str], str] = {}
+        self._owners: dict[tuple[str, str, tuple[str, ...]], str] = {}
         self.source_files = functools.cache(self._source_files)
 
     def _training_samples(self, group: str) -> dict[str, list[str]]:
@@ -115,25 +115,32 @@ class Plan:
         # The column names and units in `input` describe the user's files, not the ones that the workflow makes.
         return replace(self._settings[key], input=InputSettings()) if entry and not entry.path else self._settings[key]
 
-    def owner(self, variant: str, step: str) -> str:
+    def owner(self, variant: str, step: str, sample: str | None = None) -> str:
         """The variant that holds a step's files: the first whose settings agree with this one's up to that step."""
-        if variant == MAIN or (self.pretrained and steps.STEPS[step].learns_from):
+        if variant == MAIN or (self.pretrained and step.startswith("train")):
             return MAIN
-        if (variant, step) not in self._owners:
-            wanted = self._identity(variant, step)
+        sections = () if step == "simulate" else steps.sections(step)
+        if step in ("calibrate", "train_tracks", "train_showers"):
+            sample = None  # these belong to a group
+        if sample and sample not in self.sheet:
+            sections += steps.sections("calibrate")  # which made this sample
+        if sample in self.simulated:
+            sections += ("seed",)
+        if (key := (variant, step, sections)) not in self._owners:
+            wanted = self._identity(*key)
             earlier = (each for each in self.variants if each in (MAIN, variant) or self._asked(each))
-            self._owners[variant, step] = next(each for each in earlier if self._identity(each, step) == wanted)
-        return self._owners[variant, step]
+            self._owners[key] = next(each for each in earlier if self._identity(each, step, sections) == wanted)
+        return self._owners[key]
 
     def _asked(self, variant: str) -> bool:
         """Whether the variant can be made: with a trained model, one that no study asks for may contradict it."""
         return not self.pretrained or any(variant in self.comparisons.get(name, {}).values() for name in self.studies)
 
-    def _identity(self, variant: str, step: str) -> list[object]:
+    def _identity(self, variant: str, step: str, sections: tuple[str, ...]) -> list[object]:
         settings = self.settings(variant)
         same = {"given": "none"} if not any(self._origins) else {"known": "given"} if all(self._origins) else {}
         start = same.get(settings.start_from, settings.start_from) if step == "showers" else None
-        return [start, *(getattr(settings, section) for section in steps.sections(step))]
+        return [start, *(getattr(settings, section) for section in sections)]
 
     def group_of(self, sample: str) -> str:
         """The folder below model/ that holds the sample's model."""
@@ -156,6 +163,17 @@ class Plan:
                 group = self.group_of(sample) if sample else group
                 lost |= {name: f"no model: {failure.reason}" for name in self.bricks if self.group_of(name) == group}
         return lost
+
+    def validation_samples(self) -> dict[str, str | None]:
+        """The samples that a scan is judged on. One that the group's training holds bricks out of has that group."""
+        given = [name for name in self.sheet if name in self.samples and self.sheet[name].role == "validation"]
+        if self.pretrained or (given and self.calibrated_on):
+            return dict.fromkeys(given)
+        return {
+            name: None if roles["validation"] else group
+            for group, roles in self.training.items()
+            for name in roles["validation"] or roles["train"]
+        }
 
     def _source_files(self, sample: str) -> list[Path]:
         """The user's files that the sample's tracks or hits come from."""

@@ -15,7 +15,7 @@ STUDY_TITLES = {
     "methods": "Classifiers and clustering methods",
     "metric": "Direction-aware against Euclidean metric",
     "origins": "Known against unknown origins",
-    "scan": "Parameter scan",
+    "scan": "Parameter scan, judged on the validation bricks",
 }
 _COMPARED = ("recovered", "completeness", "genuine")
 

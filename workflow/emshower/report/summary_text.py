@@ -14,7 +14,12 @@ _FIGURES = {
     "track_precision": "precision",
     "track_recall": "recall",
 }
-_TITLES = {"origins": "Known against unknown origins", "metric": "Direction-aware against Euclidean metric"}
+_TITLES = {
+    "origins": "Known against unknown origins",
+    "metric": "Direction-aware against Euclidean metric",
+    "scan": "Scan, judged on the validation bricks",
+}
+SCAN_ADVICE = "Choose by these figures, then run again with --set for those of the test bricks."
 
 
 def summary_text(summary: Mapping[str, Any], showers: Mapping[str, Any]) -> str:
@@ -97,6 +102,8 @@ def _evaluation(summary: Mapping[str, Any]) -> Iterator[str]:
         ]
         title = f"{_TITLES.get(study, f'Comparison of {study}')} (comparison/{study}.csv):"
         yield _table(title, ["variant", "showers", *known.values()], rows)
+        if study == "scan":
+            yield SCAN_ADVICE if known else "There are no validation bricks to judge the scan on; give --validation."
 
 
 def _interval(value: float, low: float, high: float) -> str:

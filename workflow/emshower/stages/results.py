@@ -14,13 +14,19 @@ from emshower.formats.reco import Columns, joined, read_reco, read_remarks
 from emshower.stages.job import Job, note
 
 
-def evaluate(job: Job, samples: list[str]) -> None:
+def evaluate(job: Job, samples: dict[str, str | None]) -> None:
+    """Of the samples that have a group, only the bricks that its training held out are evaluated."""
     from emshower.physics.evaluation import figures
+    from emshower.physics.learning.folds import hold_out
 
-    tallies, rows = [], []
-    for index, sample in enumerate(samples):
+    groups: dict[str | None, list[tuple[str, int, Tally]]] = {}
+    for index, (sample, group) in enumerate(samples.items()):
         note(sample)
-        for number, tally in _tallies(job, index):
+        groups.setdefault(group, []).extend((sample, *each) for each in _tallies(job, index))
+    tallies, rows = [], []
+    for group, bricks in groups.items():
+        has_shower = [tally.signal.tracks.any() for *_, tally in bricks]
+        for sample, number, tally in bricks if group is None else hold_out(bricks, has_shower)[1]:
             tallies.append(tally)
             rows.append({"sample": sample, "brick": number, **figures.figures([tally], resample=False)})
     overall = figures.figures(tallies)

@@ -34,14 +34,20 @@ PICTURED_METHODS = {
 
 
 def comparison(job: Job, variants: dict[str, dict[str, Any]]) -> None:
-    described, table, curves = [], [], []
-    for (name, about), path in zip(variants.items(), job.inputs["evaluations"], strict=True):
-        evaluation = store.read_json(path, "evaluation")
-        figures = {"reported": evaluation["reported"], **evaluation["overall"]}
+    """A scan's figures are those of the validation bricks, so that a choice among its rows leaves the test fair."""
+    study, described, table, curves = job.wildcards["study"], [], [], []
+    bricks = "validation" if study == "scan" else "test"
+    for index, (name, about) in enumerate(variants.items()):
+        evaluation = store.read_json(job.inputs["evaluations"][index], "evaluation")
+        reported = {"reported": evaluation["reported"]}
+        if study == "scan":
+            judged = [store.read_json(path, "evaluation") for path in job.inputs["validations"][index : index + 1]]
+            evaluation = judged[0] if judged else {"overall": {}, "efficiencies": []}
+        figures = reported | evaluation["overall"]
         described.append({"variant": name, **about, "figures": figures, "efficiencies": evaluation["efficiencies"]})
-        table.append({"variant": name, "settings": json.dumps(about["changes"]), **figures})
+        table.append({"variant": name, "settings": json.dumps(about["changes"]), "judged_on": bricks, **figures})
         curves += [{"variant": name, **row} for row in evaluation["efficiencies"]]
-    job.write_json("json", "comparison", {"study": job.wildcards["study"], "variants": described})
+    job.write_json("json", "comparison", {"study": study, "judged_on": bricks, "variants": described})
     job.write_rows("csv", table)
     job.write_rows("curves", curves, ["variant", "against"])
 
