@@ -1,8 +1,14 @@
 """An edit changes the hash of the stages that import the edited module, and of no others."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from emshower import sources
+from emshower.cache import kernel_cache
 
 SOURCES = {
     "stages/tracks.py": (
@@ -43,3 +49,16 @@ def test_edit(tmp_path, old, new, changed):
 
     before, after = hashes(str), hashes(lambda text: text.replace(old, new))
     assert {stage for stage in before if before[stage] != after[stage]} == changed
+
+
+def test_every_way_into_the_physics_uses_the_keyed_cache_and_clears_old_folders(tmp_path):
+    for age in range(1, 7):
+        (old := tmp_path / f"emshower/kernels-{age}").mkdir(parents=True)
+        os.utime(old, (0, 10**9 - age))
+    own = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"} | {
+        "XDG_CACHE_HOME": str(tmp_path)
+    }
+    code = "import numba; from emshower.physics.compute.kernels import each; print(numba.config.CACHE_DIR)"
+    used = Path(subprocess.check_output([sys.executable, "-c", code], env=own, text=True).strip())
+    assert used == tmp_path / "emshower" / kernel_cache().name
+    assert {path.name for path in used.parent.glob("kernels-*")} == {used.name, "kernels-1", "kernels-2", "kernels-3"}

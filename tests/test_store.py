@@ -80,3 +80,11 @@ def test_another_kind_or_version_is_refused(tmp_path):
         file.attrs["format_version"] = 99
     with pytest.raises(InputError, match="format version 99, and 1 is the newest known"):
         store.Reader(tmp_path / "a.h5")
+
+
+def test_a_full_disk_is_named_whatever_error_a_library_makes_of_it(tmp_path):
+    with (
+        pytest.raises(InputError, match=r"a\.h5: cannot write: No space left on device"),
+        store.atomic(tmp_path / "a.h5"),
+    ):
+        raise RuntimeError("unable to extend file (errno = 28, error message = 'No space left on device')")

@@ -76,6 +76,39 @@ def test_a_brick_that_goes_bad_is_named_and_loses_its_old_result_while_the_other
     assert "in 1 brick " in run.stdout and checksum(bad) == before
 
 
+def test_ctrl_c_is_reported_as_such(with_model, brick_files, tmp_path):
+    process = subprocess.Popen(
+        [*COMMAND, *with_model(brick_files / "a.h5")], start_new_session=True, stderr=subprocess.PIPE, text=True
+    )
+    wait_for(tmp_path / "out/logs/neighbours/a.log", process)
+    os.killpg(process.pid, signal.SIGINT)
+    assert (process.communicate()[1], process.returncode) == (
+        "emshower: interrupted; the same command goes on from here\n",
+        130,
+    )
+
+
+def test_a_home_that_cannot_be_written_to_is_no_obstacle(tmp_path):
+    (tmp_path / "home").touch()
+    own = {key: value for key, value in os.environ.items() if key not in ("XDG_CACHE_HOME", "NUMBA_CACHE_DIR")}
+    own |= {"HOME": str(tmp_path / "home"), "TMPDIR": str(tmp_path)}
+    emshower("run", "--out", tmp_path / "out", "--set", "simulate.scenario=tiny", "--", "simulated/demo.h5", env=own)
+    assert (tmp_path / "out/simulated/demo.h5").exists() and list(tmp_path.glob("emshower-cache-*/emshower/kernels-*"))
+
+
+@pytest.mark.parametrize(
+    ("detector", "message"),
+    [
+        ("{library: later.h5}", "make the detector's libraries first"),
+        ("{cell.absorber.thickness: 500}", "made for other plates"),
+    ],
+)
+def test_a_detector_is_never_given_a_library_that_is_not_its_own(brick_files, tmp_path, detector, message):
+    (tmp_path / "mine.yaml").write_text(f"detector: {detector}")
+    words = "--train", brick_files / "train.h5", "--detector", tmp_path / "mine.yaml", "--out", tmp_path / "out"
+    assert message in emshower("run", brick_files / "a.h5", *words, check=False).one_line()
+
+
 def test_an_empty_file_gives_one_line_and_no_output(tmp_path):
     (tmp_path / "empty.csv").touch()
     run = emshower("run", tmp_path / "empty.csv", "--out", tmp_path / "out", check=False)

@@ -4,26 +4,39 @@ numba notices an edit only in the file of the kernel itself, not in the helpers 
 after the code of all the kernels, and every run and notebook of one user shares it.
 """
 
+import contextlib
 import fcntl
+import functools
 import os
+import shutil
 import sys
+import tempfile
 import threading
 from pathlib import Path
 from typing import Any
 
 from emshower import sources
 
+KEPT = 4  # folders of kernels, the most recently used: enough for a few installed versions side by side
 
+
+@functools.cache
 def user_cache() -> Path:
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "emshower"
-    folder.mkdir(parents=True, exist_ok=True)
+    """Where the home folder cannot be written to, this process and those that it starts use a temporary one."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "emshower")
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        home = Path(tempfile.gettempdir(), f"emshower-cache-{os.getuid()}")
+        home.mkdir(0o700, exist_ok=True)
+        # Kernels are code, so they are never taken from a folder that someone else has prepared.
+        os.environ["XDG_CACHE_HOME"] = str(home) if home.lstat().st_uid == os.getuid() else tempfile.mkdtemp()
+        (folder := Path(os.environ["XDG_CACHE_HOME"], "emshower")).mkdir(exist_ok=True)
     return folder
 
 
 def kernel_cache() -> Path:
     """The folder for today's code: below NUMBA_CACHE_DIR if that is set, or else below the user's cache."""
-    if "EMSHOWER_KERNEL_CACHE" in os.environ:
-        return Path(os.environ["EMSHOWER_KERNEL_CACHE"])
     every = sources.modules(user_cache())
     key = sources.digest(every, (name for name in every if name.startswith(("emshower.physics", "emshower.data"))))
     base = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache())
@@ -33,7 +46,12 @@ def kernel_cache() -> Path:
 def use_kernel_cache() -> None:
     """Point numba at `kernel_cache()`. Importing anything from `physics` does this."""
     folder = kernel_cache()
+    is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
+    folder.touch()
+    with contextlib.suppress(OSError):  # another process may be clearing up too
+        for old in sorted(folder.parent.glob("kernels-*"), key=os.path.getmtime)[:-KEPT] if is_new else ():
+            shutil.rmtree(old)
     os.environ["NUMBA_CACHE_DIR"] = str(folder)
     if "numba" in sys.modules:  # it has read its environment already
         sys.modules["numba"].config.CACHE_DIR = str(folder)

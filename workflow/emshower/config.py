@@ -12,6 +12,7 @@ import msgspec
 
 from emshower.data.errors import InputError
 from emshower.settings import Settings
+from emshower.settings.detector import Detector
 from emshower.settings.simulation import Scenario
 from emshower.settings.types import Section
 from emshower.sources import PACKAGE
@@ -55,6 +56,15 @@ def existing(name: str, key: str, start: Path = Path()) -> Path:
     """The `located` file that the config's `key` names."""
     if not (path := located(name, start)).is_file():
         raise InputError(f"{path}: no such file; correct {key}")
+    return path
+
+
+def library_path(detector: Detector, key: str = "library") -> Path:
+    if not (path := located(getattr(detector, key))).is_file():
+        raise InputError(
+            f"{path}: no such library; correct detector.{key}, or make the detector's libraries first, with "
+            "`emshower run --detector YAML --out DIR -- library --sdm conda`"
+        )
     return path
 
 

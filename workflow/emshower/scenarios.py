@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from emshower.config import located
+from emshower.config import library_path
 from emshower.data.library import Library
 from emshower.data.simulation import TrueFilms
 from emshower.data.tracks import Brick
@@ -15,7 +15,7 @@ from emshower.settings.detector import Detector
 
 
 def shower_library(detector: Detector) -> Library:
-    path = located(detector.library)
+    path = library_path(detector)
     if path.suffix == ".h5":
         return read_library(path, detector.cell)
     from emshower.formats.foreign import read_foreign_library
@@ -26,7 +26,7 @@ def shower_library(detector: Detector) -> Library:
 def scenario_bricks(settings: Settings, showers: Library, role: str, name: str) -> Iterator[tuple[TrueFilms, Brick]]:
     """The bricks of one sample, one at a time. Their random numbers depend on the seed and the sample's name alone."""
     scenario, detector = settings.simulate, settings.detector
-    muons = read_library(located(detector.muon_library), detector.cell) if scenario.muons else None
+    muons = read_library(library_path(detector, "muon_library"), detector.cell) if scenario.muons else None
     for number in range(scenario.bricks):
         rng = np.random.default_rng([settings.seed, number, *name.encode()])
         films = draw_films(scenario, detector.cell.pitch(), rng)

@@ -1,6 +1,12 @@
 # The inputs and parameters that depend on the sample or the config, in the order of the rules.
 
-from emshower.config import RESOURCES, existing
+from emshower import config as configuration
+from emshower.config import RESOURCES
+
+
+def existing(*arguments):
+    with one_line_errors():
+        return configuration.existing(*arguments)
 
 
 def source_files(wildcards):
@@ -8,7 +14,8 @@ def source_files(wildcards):
 
 
 def library_source(wildcards=None):
-    return [existing(PLAN.settings().detector.library, "detector.library")]
+    with one_line_errors():
+        return [PLAN.library("library")]
 
 
 def shower_library(wildcards):
@@ -22,8 +29,8 @@ def own_library(wildcards):
 
 
 def muon_library(wildcards):
-    settings = JOBS.settings(wildcards)
-    return [existing(settings.detector.muon_library, "detector.muon_library")] if settings.simulate.muons else []
+    with one_line_errors():
+        return [PLAN.library("muon_library")] if JOBS.settings(wildcards).simulate.muons else []
 
 
 def simulation_megabytes(wildcards):

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from emshower import __version__
+from emshower.cache import user_cache
 from emshower.data.errors import InputError
 from emshower.settings import EXPORT_SUFFIXES
 
@@ -102,11 +103,13 @@ def run_command(words: list[str]) -> int:
     if more_files:
         arguments.files += map(Path, more_files)
     try:
+        user_cache()  # Snakemake and matplotlib follow where it has to move
         return int(importlib.import_module(f"emshower.cli.{arguments.module}").main(arguments))
     except (InputError, OSError) as error:
         print(f"emshower: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
+        print("emshower: interrupted; the same command goes on from here", file=sys.stderr)
         return 130
 
 

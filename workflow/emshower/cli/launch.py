@@ -7,6 +7,7 @@ import importlib.util
 import os
 import runpy
 import shutil
+import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -28,16 +29,26 @@ def launch(folder: Path, config: Path, arguments: argparse.Namespace) -> bool:
     words += ["--workflow-profile", PROFILES / "default", *_placement(arguments), "--keep-going", *arguments.snakemake]
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     start, sys.argv = Path.cwd(), ["snakemake", *map(str, words)]
+    interrupts = []
+
+    def interrupt(*_: object) -> None:  # Snakemake would take the exception for a failure like any other
+        interrupts.append(True)
+        raise KeyboardInterrupt
+
+    before, status = signal.signal(signal.SIGINT, interrupt), None
     try:
         with contextlib.nullcontext() if arguments.snakemake or arguments.profile else _quietly(folder):
             runpy.run_module("snakemake", run_name="__main__")
     except SystemExit as stop:
-        if isinstance(stop.code, str):  # from the Snakefile
-            raise InputError(stop.code.removeprefix("emshower: ")) from None
-        return not stop.code
+        status = stop.code
     finally:
+        signal.signal(signal.SIGINT, before)
         os.chdir(start)
-    return True
+    if interrupts:
+        raise KeyboardInterrupt
+    if isinstance(status, str):  # from the Snakefile
+        raise InputError(status.removeprefix("emshower: "))
+    return not status
 
 
 def _placement(arguments: argparse.Namespace) -> list[object]:

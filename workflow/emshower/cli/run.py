@@ -26,7 +26,7 @@ def main(arguments: argparse.Namespace) -> int:
     config, sheet = _config(arguments), _sheet(arguments)
     if getattr(arguments, "studies", None):
         config["studies"] = [*(config.get("studies") or ()), *arguments.studies]
-    plan = _checked_plan(config, sheet)
+    plan = _checked_plan(config, sheet, arguments.snakemake)
     out = (plan.start / plan.given.results).resolve()
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; give --out a folder")
@@ -40,7 +40,11 @@ def main(arguments: argparse.Namespace) -> int:
     while True:
         folder.replace_text(out / STATE / "config.json", json.dumps(config, indent=2, default=str))
         journal.clear(out)
-        success = launch(out, out / STATE / "config.json", arguments)
+        try:
+            success = launch(out, out / STATE / "config.json", arguments)
+        except (KeyboardInterrupt, InputError):
+            folder.show_kept(out)
+            raise
         full = shutil.disk_usage(out).free < 1 << 20
         failures = [] if success else [_explained(record, out, full) for record in journal.unfinished(out)]
         problems += map(_line, failures)
@@ -68,7 +72,9 @@ def main(arguments: argparse.Namespace) -> int:
 
 def _explained(record: Record, out: Path, full: bool) -> Record:
     killed = f"the job was killed, perhaps for lack of memory or time (see {out / record.log})"
-    return record._replace(reason=record.reason or ("the disk is full" if full else killed))
+    return record._replace(
+        reason="the disk is full; make room, and run the same command again" if full else record.reason or killed
+    )
 
 
 def _line(failure: Record) -> str:
@@ -129,10 +135,10 @@ def _existing(paths: list[Path], repeats: bool = False) -> list[Path]:
     return whole if repeats else list(dict.fromkeys(whole))
 
 
-def _checked_plan(config: Changes, sheet: str) -> Plan:
+def _checked_plan(config: Changes, sheet: str, to_snakemake: list[str]) -> Plan:
     """The run's plan, made before the output folder is touched so that a mistake leaves nothing behind."""
     with tempfile.NamedTemporaryFile(suffix=".tsv", buffering=0) as file:
         file.write(os.fsencode(sheet))
         plan = Plan({**config, "samples": file.name} if sheet else config, Path.cwd())
-    plan.check()
+    plan.check(libraries=not to_snakemake)
     return plan

@@ -6,10 +6,12 @@ written to, and cost nothing until they are touched.
 """
 
 import contextlib
+import errno
 import functools
 import json
 import mmap
 import os
+import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import NoneType, UnionType
@@ -56,6 +58,13 @@ def atomic(path: Path | str) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except Exception as error:
+        # HDF5 and Arrow quote the system's reason in errors of their own, and HDF5 fails again as it closes the file.
+        told = "".join(traceback.format_exception(error))
+        for reason in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
+            if reason in told:
+                raise InputError(f"{path}: cannot write: {reason}; make room, and run the same command again") from None
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

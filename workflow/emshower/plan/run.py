@@ -85,7 +85,7 @@ class Plan:
             self.samples[name] = self.samples[like]._replace(name=name, path=None, role=role, origins=None)
         return {role: [name] for role, name in names.items()}
 
-    def check(self) -> None:
+    def check(self, libraries: bool = True) -> None:
         """Raise an InputError for what would stop a job later: a missing file, or a setting that cannot be had."""
         for entry in self.sheet.values():
             self.settings(MAIN, entry)
@@ -95,6 +95,14 @@ class Plan:
         for study in self.studies:
             for variant in self.comparisons.get(study, {}).values():
                 self.settings(variant)
+        simulated = [self.settings(MAIN, self.sheet[name]) for name in self.simulated if name not in self.calorimeter]
+        if libraries and (simulated or self.training or (self.bricks and "injection" in self.studies)):
+            self.library("library")
+        if libraries and any(settings.simulate.muons for settings in simulated):
+            self.library("muon_library")
+
+    def library(self, key: str) -> Path:
+        return config.library_path(self.settings().detector, key)
 
     @functools.cached_property
     def _recorded(self) -> Changes:

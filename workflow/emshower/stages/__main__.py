@@ -1,7 +1,7 @@
 """Run one rule's job. Its settings come as JSON on standard input; `snakemake --printshellcmds` shows both."""
 
 import argparse
-import errno
+import contextlib
 import gc
 import importlib
 import importlib.util
@@ -83,13 +83,6 @@ def _peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
-def _lack_of_room(error: BaseException | None) -> str:
-    """HDF5 fails once more as it closes a file that it could not write, so the cause may lie further down."""
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return os.strerror(error.errno)
-    return "" if error is None else _lack_of_room(error.__context__)
-
-
 def main() -> int:
     _end_with_parent()
     arguments, description = _arguments(), json.load(sys.stdin)
@@ -104,20 +97,18 @@ def main() -> int:
         return 0
     except InputError as error:
         reason = str(error)
+    except KeyboardInterrupt:
+        reason = "interrupted"
     except MemoryError:
         reason = "out of memory; give the job more, or run fewer at once with --cores"
     except Exception as error:
-        if reason := _lack_of_room(error):
-            reason = f"cannot write: {reason}; make room, and run the same command again"
-        else:
-            traceback.print_exc()
-            reason = f"{type(error).__name__}: {error} (see {arguments.log.resolve()})"
-    record._replace(reason=" ".join(reason.splitlines())).write(arguments.folder)
-    print("error:", reason)
+        traceback.print_exc()
+        reason = f"{type(error).__name__}: {error} (see {arguments.log.resolve()})"
+    with contextlib.suppress(OSError):  # on a full disk, which the command then notices itself
+        record._replace(reason=" ".join(reason.splitlines())).write(arguments.folder)
+        print("error:", reason, flush=True)
     return 1
 
 
 if __name__ == "__main__":
-    status = main()
-    sys.stdout.flush()
-    os._exit(status)  # every output is closed, and taking the interpreter down in order is slow
+    os._exit(main())  # every output is closed, and taking the interpreter down in order is slow
