@@ -119,3 +119,8 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     bundled = {path.relative_to(tmp_path / "site/emshower/bundle") for path in tmp_path.glob("site/*/bundle/**/*.*")}
     for folder in ("config", "envs", "profiles", "resources", "workflow/rules", "workflow/schemas"):
         assert {path.relative_to(CHECKOUT) for path in (CHECKOUT / folder).rglob("*.*")} <= bundled
+
+
+def test_no_dependency_takes_the_place_of_a_package_that_the_user_may_have():
+    names = {Requirement(text).name for text in PROJECT["dependencies"]}
+    assert "xgboost" in names and not [name for name in names if name.endswith("-cpu")]

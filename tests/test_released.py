@@ -84,3 +84,10 @@ def test_a_wiped_block_anywhere_is_noticed_or_changes_nothing(tmp_path, name):
         except InputError as error:
             noticed += path.name in str(error)
     assert noticed > len(starts) / 2
+
+
+def test_a_saved_model_keeps_how_its_tracks_were_read_and_its_seed(tmp_path):
+    model = emshower.load_model(RUN / "model")
+    settings = emshower.config.load({"input.length_unit": "mm", "films.z_scatter": 99, "seed": 7})
+    emshower.Model(model.tracks, model.showers, settings).save(tmp_path)
+    assert emshower.load_model(tmp_path).config == settings

@@ -135,9 +135,7 @@ def reconstruct(
     """
     settings = model.config
     if config:
-        settings = configuration.load(
-            config, recorded=configuration.excerpt(settings, [*RECORDED, "input", "films", "limits", "seed"])
-        )
+        settings = configuration.load(config, recorded=configuration.excerpt(settings, [*RECORDED, "limits"]))
         refuse_contradictions(model.config, settings, "the model")
     known = {"track_model": model.tracks, "shower_model": model.showers, "origins": origins}
     return Products(settings, tracks=_one(brick, settings), **known)["result"]

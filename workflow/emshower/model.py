@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from emshower import config
+from emshower import config, steps
 from emshower.config import Changes
 from emshower.data.errors import InputError
 from emshower.data.models import ShowerModel, TrackModel
@@ -12,7 +12,7 @@ from emshower.formats import store
 from emshower.settings import Settings
 
 FILES = {"track_model": "tracks.h5", "shower_model": "showers.h5"}
-RECORDED = ("detector", "neighbours", "chains", "model", "refine", "align", "score", "cluster", "showers")
+RECORDED = tuple(section for section in steps.sections("train_showers") if section != "limits")
 # Under other values of these sections the features would mean something else than the model has learnt.
 FIXED = ("detector", "neighbours", "chains", "model", "refine")
 _FREE = ("refine.enabled",)
@@ -72,7 +72,8 @@ def recorded_settings(folder: Path) -> Changes:
     partners = [checksum for name, checksum in provenance.inputs.items() if Path(name).name == tracks.name]
     if partners and store.recorded_checksum(tracks) not in partners:
         raise InputError(f"{folder}: its two files come from different trainings; finish the run that was training it")
-    return {section: value for section, value in provenance.settings.items() if section in RECORDED}
+    recorded = {"seed": provenance.seed, **provenance.settings}
+    return {section: value for section, value in recorded.items() if section in RECORDED}
 
 
 def refuse_contradictions(trained: Settings, wanted: Settings, model: str) -> None:

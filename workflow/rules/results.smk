@@ -113,6 +113,7 @@ rule summary:
             calorimeter=PLAN.calorimeter,
             calibrated_on=list(PLAN.calibrated_on.values()),
             pretrained=PLAN.pretrained,
+            inherited=lambda wildcards: PLAN.inherited(),
             files=drawn_files,
         ),
     shell:

@@ -41,8 +41,9 @@ def _base_tracks(stack: dict[str, Any]) -> None:
     stack["base_tracks"] = stack.pop("segments")
 
 
-def _file_names(summary: dict[str, Any]) -> None:
+def _summary_2(summary: dict[str, Any]) -> None:
     work = {name: f"work/{{sample}}/{name}.h5" for name in ("stack", "truth", "events", "trees", "particles")}
+    summary["inherited"] = []
     summary["files"] = {
         **work,
         "reco": "reco/{sample}.h5",
@@ -57,7 +58,7 @@ MIGRATIONS: dict[str, list[Callable[[Any], None] | None]] = {
     "track_model": [_feature_names],
     "shower_model": [_shower_model],
     "stack": [_base_tracks],
-    "summary": [_file_names],
+    "summary": [_summary_2],
     "links": [None],
     "chains": [None],
     "features": [None],

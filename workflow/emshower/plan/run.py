@@ -101,6 +101,11 @@ class Plan:
         if libraries and any(settings.simulate.muons for settings in simulated):
             self.library("muon_library")
 
+    def inherited(self) -> list[str]:
+        """The settings for reading files that come from the model, not from this run's config."""
+        own, used = (dict(config.flattened(config.excerpt(each, ["input"]))) for each in (self.given, self.settings()))
+        return [f"{key}={value}" for key, value in used.items() if value != own[key]]
+
     def library(self, key: str) -> Path:
         return config.library_path(self.settings().detector, key)
 

@@ -73,6 +73,8 @@ def assumptions(summary: Mapping[str, Any]) -> list[str]:
     """Where the model and the energy scale come from."""
     if summary["pretrained"]:
         model = f"The model is the one in {summary['pretrained']}."
+        if summary["inherited"]:
+            model += f" Files are read as in its training: {', '.join(summary['inherited'])}."
     elif summary["calibrated_on"]:
         model = f"The model was calibrated on the background of {', '.join(summary['calibrated_on'])}."
     else:
