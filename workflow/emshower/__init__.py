@@ -1,19 +1,10 @@
 """Find electromagnetic showers in nuclear-emulsion bricks."""
 
+# ruff: noqa: F403, F405
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from emshower.api import (
-        Model,
-        calibrate,
-        evaluate,
-        load_model,
-        load_tracks,
-        reconstruct,
-        shower_table,
-        simulate,
-        train,
-    )
+    from emshower.api import *
 
 __version__ = "0.1.0"
 __all__ = [

@@ -12,7 +12,8 @@ from emshower.data.errors import InputError
 from emshower.data.results import Reconstruction
 from emshower.data.tracks import Brick, Origins, Tracks, Truth
 from emshower.formats.tracks import read_sample, sample_from
-from emshower.model import RECORDED, Model, load_model, refuse_contradictions
+from emshower.model import RECORDED, Model, refuse_contradictions
+from emshower.model import load_model as load_model
 from emshower.physics.evaluation.figures import figures
 from emshower.physics.evaluation.tally import tally_brick
 from emshower.settings import Settings
@@ -20,18 +21,6 @@ from emshower.steps import Products
 
 if TYPE_CHECKING:
     import pandas
-
-__all__ = [
-    "Model",
-    "calibrate",
-    "evaluate",
-    "load_model",
-    "load_tracks",
-    "reconstruct",
-    "shower_table",
-    "simulate",
-    "train",
-]
 
 Source = Brick | Tracks | str | os.PathLike[str] | Any
 
