@@ -12,7 +12,7 @@ from emshower.formats.tracks.tabular import table_sample
 
 _MAX_ROWS = 100_000_000
 _SAME_FILM = 150.0  # um; z scatters less than this within a film
-_LEAST_ROOM = 0.75  # of the most that any shower had before the simulated brick ended
+_LEAST_DOWNSTREAM = 0.75  # of the most depth that any shower had before the simulated brick ended
 
 
 def _pitch(path: Path, shower: I32, z: F64) -> float:
@@ -36,9 +36,9 @@ def read_foreign_library(path: Path) -> Library:
             "mcdata_taue2.root or showers_18k.csv"
         )
     origins = truth.origins
-    room = tracks.z.max() - origins.z
-    usable = (room >= _LEAST_ROOM * room.max())[truth.shower] & (tracks.z > origins.z[truth.shower] - _SAME_FILM)
-    rows = np.flatnonzero(usable)
+    downstream = tracks.z.max() - origins.z
+    contained = downstream >= _LEAST_DOWNSTREAM * downstream.max()
+    rows = np.flatnonzero(contained[truth.shower] & (tracks.z > origins.z[truth.shower] - _SAME_FILM))
     rows = rows[np.lexsort((tracks.z[rows], truth.shower[rows]))]
     if not len(rows):
         raise InputError(f"{path}: every track lies upstream of its shower's origin; give both in one frame")
@@ -48,17 +48,9 @@ def read_foreign_library(path: Path) -> Library:
     # Film 0 is the first behind the origin, whether or not it holds a track.
     unseen, depth = np.divmod(np.maximum(z[first] - origins.z[kept], 0), pitch)
     layer = np.rint((z - np.repeat(z[first], counts)) / pitch) + np.repeat(unseen, counts)
-    x, y, energy, depth, primary_tx, primary_ty = (
-        values.astype(np.float32)
-        for values in (
-            tracks.x[rows] - origins.x[shower],
-            tracks.y[rows] - origins.y[shower],
-            origins.energy[kept],
-            depth,
-            origins.tx[kept],
-            origins.ty[kept],
-        )
-    )
+    x, y = tracks.x[rows] - origins.x[shower], tracks.y[rows] - origins.y[shower]
+    floats = {"x": x, "y": y, "tx": tracks.tx[rows], "ty": tracks.ty[rows], "depth": depth}
+    floats |= {"energy": origins.energy[kept], "primary_tx": origins.tx[kept], "primary_ty": origins.ty[kept]}
+    columns = {name: values.astype(np.float32) for name, values in floats.items()}
     offsets, films = np.r_[first, len(rows)], int(layer.max()) + 1
-    columns = (layer.astype(np.int16), x, y, tracks.tx[rows], tracks.ty[rows])
-    return Library(pitch, films, offsets, *columns, origins.pdg[kept], energy, depth, primary_tx, primary_ty)
+    return Library(pitch, films, offsets, layer.astype(np.int16), pdg=origins.pdg[kept], **columns)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from emshower.data.arrays import I64
+from emshower.data.arrays import F64, I64
 from emshower.data.errors import InputError
 from emshower.data.tracks import Origins, unknown_origins
 from emshower.formats.files import file_kind
@@ -12,8 +12,7 @@ from emshower.formats.tables import opened_table
 from emshower.formats.tables.table import Table, listing, split_unit
 from emshower.formats.tracks.bricks import groups, take_origins
 from emshower.formats.tracks.layouts import REQUIRED, usual_roles
-from emshower.formats.tracks.tabular import column_unit
-from emshower.formats.tracks.units import converted
+from emshower.formats.tracks.units import column_unit, converted
 
 _MAX_ROWS = 1_000_000
 _GEV = {"mev": 1e-3, "gev": 1.0, "gev/c": 1.0, "mev/c": 1e-3, "tev": 1e3}
@@ -30,12 +29,12 @@ def table_origins(table: Table) -> tuple[Origins, I64 | None]:
     optional = {"energy": table.find("energy", "P", "E"), "pdg": table.find("pdg")}
     roles |= {role: name for role, name in optional.items() if name}
     columns = table.read(dict.fromkeys(roles.values(), np.float64))
-    values = []
-    for role in REQUIRED:
+
+    def coordinate(role: str) -> F64:
         name = roles[role]
-        column = converted(table.finite(name, columns[name]), column_unit(table, role, name, None))
-        values.append(column.astype(np.float64, copy=False))
-    x, y, z, tx, ty = values
+        return converted(table.finite(name, columns[name]), column_unit(table.source, role, name, None)).astype(float)
+
+    x, y, z, tx, ty = map(coordinate, REQUIRED)
     energy = np.full(len(x), np.nan)
     if "energy" in roles:
         unit = split_unit(roles["energy"])[1] or "gev"

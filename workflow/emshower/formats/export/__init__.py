@@ -1,32 +1,22 @@
 """Results in the forms that other tools take. A writer's libraries are imported only when it runs."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from emshower.data.errors import InputError
+from emshower.data.tracks import Sample
+from emshower.formats.export import shower_table, submissions, trees
 from emshower.settings import EXPORT_SUFFIXES
 
-if TYPE_CHECKING:
-    from emshower.data.tracks import Sample
+Named = Mapping[str, Any]
 
 
-def export(
-    kind: str,
-    path: Path,
-    sample: Sample,
-    tracks: Mapping[str, Any],
-    showers: Mapping[str, Any],
-    record: Mapping[str, Any] | None = None,
-) -> None:
+def export(kind: str, path: Path, sample: Sample, tracks: Named, showers: Named, record: Named | None = None) -> None:
     """Write one of EXPORT_SUFFIXES' kinds from a sample and the two groups of its result.
 
     ROOT and Parquet files keep `record`, the result's provenance, as JSON. The file appears only when it is whole.
     """
-    from emshower.formats.export import shower_table, submissions, trees
-
     if kind not in EXPORT_SUFFIXES:
         raise InputError(f"there is no export {kind!r}; choose among {', '.join(EXPORT_SUFFIXES)}")
     if len(tracks["score"]) != sample.rows:

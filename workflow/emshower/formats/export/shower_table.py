@@ -16,9 +16,8 @@ _FIRST = ("brick", "x", "y", "z", "tx", "ty", "energy", "energy_error")
 def numbered(showers: Mapping[str, Any]) -> Columns:
     """The showers' columns, after the number by which tracks refer to them. HDF5 lists them only by alphabet."""
     names = dict.fromkeys([*(name for name in _FIRST if name in showers), *showers])
-    return {"shower": np.arange(len(showers["x"]), dtype=np.int32)} | {
-        name: np.asarray(showers[name]) for name in names
-    }
+    number = np.arange(len(showers["x"]), dtype=np.int32)
+    return {"shower": number} | {name: np.asarray(showers[name]) for name in names}
 
 
 def _cell(value: Any) -> Any:

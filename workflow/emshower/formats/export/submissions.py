@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from emshower.data.tracks import Sample
-from emshower.formats.export.trees import NO_BRICK, in_file_order
+from emshower.formats.export.trees import NO_BRICK, brick_column, in_file_order
 from emshower.formats.store import atomic
 from emshower.formats.tables.table import Columns
 
 
-def _write(path: Path, columns: Columns, separator: str, header: bool) -> None:
+def _write(path: Path, columns: Columns, separator: str = ",", header: bool = True) -> None:
     import pandas as pd
 
     with atomic(path) as partial, partial.open("w", newline="") as stream:
@@ -21,11 +21,11 @@ def _write(path: Path, columns: Columns, separator: str, header: bool) -> None:
 def write_kaggle(path: Path, sample: Sample, score: Any) -> None:
     """`Id` is the input's `index` column, or the row number if it has none."""
     ids = np.arange(sample.rows) if sample.ids is None else sample.ids
-    _write(path, {"Id": ids, "Prediction": np.asarray(score)}, ",", header=True)
+    _write(path, {"Id": ids, "Prediction": np.asarray(score)})
 
 
 def write_coursera(path: Path, score: Any) -> None:
-    _write(path, {"id": np.arange(len(score)), "signal": np.asarray(score)}, ",", header=True)
+    _write(path, {"id": np.arange(len(score)), "signal": np.asarray(score)})
 
 
 def write_codalab(path: Path, sample: Sample, shower: Any) -> None:
@@ -36,8 +36,5 @@ def write_codalab(path: Path, sample: Sample, shower: Any) -> None:
         own = shower if brick.rows is None else shower[brick.rows]
         apart = np.where(own >= 0, own, own.max() + np.cumsum(own < 0))
         per_brick.append(np.unique(apart, return_inverse=True)[1])
-    numbers = [brick.number for brick in sample.bricks]
-    columns: dict[str, list[Any]] = {"brick_id": numbers, "shower_id": per_brick}
-    _write(
-        path, {name: in_file_order(sample, parts, np.int64(NO_BRICK)) for name, parts in columns.items()}, " ", False
-    )
+    ids = in_file_order(sample, per_brick, np.int64(NO_BRICK))
+    _write(path, {"brick_id": brick_column(sample), "shower_id": ids}, " ", header=False)

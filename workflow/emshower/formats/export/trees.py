@@ -26,8 +26,12 @@ def in_file_order(sample: Sample, per_brick: list[Any], missing: np.generic) -> 
     return column
 
 
+def brick_column(sample: Sample) -> NDArray[Any]:
+    return in_file_order(sample, [brick.number for brick in sample.bricks], np.int64(NO_BRICK))
+
+
 def track_columns(sample: Sample, results: Mapping[str, Any]) -> Columns:
-    columns = {"brick": in_file_order(sample, [brick.number for brick in sample.bricks], np.int64(NO_BRICK))}
+    columns = {"brick": brick_column(sample)}
     for name in Tracks._fields:
         per_brick = [getattr(brick.tracks, name) for brick in sample.bricks]
         if all(values is not None for values in per_brick):

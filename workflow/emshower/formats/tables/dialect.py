@@ -39,7 +39,7 @@ def _separator(lines: list[str]) -> str:
 
 def _filled(row: list[str]) -> list[str]:
     """The row without empty cells at its end."""
-    return row[: max((place + 1 for place, cell in enumerate(row) if cell), default=0)]
+    return row[: max((column + 1 for column, cell in enumerate(row) if cell), default=0)]
 
 
 def _is_units(row: list[str]) -> bool:

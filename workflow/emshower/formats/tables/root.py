@@ -61,17 +61,16 @@ def batches(path: Path, tree: Any, names: list[str], max_rows: int) -> Iterator[
         step *= 8 if size < 1 << 18 else 1
 
 
-def flat_columns(path: Path, tree: Any, wanted: Wanted, max_rows: int) -> Columns:
+def tree_table(path: Path, tree: Any, max_rows: int) -> Table:
     """One row for each value of the jagged branches; a branch with one value per entry is repeated to match."""
     import awkward as ak
 
-    parts: dict[str, list[NDArray[Any]]] = {name: [] for name in wanted}
-    for batch in batches(path, tree, list(wanted), max_rows):
-        for name, values in zip(batch, ak.broadcast_arrays(*batch.values()), strict=True):
-            parts[name].append(as_numbers(str(path), name, ak.to_numpy(ak.ravel(values)), wanted[name]))
-    check_size(str(path), sum(map(len, next(iter(parts.values())))), max_rows)
-    return joined(parts)
+    def read(wanted: Wanted) -> Columns:
+        parts: dict[str, list[NDArray[Any]]] = {name: [] for name in wanted}
+        for batch in batches(path, tree, list(wanted), max_rows):
+            for name, values in zip(batch, ak.broadcast_arrays(*batch.values()), strict=True):
+                parts[name].append(as_numbers(str(path), name, ak.to_numpy(ak.ravel(values)), wanted[name]))
+        check_size(str(path), sum(map(len, next(iter(parts.values())))), max_rows)
+        return joined(parts)
 
-
-def tree_table(path: Path, tree: Any, max_rows: int) -> Table:
-    return Table(str(path), "ROOT", list(branches(tree)), lambda wanted: flat_columns(path, tree, wanted, max_rows))
+    return Table(str(path), "ROOT", list(branches(tree)), read)

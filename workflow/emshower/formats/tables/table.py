@@ -29,18 +29,14 @@ def split_unit(name: str) -> tuple[str, str | None]:
     return re.sub(r"[\W_]", "", name), unit or None
 
 
-def row_place(row: int) -> str:
-    return f"row {row} (counting from 0)"
-
-
 class Table(NamedTuple):
-    """Named columns, not yet read. `read` gives those asked for, with NaN in empty cells; `place` names a row."""
+    """Named columns, not yet read. `read` gives those asked for, with NaN in empty cells."""
 
     source: str
     container: str
     names: list[str]
     read: Callable[[Wanted], Columns]
-    place: Callable[[int], str] = row_place
+    row_name: Callable[[int], str] = "row {} (counting from 0)".format
     headed: bool = True
 
     def find(self, *spellings: str) -> str | None:
@@ -71,7 +67,7 @@ class Table(NamedTuple):
         return values.astype(np.int64, copy=False)
 
     def error(self, row: int, complaint: str) -> InputError:
-        return InputError(f"{self.source}, {self.place(row)}: {complaint}")
+        return InputError(f"{self.source}, {self.row_name(row)}: {complaint}")
 
 
 def listing(names: Iterable[object]) -> str:

@@ -100,7 +100,7 @@ def open_text(path: Path, max_rows: int) -> Table:
     width = len(dialect.names)
     skipped: list[int] = []
 
-    def place(row: int) -> str:
+    def row_name(row: int) -> str:
         line = dialect.skip + 1 + row
         for gap in skipped:
             line += gap <= line
@@ -130,8 +130,8 @@ def open_text(path: Path, max_rows: int) -> Table:
         check_size(str(path), rows, max_rows)
         if cut_short and unfilled == 1 and rows > 1:
             raise InputError(
-                f"{path}, {place(rows - 1)}: the last row is incomplete; if truncated, copy the file again"
+                f"{path}, {row_name(rows - 1)}: the last row is incomplete; if truncated, copy the file again"
             )
         return joined(parts)
 
-    return Table(str(path), "text", dialect.names, read, place, dialect.headed)
+    return Table(str(path), "text", dialect.names, read, row_name, dialect.headed)

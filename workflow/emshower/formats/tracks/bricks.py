@@ -77,7 +77,6 @@ def split_bricks(
                     )
             counted, used = _renumbered(mine, ids)
             truth = Truth(counted, None if origins is None else take_origins(origins, used))
-        x, y, z, tx, ty = (column[index] for column in tracks[:5])
-        chi2 = None if tracks.chi2 is None else tracks.chi2[index]
-        bricks.append(Brick(Tracks(x, y, z, tx, ty, chi2), truth, number, own if rows is None else rows[index]))
+        selected = Tracks._make(None if column is None else column[index] for column in tracks)
+        bricks.append(Brick(selected, truth, number, own if rows is None else rows[index]))
     return bricks

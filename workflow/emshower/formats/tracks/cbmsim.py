@@ -15,8 +15,9 @@ from emshower.formats.tracks.bricks import groups, split_bricks
 from emshower.formats.tracks.units import MICROMETRES
 from emshower.settings.reading import CbmsimSettings
 
-_POINT = ("fX", "fY", "fZ", "fPx", "fPy", "fPz", "fTrackID", "fDetectorID", "fPdgCode")
-_PARTICLE = ("fStartX", "fStartY", "fStartZ", "fPx", "fPy", "fPz", "fMotherId", "fPdgCode")
+_POSITION, _START, _MOMENTUM = ("fX", "fY", "fZ"), ("fStartX", "fStartY", "fStartZ"), ("fPx", "fPy", "fPz")
+_POINT = (*_POSITION, *_MOMENTUM, "fTrackID", "fDetectorID", "fPdgCode")
+_PARTICLE = (*_START, *_MOMENTUM, "fMotherId", "fPdgCode")
 _PLATES_PER_BRICK = 1000  # fDetectorID is wall x 10000 + brick x 1000 + plate
 _CM = MICROMETRES["cm"]
 _QUARK_CHARGE = np.array([0, -1, 2, -1, 2, -1, 2, -1, 2, 0])  # in thirds, by a digit of the PDG code
@@ -24,7 +25,7 @@ _QUARK_CHARGE = np.array([0, -1, 2, -1, 2, -1, 2, -1, 2, 0])  # in thirds, by a 
 
 def is_charged(pdg: Ints) -> Mask:
     code = np.abs(pdg.astype(np.int64))
-    first, second, third = (_QUARK_CHARGE[code // place % 10] for place in (1000, 100, 10))
+    first, second, third = (_QUARK_CHARGE[code // power % 10] for power in (1000, 100, 10))
     hadron = np.where(code // 1000 % 10 > 0, first + second + third, second - third) != 0
     nucleus = code // 10_000 % 1000 > 0
     return np.select([code >= 10**9, code >= 10**7, code > 100], [nucleus, False, hadron], np.isin(code, (11, 13, 15)))
@@ -41,7 +42,7 @@ def _flat(batch: dict[str, Any], prefix: str, names: tuple[str, ...]) -> tuple[C
 
 def _slopes(columns: Columns) -> tuple[F64, F64, F64]:
     """tx, ty and the momentum."""
-    px, py, pz = (columns[name].astype(np.float64) for name in ("fPx", "fPy", "fPz"))
+    px, py, pz = (columns[name].astype(np.float64) for name in _MOMENTUM)
     with np.errstate(all="ignore"):
         return px / pz, py / pz, np.sqrt(px**2 + py**2 + pz**2)
 
@@ -58,7 +59,7 @@ def _cascades(particles: Columns, event: I64, min_energy: float) -> tuple[I64, C
     starts = np.flatnonzero(cascading & (top == own) & (energy >= min_energy) & np.isfinite(tx + ty))
     cascade = np.full(len(event), BACKGROUND)
     cascade[starts] = np.arange(len(starts))
-    x, y, z = (particles[name].astype(np.float64) * _CM for name in _PARTICLE[:3])
+    x, y, z = (particles[name].astype(np.float64) * _CM for name in _START)
     origins = Origins(x, y, z, tx, ty, energy, particles["fPdgCode"].astype(np.int32))
     return cascade[top], {name: values[starts] for name, values in origins._asdict().items()} | {"event": event[starts]}
 
@@ -92,7 +93,7 @@ def read_cbmsim(path: Path, tree: Any, settings: CbmsimSettings, max_rows: int) 
     rows = showers = 0
     for batch in batches(path, tree, [f"EmulsionDetPoint.{name}" for name in _POINT] + ancestry, max_rows):
         points, event = _flat(batch, "EmulsionDetPoint.", _POINT)
-        for name in _POINT[:6]:
+        for name in _POSITION + _MOMENTUM:
             if len(bad := np.flatnonzero(~np.isfinite(points[name]))):
                 raise InputError(f"{path}, point {rows + bad[0]}: {name} is not finite; simulate that event again")
         shower, count = event, len(batch["EmulsionDetPoint.fX"])
@@ -106,7 +107,7 @@ def read_cbmsim(path: Path, tree: Any, settings: CbmsimSettings, max_rows: int) 
         tx, ty, momentum = _slopes(points)
         seen = (momentum >= settings.min_momentum) & (np.hypot(tx, ty) <= settings.max_slope)
         kept = np.flatnonzero(seen & is_charged(points["fPdgCode"]))
-        x, y, z = (points[name].astype(np.float64) * _CM for name in _POINT[:3])
+        x, y, z = (points[name].astype(np.float64) * _CM for name in _POSITION)
         for name, values in zip(Tracks._fields, (x, y, z, tx, ty), strict=False):
             parts.setdefault(name, []).append(values[kept].astype(np.float32))
         for name, ids in {"film": points["fDetectorID"][kept], "shower": shower[kept], "row": kept + rows}.items():

@@ -33,25 +33,14 @@ def _origin(names: str) -> dict[str, str]:
 
 
 _CONTEST = _roles("X Y Z TX TY", chi2="chi2", shower="event_id", signal="signal")
+_ZENODO = _roles("SX SY SZ TX TY", shower="signal")
+_MCDATA = _roles("BT_X BT_Y BT_Z BT_SX BT_SY", chi2="chisquare", shower="Event_id")
 
 # Name, the columns of which any one marks the layout, and the roles.
 _PUBLISHED = (
     ("OPERA open data", ("posX",), _roles("posX posY posZ slopeXZ slopeYZ")),
-    (
-        "Zenodo showers",
-        ("ele_P", "numtracks"),
-        _roles("SX SY SZ TX TY", shower="signal", **_origin("ele_SX ele_SY ele_SZ ele_TX ele_TY ele_P")),
-    ),
-    (
-        "mcdata showers",
-        ("BT_X",),
-        _roles(
-            "BT_X BT_Y BT_Z BT_SX BT_SY",
-            chi2="chisquare",
-            shower="Event_id",
-            **_origin("ele_x ele_y ele_z ele_sx ele_sy ele_P"),
-        ),
-    ),
+    ("Zenodo showers", ("ele_P", "numtracks"), _ZENODO | _origin("ele_SX ele_SY ele_SZ ele_TX ele_TY ele_P")),
+    ("mcdata showers", ("BT_X",), _MCDATA | _origin("ele_x ele_y ele_z ele_sx ele_sy ele_P")),
     ("FEDRA linked tracks", ("s.eX",), _roles("s.eX s.eY s.eZ s.eTX s.eTY", chi2="s.eChi2")),
     ("Coursera", ("data_ind",), _CONTEST | {"brick": "data_ind"}),
     ("Kaggle", ("index", "brick_number", "event_id"), _CONTEST | {"brick": "brick_number", "id": "index"}),

@@ -74,9 +74,8 @@ def read_native(path: Path, file: h5py.File, settings: InputSettings, max_rows: 
         origins = origin_bricks = None
     if origins is not None:
         origins = scaled_origins(origins, scale)
-    return Sample(
-        split_bricks(str(path), tracks, numbers, shower, origins, origin_bricks), rows, "native (HDF5)", notes
-    )
+    bricks = split_bricks(str(path), tracks, numbers, shower, origins, origin_bricks)
+    return Sample(bricks, rows, "native (HDF5)", notes)
 
 
 def _store(file: h5py.File, name: str, parts: Sequence[NDArray[Any]]) -> None:

@@ -5,26 +5,10 @@ import numpy as np
 from emshower.data.arrays import I64, Ints
 from emshower.data.tracks import BACKGROUND, ELECTRON, UNNAMED, Origins, Sample, Tracks
 from emshower.formats.tables.table import Columns, Table, listing, split_unit
+from emshower.formats.tracks import units
 from emshower.formats.tracks.bricks import split_bricks
 from emshower.formats.tracks.layouts import REQUIRED, Layout, find_layout
-from emshower.formats.tracks.units import (
-    MICROMETRES,
-    check_units,
-    converted,
-    length_complaint,
-    length_unit,
-    scaled_origins,
-    slope_unit,
-)
 from emshower.settings.reading import InputSettings
-
-_LENGTHS = ("x", "y", "z")
-
-
-def column_unit(table: Table, role: str, name: str, settings: InputSettings | None) -> str:
-    if role in _LENGTHS:
-        return length_unit(table.source, name, settings.length_unit if settings else "um")
-    return slope_unit(table.source, name, settings.slope_unit if settings else "slope")
 
 
 def read_tracks(
@@ -33,18 +17,18 @@ def read_tracks(
     """The checked tracks, the layout's other columns by role, and the factor by which lengths were converted."""
     stated = any(split_unit(layout.roles[role])[1] for role in REQUIRED)
     configured = None if layout.published and not stated else settings
-    units = {role: column_unit(table, role, layout.roles[role], configured) for role in REQUIRED}
+    unit_of = {role: units.column_unit(table.source, role, layout.roles[role], configured) for role in REQUIRED}
     # What needs converting is read in double precision, so that it is rounded only once.
-    single = ["chi2", "signal", *(role for role, unit in units.items() if unit in ("um", "slope"))]
+    single = ["chi2", "signal", *(role for role, unit in unit_of.items() if unit in ("um", "slope"))]
     single += [role for role in layout.roles if role.startswith("origin_")]
     read = table.read({name: np.float32 if role in single else np.float64 for role, name in layout.roles.items()})
     columns = {role: read[name] for role, name in layout.roles.items()}
     del read
     for role in REQUIRED:
         name = layout.roles[role]
-        values = converted(table.finite(name, columns[role]), units[role])
+        values = units.converted(table.finite(name, columns[role]), unit_of[role])
         columns[role] = values.astype(np.float32, copy=False)
-    if other := sorted(set(units.values()) - {"um", "slope"}):
+    if other := sorted(set(unit_of.values()) - {"um", "slope"}):
         notes.append(f"Converted from {' and '.join(other)}.")
     if (chi2 := columns.pop("chi2", None)) is not None:
         if np.isnan(chi2[0]) and np.isnan(chi2).all():
@@ -52,16 +36,14 @@ def read_tracks(
             notes.append("The chi2 column is empty and is not used.")
         else:
             table.finite(layout.roles["chi2"], chi2)
-    x, y, z, tx, ty = (columns.pop(role) for role in REQUIRED)
-    tracks = Tracks(x, y, z, tx, ty, chi2)
-    scale = MICROMETRES[units["x"]]
+    tracks = Tracks(**{role: columns.pop(role) for role in REQUIRED}, chi2=chi2)
+    scale = units.MICROMETRES[unit_of["x"]]
     # A run can mix a user's own table with published files, which take the config's unit only if they need it.
-    if not configured and settings and settings.length_unit != "um" and length_complaint(tracks):
-        scale = MICROMETRES[settings.length_unit]
-        x, y, z = (column * np.float32(scale) for column in (x, y, z))
-        tracks = tracks._replace(x=x, y=y, z=z)
+    if not configured and settings and settings.length_unit != "um" and units.length_complaint(tracks):
+        scale = units.MICROMETRES[settings.length_unit]
+        tracks = tracks._replace(**{name: getattr(tracks, name) * np.float32(scale) for name in "xyz"})
         notes.append(f"Converted from {settings.length_unit}.")
-    check_units(table.source, tracks, layout.published)
+    units.check_units(table.source, tracks, layout.published)
     return tracks, columns, scale
 
 
@@ -110,7 +92,7 @@ def table_sample(table: Table, settings: InputSettings | None) -> Sample:
     if shower is not None:
         shower, origins = _row_origins(table, layout, columns, shower.astype(np.int64, copy=False))
     if origins is not None:
-        origins = scaled_origins(origins, scale)
+        origins = units.scaled_origins(origins, scale)
         notes.append(f"This is a library of {len(origins.x):,} showers, read as if they shared one brick.")
     unused = [name for name in table.names if name and name not in layout.roles.values()]
     if unused and not layout.published:

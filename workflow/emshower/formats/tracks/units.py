@@ -8,6 +8,7 @@ from emshower.data.arrays import Floats
 from emshower.data.errors import InputError
 from emshower.data.tracks import Origins, Tracks
 from emshower.formats.tables.table import split_unit
+from emshower.settings.reading import InputSettings
 
 MICROMETRES = {"nm": 1e-3, "um": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
 RADIANS = {"rad": 1.0, "mrad": 1e-3, "deg": math.pi / 180}
@@ -20,27 +21,29 @@ _LEAST_WIDTH = 250.0
 _STEEPEST_TYPICAL_SLOPE = 3.0
 _FARTHEST = 1e8  # single precision steps by 8 um here
 _SAMPLE = 20_000
+_KNOWN = ", ".join(MICROMETRES)
 _LENGTH_REMEDY = "set input.length_unit, or write each unit into the header, as in `x [mm]`"
 _SLOPE_REMEDY = "for angles in mrad or degrees set input.slope_unit, and for positions correct input.columns"
 
 
-def length_unit(source: str, name: str, otherwise: str) -> str:
-    """The unit that a column's name states, if any."""
-    unit = split_unit(name)[1] or otherwise
-    if unit not in MICROMETRES:
-        raise InputError(f"{source}: the column {name!r} has the unit {unit!r}; use one of {', '.join(MICROMETRES)}")
-    return unit
+def column_unit(source: str, role: str, name: str, settings: InputSettings | None) -> str:
+    """A length's unit is the one that its name states, or else the configured one.
 
-
-def slope_unit(source: str, name: str, configured: str) -> str:
-    """The configured unit. A name's `rad` is not trusted alone, since slopes are often loosely labelled so."""
+    A slope's is always the configured one: a name's `rad` is not trusted alone, since slopes are often labelled so.
+    """
     stated = split_unit(name)[1]
-    if stated in RADIANS and stated != configured:
+    if role in ("x", "y", "z"):
+        unit = stated or (settings.length_unit if settings else "um")
+        if unit not in MICROMETRES:
+            raise InputError(f"{source}: the column {name!r} has the unit {unit!r}; use one of {_KNOWN}")
+        return unit
+    unit = settings.slope_unit if settings else "slope"
+    if stated in RADIANS and stated != unit:
         raise InputError(
             f"{source}: the column {name!r} could hold angles or slopes; for the angles of tracks set "
             f"input.slope_unit={stated}, and for plain slopes take the unit out of the name"
         )
-    return configured
+    return unit
 
 
 def converted(values: Floats, unit: str) -> Floats:

@@ -60,8 +60,8 @@ def _one_scan(folder: Path, version: str | None) -> FedraFiles:
 
 def _nominal(plates: dict[int, Plate], films: list[int]) -> list[int]:
     """Films that sit exactly as the next one does, which no measured alignment gives."""
-    placed = [film for film in films if film in plates]
-    return [a for a, b in pairwise(placed) if np.array_equal(plates[a].position, plates[b].position)]
+    known = [film for film in films if film in plates]
+    return [a for a, b in pairwise(known) if np.array_equal(plates[a].position, plates[b].position)]
 
 
 def _alignment(folder: Path, files: FedraFiles, films: list[int], route: str, notes: list[str]) -> dict[int, Plate]:
@@ -75,15 +75,14 @@ def _alignment(folder: Path, files: FedraFiles, films: list[int], route: str, no
         steps = {(first.plate, second.plate): path for (first, second), path in files.steps.items()}
         plates, source = chain_steps(steps, films, notes), "AFF/*.aff.par"
     elif unaligned and plates.keys() >= {*films}:
-        simulated = not read_couples(next(p for s, p in files.couples.items() if s.plate in films), ["eN1"], [])[
-            "eN1"
-        ].any()
+        a_film = next(path for scan, path in files.couples.items() if scan.plate in films)
+        simulated = not read_couples(a_film, ["eN1"], [])["eN1"].any()
         if route == "auto" and not simulated:
             raise InputError(
-                f"{folder}: no alignment for {_plates(unaligned)}: {source} has only nominal places for them; align "
+                f"{folder}: no alignment for {_plates(unaligned)}: {source} has only nominal positions for them; align "
                 "the films, or set input.fedra.alignment=set if they are already in the brick's frame"
             )
-        notes.append(f"{source} has only nominal places for {_plates(unaligned)}.")
+        notes.append(f"{source} has only nominal positions for {_plates(unaligned)}.")
     if missing := {*films} - plates.keys():
         raise InputError(
             f"{folder}: no alignment for {_plates(missing)} (read {source}); align them so that set.root or a chain "

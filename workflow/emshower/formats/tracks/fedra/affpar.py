@@ -1,4 +1,4 @@
-"""The plates' places from `AFF/*.aff.par`, each of which maps one film onto another."""
+"""The plates' positions from `AFF/*.aff.par`, each of which maps one film onto another."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -46,7 +46,7 @@ def _read_step(path: Path) -> _Step:
 
 
 def _grown(reference: int, steps: Mapping[tuple[int, int], _Step]) -> dict[int, Plate]:
-    """Every plate tied to `reference`, by the step between the nearest plates where there is a choice."""
+    """Every plate aligned to `reference`, by the step between the nearest plates where there is a choice."""
     plates = {reference: Plate(0.0, np.eye(3), 1.0, np.eye(3))}
     while edge := [pair for pair in steps if (pair[0] in plates) != (pair[1] in plates)]:
         first, second = min(edge, key=lambda pair: (abs(pair[0] - pair[1]), -pair[0]))

@@ -26,7 +26,7 @@ class Stored(NamedTuple):
 
 
 def _run(start: int, dtype: str, names: str) -> dict[str, tuple[int, str]]:
-    return {name: (start + 4 * place, dtype) for place, name in enumerate(names.split())}
+    return {name: (start + 4 * word, dtype) for word, name in enumerate(names.split())}
 
 
 SEGMENT = Stored(

@@ -1,4 +1,4 @@
-"""A film's place in the brick."""
+"""A film's position in the brick."""
 
 from typing import NamedTuple
 
