@@ -4,20 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.plots.description import (
-    BLUE,
-    GREEN,
-    INK,
-    ORANGE,
-    RED,
-    Axis,
-    Chart,
-    Choice,
-    Frame,
-    Layer,
-    Panel,
-    strokes,
-)
+from emshower.plots.colours import BLUE, GREEN, INK, ORANGE, RED
+from emshower.plots.description import Axis, Chart, Choice, Frame, Layer, Panel, strokes
 
 AXES = {name: Axis(f"{name} [mm]") for name in "xyz"}
 _BANDS = (("score ≥ 0.9", 0.9, 2, BLUE), ("0.5 to 0.9", 0.5, 0.9, ORANGE), ("below 0.5", -1, 0.5, RED))
@@ -85,12 +73,8 @@ def shower_chart(view: BrickView) -> Chart:
         "Lateral profile",
     )
     showers = view.showers.take(np.argsort(-view.showers["tracks"], kind="stable"))
-    options = {
-        number: f"shower {number}: {energy:.1f} GeV, {tracks:,} tracks"
-        for number, energy, tracks in zip(
-            *(showers[key].tolist() for key in ("shower", "energy", "tracks")), strict=True
-        )
-    }
+    rows = zip(showers["shower"].tolist(), showers["energy"], showers["tracks"], strict=True)
+    options = {number: f"shower {number}: {energy:.1f} GeV, {tracks:,} tracks" for number, energy, tracks in rows}
     caption = "The profiles count every track of the shower; the projections hold those in the display."
     panels = [projection("zx"), projection("zy"), along, lateral]
     return Chart("shower", view.title, caption, panels, choice=Choice("shower", options))
@@ -101,7 +85,7 @@ def film_chart(films: Frame, titles: dict[int, str]) -> Chart:
     film = Axis("film")
     table = Frame({name: films[name] for name in ("place", "film", "density", "efficiency", "dx", "dy")})
     table |= {name: 1000 * films[name] for name in ("rotation", "dtx", "dty")}
-    # Where no film could be tied to another, the residuals are unknown, not zero.
+    # Where no film could be aligned to another, the residuals are unknown, not zero.
     measured = np.bincount(films["place"], films["matches"])[films["place"]] > 0
     table |= {name: np.where(measured, table[name], np.nan) for name in ("dx", "dy", "rotation", "dtx", "dty")}
     table = table.take(films["scanned"])
@@ -109,15 +93,12 @@ def film_chart(films: Frame, titles: dict[int, str]) -> Chart:
     def points(*series: tuple[str, str, str]) -> list[Layer]:
         return [Layer("points", table, ("film", key), label, colour, 4) for key, label, colour in series]
 
+    angles = points(("dtx", "slope in x", BLUE), ("dty", "slope in y", ORANGE), ("rotation", "rotation", GREEN))
     panels = [
         Panel((film, Axis("tracks per mm²")), [Layer("bars", table, ("film", "density"), size=0.85)], "Density"),
         Panel((film, Axis("efficiency", limits=(0, 1.05))), points(("efficiency", "", BLUE)), "Efficiency"),
         Panel((film, Axis("shift [µm]")), points(("dx", "x", BLUE), ("dy", "y", ORANGE)), "Residual shift"),
-        Panel(
-            (film, Axis("angle [mrad]")),
-            points(("dtx", "slope in x", BLUE), ("dty", "slope in y", ORANGE), ("rotation", "rotation", GREEN)),
-            "Residual slope offset and rotation",
-        ),
+        Panel((film, Axis("angle [mrad]")), angles, "Residual slope offset and rotation"),
     ]
     caption = (
         "A gap in the density is a lost film. The efficiency is the share of the stiff tracks crossing a film that it "

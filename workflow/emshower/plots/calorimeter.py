@@ -4,28 +4,13 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from emshower.plots.bricks import AXES
-from emshower.plots.description import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    ORANGE,
-    RED,
-    Axis,
-    Chart,
-    Choice,
-    Frame,
-    Layer,
-    Panel,
-    from_rows,
-    reference_line,
-    strokes,
-)
+from emshower.plots.colours import BLUE, GREEN, GREY, INK, ORANGE, RED
+from emshower.plots.description import Axis, Chart, Choice, Frame, Layer, Panel, from_rows, strokes
 from emshower.plots.quality import UNIT_RANGE
 
 
 class EventView(NamedTuple):
-    """Some events. Both tables have `event`, the place of each row's event in `titles`."""
+    """Some events. Both tables have `event`, each row's index into `titles`."""
 
     titles: list[str]
     hits: Frame  # x, z, precluster, cluster, and truth if there is any
@@ -58,25 +43,15 @@ def event_chart(view: EventView) -> Chart:
 
 def scan_chart(samples: Mapping[str, Mapping[str, Any]]) -> Chart:
     """`samples` holds the content of calorimeter/<sample>.json, for samples with truth."""
-    rows = [{**row, "place": place} for place, each in enumerate(samples.values()) for row in each["scan"]]
-    table = from_rows(rows, "place", "bound", "efficiency", "purity", "f1")
-    layers = [
-        Layer("line", table, ("bound", key), label, colour, 2)
-        for key, label, colour in (
-            ("efficiency", "efficiency", BLUE),
-            ("purity", "purity", ORANGE),
-            ("f1", "F1", GREEN),
-        )
-    ]
-    ends = [
-        {"place": place, "x": each["scan"][end]["bound"], "y": each["f1"]}
-        for place, each in enumerate(samples.values())
-        for end in (0, -1)
-    ]
-    final = reference_line([], [], "final F1")._replace(table=from_rows(ends, "place", "x", "y"))
-    panel = Panel(
-        (Axis("bound on a branch's length"), Axis("mean over particles", limits=UNIT_RANGE)), [*layers, final]
-    )
+    scans, ends = [], []
+    for sample, each in enumerate(samples.values()):
+        scans += [{**row, "sample": sample} for row in each["scan"]]
+        ends += [{"sample": sample, "x": each["scan"][end]["bound"], "y": each["f1"]} for end in (0, -1)]
+    table = from_rows(scans, "sample", "bound", "efficiency", "purity", "f1")
+    curves = ("efficiency", "efficiency", BLUE), ("purity", "purity", ORANGE), ("f1", "F1", GREEN)
+    layers = [Layer("line", table, ("bound", key), label, colour, 2) for key, label, colour in curves]
+    layers.append(Layer("dashes", from_rows(ends, "sample", "x", "y"), label="final F1", colour=GREY, size=1))
+    panel = Panel((Axis("bound on a branch's length"), Axis("mean over particles", limits=UNIT_RANGE)), layers)
     caption = "The plain cut at each bound, beside the final clusters. The bound is in the units of the tree's metric."
-    choice = Choice("place", dict(enumerate(samples)))
+    choice = Choice("sample", dict(enumerate(samples)))
     return Chart("calorimeter_bound", "Quality against the bound", caption, [panel], choice=choice)

@@ -6,14 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-BLUE, ORANGE, GREEN, RED = "#1f6fc5", "#ee8a1a", "#1b9e77", "#d6323c"
-INK, GREY, PALE = "#1c2430", "#7d8794", "#b4bcc7"
-PALETTE = (
-    *(BLUE, ORANGE, GREEN, RED, "#8856c9", "#12b0c9"),
-    *("#e0529c", "#7cab1e", "#9a5b2e", "#c9a400", "#3b3f9e", "#0b6b66"),
-)
-# For `Layer.by`. Numbers from 0 take the palette in turn; -1 is background, and -2 a shower with no number.
-NEGATIVE_COLOURS = (PALE, INK)
+from emshower.plots.colours import BLUE, GREY
 
 
 class Frame(dict[str, NDArray[Any]]):
@@ -45,7 +38,7 @@ class Axis(NamedTuple):
     label: str
     log: bool = False
     limits: tuple[float, float] | None = None
-    names: Sequence[str] = ()  # of the places 0, 1, ... from the top; a y axis with names lays bars and errors flat
+    names: Sequence[str] = ()  # of the values 0, 1, ... from the top; a y axis with names lays bars and errors flat
 
 
 class Layer(NamedTuple):
@@ -95,7 +88,7 @@ class Column(NamedTuple):
     label: str
     unit: str = ""
     digits: int = 0
-    names: Sequence[str] = ()  # if given, the column holds places in this list
+    names: Sequence[str] = ()  # if given, the column holds indices into this list
     error: str | None = None  # the column with its uncertainty
 
 
@@ -114,13 +107,6 @@ class Section(NamedTuple):
     title: str
     items: Sequence[Chart | Listing]
     text: str = ""
-
-
-def text_column(table: Frame, key: str, label: str, texts: Sequence[str]) -> Column:
-    """Add `texts` to `table`, with each distinct one held once, and describe them."""
-    places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
-    table[key] = np.array([places[text] for text in texts], int)
-    return Column(key, label, names=list(places))
 
 
 def reference_line(x: Sequence[float], y: Sequence[float], label: str = "") -> Layer:

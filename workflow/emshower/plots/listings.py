@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from emshower.plots.description import Column, Frame, Listing, from_rows, text_column
+from emshower.plots.description import Column, Frame, Listing, from_rows
 from emshower.plots.quality import Rows
 from emshower.plots.studies import study_title
 
@@ -19,7 +19,9 @@ _FIGURES = {
     "energy_resolution": "Energy resolution",
     "average_precision": "Average precision",
 }
+_SAMPLE = Column("sample", "Sample")
 _BRICK_COLUMNS = (
+    _SAMPLE,
     Column("brick", "Brick"),
     Column("tracks", "Tracks"),
     Column("showers", "Showers"),
@@ -27,23 +29,33 @@ _BRICK_COLUMNS = (
     Column("lost_films", "Lost films"),
     Column("pitch", "Pitch", "µm"),
     Column("density", "Density", "/mm²/film", 2),
+    Column("state", "Alignment"),
 )
 
 
+def _listing(name: str, title: str, caption: str, rows: Rows, *columns: Column) -> Listing:
+    """A column whose cells are text holds each distinct text once."""
+    table, described = Frame(), []
+    for column in columns:
+        cells = [row.get(column.key) for row in rows]
+        if texts := {text: index for index, text in enumerate(dict.fromkeys(c for c in cells if isinstance(c, str)))}:
+            table[column.key] = np.array([texts[str(cell)] for cell in cells])
+        else:
+            table |= from_rows(rows, *filter(None, (column.key, column.error)))
+        described.append(column._replace(names=list(texts)))
+    return Listing(name, title, caption, described, table)
+
+
 def brick_listing(bricks: Rows, places: Sequence[int]) -> Listing:
-    table = from_rows(bricks, *(column.key for column in _BRICK_COLUMNS))
-    table["place"] = np.array(places)
-    states = ["not reconstructed" if brick["refused"] else brick["alignment"] for brick in bricks]
-    columns = [
-        text_column(table, "sample", "Sample", [brick["sample"] for brick in bricks]),
-        *_BRICK_COLUMNS,
-        text_column(table, "state", "Alignment", states),
-    ]
-    return Listing("bricks", "Bricks", "Click a heading to sort, or a row to display that brick.", columns, table)
+    rows = [{**brick, "state": "not reconstructed" if brick["refused"] else brick["alignment"]} for brick in bricks]
+    caption = "Click a heading to sort, or a row to display that brick."
+    listing = _listing("bricks", "Bricks", caption, rows, *_BRICK_COLUMNS)
+    listing.table["place"] = np.array(places)
+    return listing
 
 
 def shower_listing(showers: Frame, samples: Sequence[str], most: int) -> Listing:
-    """`showers` has a result's showers/, and each one's `sample` (a place in `samples`), `place` and `shower`."""
+    """`showers` has a result's showers/, and each one's `sample` (an index into `samples`), `place` and `shower`."""
     caption = "Positions are those of the start. Click a heading to sort, or a row to display that shower."
     if showers.size > most:
         caption += f" Sampled: these are the {most:,} most energetic of {showers.size:,}; showers.csv has them all."
@@ -66,41 +78,27 @@ def shower_listing(showers: Frame, samples: Sequence[str], most: int) -> Listing
     return Listing("showers", "Showers", caption, columns, table)
 
 
-def _figure_columns(table: Frame, rows: Rows) -> list[Column]:
+def _figure_columns(rows: Rows) -> list[Column]:
     keys = [key for key in _FIGURES if any(key in row for row in rows)]
-    table |= from_rows(rows, *keys, *(f"{key}_error" for key in keys))
     return [Column(key, _FIGURES[key], digits=3, error=f"{key}_error") for key in keys]
 
 
 def merit_listing(overall: Mapping[str, float], bricks: Rows) -> Listing:
-    rows = [{"sample": "all bricks", **overall}, *bricks]
-    table = from_rows(rows, "brick", "showers")
-    columns = [
-        text_column(table, "sample", "Sample", [str(row["sample"]) for row in rows]),
-        Column("brick", "Brick"),
-        Column("showers", "True showers"),
-        *_figure_columns(table, rows),
-    ]
-    return Listing("merit", "Figures of merit", "With standard errors; evaluation.csv has more.", columns, table)
+    rows: Rows = [{"sample": "all bricks", **overall}, *bricks]
+    columns = _SAMPLE, Column("brick", "Brick"), Column("showers", "True showers"), *_figure_columns(rows)
+    return _listing("merit", "Figures of merit", "With standard errors; evaluation.csv has more.", rows, *columns)
 
 
 def comparison_listing(study: str, variants: Rows) -> Listing:
-    figures = [variant["figures"] for variant in variants]
-    table = from_rows(figures, "reported")
-    columns = [
-        text_column(table, "variant", "Variant", [variant["variant"] for variant in variants]),
-        Column("reported", "Showers"),
-        *_figure_columns(table, figures),
-    ]
+    rows = [{**variant["figures"], "variant": variant["variant"]} for variant in variants]
+    columns = Column("variant", "Variant"), Column("reported", "Showers"), *_figure_columns(rows)
     caption = f"comparison/{study}.csv has every figure, and the settings of each variant."
-    return Listing(f"variants_{study}", study_title(study), caption, columns, table)
+    return _listing(f"variants_{study}", study_title(study), caption, rows, *columns)
 
 
 def sample_listing(name: str, title: str, caption: str, rows: Mapping[str, Any], *columns: Column) -> Listing:
     """A row for each sample."""
-    keys = [key for column in columns for key in (column.key, column.error) if key]
-    table = from_rows(list(rows.values()), *keys)
-    return Listing(name, title, caption, [text_column(table, "sample", "Sample", list(rows)), *columns], table)
+    return _listing(name, title, caption, [{**row, "sample": key} for key, row in rows.items()], _SAMPLE, *columns)
 
 
 def injection_listing(samples: Mapping[str, Rows]) -> Listing:
@@ -133,15 +131,14 @@ def shuffle_listing(rates: Mapping[str, Any]) -> Listing:
 
 
 def time_listing(steps: Rows) -> Listing:
-    table = from_rows(steps, "jobs", "seconds", "longest", "memory")
-    columns = [
-        text_column(table, "step", "Step", [step["step"] for step in steps]),
+    return _listing(
+        "times",
+        "Run times",
+        "Wall-clock times from when each job last ran. Jobs run side by side, so the run took less than their sum.",
+        steps,
+        Column("step", "Step"),
         Column("jobs", "Jobs"),
         Column("seconds", "Time of all jobs", "s", 1),
         Column("longest", "Longest job", "s", 1),
         Column("memory", "Peak memory", "MB"),
-    ]
-    caption = (
-        "Wall-clock times from when each job last ran. Jobs run side by side, so the run took less than their sum."
     )
-    return Listing("times", "Run times", caption, columns, table)

@@ -12,7 +12,8 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from emshower.plots.bricks import BrickView, display_chart, shower_chart
-from emshower.plots.description import NEGATIVE_COLOURS, PALETTE, Chart, Choice, Frame, Listing, Section
+from emshower.plots.colours import NEGATIVE_COLOURS, PALETTE
+from emshower.plots.description import Chart, Choice, Frame, Listing, Section
 
 WEB = Path(__file__).with_name("web")
 SCRIPTS = ("data.js", "charts.js", "listings.js", "display.js", "main.js")

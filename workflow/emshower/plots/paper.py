@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from emshower.plots.description import NEGATIVE_COLOURS, PALE, PALETTE, Axis, Chart, Frame, Layer, Panel, strokes
+from emshower.plots.colours import NEGATIVE_COLOURS, PALE, PALETTE
+from emshower.plots.description import Axis, Chart, Frame, Layer, Panel, strokes
 
 PANEL_INCHES = (3.6, 2.8)
 DPI = 200
@@ -41,8 +42,8 @@ def draw(chart: Chart, option: int | None = None) -> Figure:
         figure.suptitle(_literal(title), fontweight="bold")
         if chart.footnote:
             figure.supxlabel(chart.footnote, fontsize=6.5, wrap=True)
-        for place, panel in enumerate(chart.panels, 1):
-            axes = figure.add_subplot(down, across, place, projection="3d" if len(panel.axes) == 3 else None)
+        for number, panel in enumerate(chart.panels, 1):
+            axes = figure.add_subplot(down, across, number, projection="3d" if len(panel.axes) == 3 else None)
             draw_panel(axes, panel, chosen)
     return figure
 
@@ -77,12 +78,12 @@ def draw_panel(axes: Any, panel: Panel, chosen: dict[str, int]) -> None:
         tracks = any(layer.mark == "segments" for layer in panel.layers)
         axes.grid(not tracks)
         if handles:
-            place: dict[str, Any] = {"loc": "upper left" if tracks else "best"}  # a shower starts narrow
+            legend: dict[str, Any] = {"loc": "upper left" if tracks else "best"}  # a shower starts narrow
             if flat:
-                place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": len(handles), "columnspacing": 0.5}
+                legend = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": len(handles), "columnspacing": 0.5}
             elif len(handles) > 5:
-                place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-            axes.legend(handles.values(), handles.keys(), **place)
+                legend = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+            axes.legend(handles.values(), handles.keys(), **legend)
         if panel.to_scale:
             axes.set_aspect("equal", "datalim")
     for letter, axis in zip("xyz", panel.axes, strict=False):
@@ -126,9 +127,9 @@ def _coloured(layer: Layer, table: Frame) -> Iterator[tuple[str, Frame]]:
         return
     number = table[layer.by]
     colours = (*NEGATIVE_COLOURS, *PALETTE)
-    place = np.where(number < 0, -1 - number, len(NEGATIVE_COLOURS) + number % len(PALETTE))
-    for each in np.unique(place):
-        yield colours[each], table.take(place == each)
+    index = np.where(number < 0, -1 - number, len(NEGATIVE_COLOURS) + number % len(PALETTE))
+    for each in np.unique(index):
+        yield colours[each], table.take(index == each)
 
 
 def _mark(axes: Any, layer: Layer, table: Frame, colour: str, flat: bool) -> Any:
@@ -138,9 +139,8 @@ def _mark(axes: Any, layer: Layer, table: Frame, colour: str, flat: bool) -> Any
         ends = [strokes(middle - half, middle + half) for middle, half in zip(values, halves, strict=True)]
         return axes.plot(*ends, color=colour, linewidth=0.2 if colour == PALE else 0.6, solid_capstyle="butt")[0]
     if layer.mark == "bars":
-        return (
-            axes.barh(*values[::-1], layer.size, color=colour) if flat else axes.bar(*values, layer.size, color=colour)
-        )
+        bars, coordinates = (axes.barh, values[::-1]) if flat else (axes.bar, values)
+        return bars(*coordinates, layer.size, color=colour)
     if layer.mark != "points":
         return axes.plot(*values, "-" if layer.mark == "line" else "--", color=colour, linewidth=0.8 * layer.size)[0]
     if layer.errors:

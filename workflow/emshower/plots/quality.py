@@ -8,19 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emshower.data.models import Forest
-from emshower.plots.description import (
-    BLUE,
-    GREEN,
-    ORANGE,
-    Axis,
-    Chart,
-    Frame,
-    Layer,
-    Panel,
-    from_rows,
-    numbers,
-    reference_line,
-)
+from emshower.plots.colours import BLUE, GREEN, ORANGE
+from emshower.plots.description import Axis, Chart, Frame, Layer, Panel, from_rows, numbers, reference_line
 
 MOST_POINTS = 3000
 MOST_FEATURES = 15
@@ -40,27 +29,20 @@ def classifier_chart(curves: Mapping[str, Any]) -> Chart:
     cuts, calibration = numbers(**curves["cuts"]), numbers(**curves["calibration"])
     cuts["percent"] = 100 * cuts["signal_kept"]
     left = cuts.take(cuts["background_kept"] > 0)
+
+    def share(label: str) -> Axis:
+        return Axis(label, limits=UNIT_RANGE)
+
+    roc = [Layer("line", left, ("background_kept", "signal_kept"), size=2)]
+    precision = [Layer("line", cuts, ("signal_kept", "precision"), size=2)]
+    rejection = [Layer("line", left, ("percent", "background_kept"), size=2)]
+    reliability = [reference_line([0, 1], [0, 1]), Layer("points", calibration, ("score", "signal_share"), size=6)]
+    kept_and_left = Axis("signal kept [%]", limits=(100, 5)), Axis("share of the background left", log=True)
     panels = [
-        Panel(
-            (Axis("false positive rate", log=True), Axis("true positive rate", limits=UNIT_RANGE)),
-            [Layer("line", left, ("background_kept", "signal_kept"), size=2)],
-            "ROC curve",
-        ),
-        Panel(
-            (Axis("recall", limits=UNIT_RANGE), Axis("precision", limits=UNIT_RANGE)),
-            [Layer("line", cuts, ("signal_kept", "precision"), size=2)],
-            "Precision against recall",
-        ),
-        Panel(
-            (Axis("signal kept [%]", limits=(100, 5)), Axis("share of the background left", log=True)),
-            [Layer("line", left, ("percent", "background_kept"), size=2)],
-            "Background left against signal kept",
-        ),
-        Panel(
-            (Axis("mean score", limits=UNIT_RANGE), Axis("share of shower tracks", limits=UNIT_RANGE)),
-            [reference_line([0, 1], [0, 1]), Layer("points", calibration, ("score", "signal_share"), size=6)],
-            "Is the score a probability?",
-        ),
+        Panel((Axis("false positive rate", log=True), share("true positive rate")), roc, "ROC curve"),
+        Panel((share("recall"), share("precision")), precision, "Precision against recall"),
+        Panel(kept_and_left, rejection, "Background left against signal kept"),
+        Panel((share("mean score"), share("share of shower tracks")), reliability, "Is the score a probability?"),
     ]
     caption = (
         "Each track's final score as a test for shower tracks. A logarithmic curve ends where no background is left."
@@ -70,9 +52,8 @@ def classifier_chart(curves: Mapping[str, Any]) -> Chart:
 
 def binned_layer(rows: Rows, against: str, key: str, label: str = "", colour: str = BLUE, nudge: float = 0) -> Layer:
     """`key` with its interval, in the bins of `against`. `nudge` moves the points by that share of a bin."""
-    table = from_rows(
-        [row for row in rows if row["against"] == against], "from", "to", key, f"{key}_low", f"{key}_high"
-    )
+    bins = [row for row in rows if row["against"] == against]
+    table = from_rows(bins, "from", "to", key, f"{key}_low", f"{key}_high")
     low, high = table.pop("from"), table.pop("to")
     if BINNED[against].log:
         low = np.where(low > 0, low, high / 2)
@@ -123,7 +104,7 @@ def _histogram(values: NDArray[np.float64], label: str, unit: str, colour: str) 
 
 def resolution_charts(showers: Mapping[str, Any], efficiencies: Rows) -> Iterator[Chart]:
     """From the table of true showers. Only recovered ones enter, as in the figures of merit."""
-    keys = ("energy", "fitted_energy", *(row[0] for row in _RESIDUALS + _ANGLES))
+    keys = ("energy", "fitted_energy", *(key for key, *_ in _RESIDUALS + _ANGLES))
     good = numbers(**{key: showers[key] for key in keys}).take(np.array(showers["verdict"]) == "recovered")
     widths = "The width is half the central 68 % range, and the outermost bins hold everything beyond them."
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from emshower.plots.bricks import AXES
-from emshower.plots.description import PALETTE, Axis, Chart, Choice, Frame, Layer, Panel, from_rows
+from emshower.plots.colours import PALETTE
+from emshower.plots.description import Axis, Chart, Choice, Frame, Layer, Panel, from_rows
 from emshower.plots.quality import BINNED, UNIT_RANGE, Rows, binned_layer, efficiency_panel, response_panel
 
 MOST_VARIANTS = 24
@@ -38,13 +39,13 @@ def study_title(study: str) -> str:
 def comparison_chart(study: str, variants: Rows) -> Chart:
     shown = variants[:MOST_VARIANTS]
     figures = [variant["figures"] for variant in shown]
-    merits = []
-    for place, key in enumerate(key for key in _COMPARED if any(key in each for each in figures)):
+    points = []
+    for rank, key in enumerate(key for key in _COMPARED if any(key in each for each in figures)):
         table = from_rows(figures, key, f"{key}_error")
         error = table.pop(f"{key}_error")
-        table |= {"y": np.arange(len(shown)) + 0.2 * (place - 1), "low": table[key] - error, "high": table[key] + error}
-        merits.append(Layer("points", table, (key, "y"), key, PALETTE[place], 6, errors=("low", "high")))
-    panels = [Panel((Axis("share"), Axis("", names=[variant["variant"] for variant in shown])), merits)]
+        table |= {"y": np.arange(len(shown)) + 0.2 * (rank - 1), "low": table[key] - error, "high": table[key] + error}
+        points.append(Layer("points", table, (key, "y"), key, PALETTE[rank], 6, errors=("low", "high")))
+    panels = [Panel((Axis("share"), Axis("", names=[variant["variant"] for variant in shown])), points)]
 
     curves = [
         binned_layer(variant["efficiencies"], "energy", "recovered", variant["variant"], colour, nudge)
@@ -83,25 +84,25 @@ def injection_chart(samples: Mapping[str, Rows]) -> Chart:
     for make in (efficiency_panel, response_panel):
         for against in ("energy", "depth"):
             each = {
-                place: make(rows, against)
-                for place, rows in enumerate(samples.values())
+                sample: make(rows, against)
+                for sample, rows in enumerate(samples.values())
                 if any(row["against"] == against for row in rows)
             }
             if each:
                 first = next(iter(each.values()))
                 layers = [
-                    layer._replace(table=_stacked({place: panel.layers[k].table for place, panel in each.items()}))
+                    layer._replace(table=_stacked({sample: panel.layers[k].table for sample, panel in each.items()}))
                     for k, layer in enumerate(first.layers)
                 ]
                 panels.append(first._replace(layers=layers))
     caption = (
         "Library showers added to your own bricks. Bars are 68 % intervals for shares, and 68 % ranges for energy."
     )
-    return Chart("injection", "Injected showers", caption, panels, choice=Choice("place", dict(enumerate(samples))))
+    return Chart("injection", "Injected showers", caption, panels, choice=Choice("sample", dict(enumerate(samples))))
 
 
 def _stacked(tables: Mapping[int, Frame]) -> Frame:
     names = next(iter(tables.values()))
     joined = Frame({name: np.concatenate([table[name] for table in tables.values()]) for name in names})
-    joined["place"] = np.repeat(list(tables), [table.size for table in tables.values()])
+    joined["sample"] = np.repeat(list(tables), [table.size for table in tables.values()])
     return joined

@@ -56,8 +56,8 @@ def _events(run: RunFolder, sample: str, count: int, most_hits: int) -> Iterator
         if hits.size > most_hits:
             title += f" (sampled: the {most_hits:,} of {hits.size:,} hits nearest the median x)"
             kept = np.argsort(np.abs(x - np.median(x)), kind="stable")[:most_hits]
-            place = np.full(hits.size, -1)
-            place[kept] = np.arange(most_hits)
-            branches |= {"a": place[tree.a], "b": place[tree.b]}
+            new_row = np.full(hits.size, -1)
+            new_row[kept] = np.arange(most_hits)
+            branches |= {"a": new_row[tree.a], "b": new_row[tree.b]}
             hits, branches = hits.take(kept), branches.take((branches["a"] >= 0) & (branches["b"] >= 0))
         yield title, hits, branches

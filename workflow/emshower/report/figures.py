@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from emshower import config as configuration
+from emshower.config import Changes
 from emshower.data.errors import InputError
 from emshower.data.results import Reconstruction
 from emshower.data.tracks import Brick
@@ -22,13 +22,12 @@ from emshower.settings import ReportSettings
 
 ENDINGS = ("pdf", "png")
 
-Changes = Mapping[str, Any] | None
 Folder = str | os.PathLike[str]
 
 
-def run_figures(folder: Folder, config: Changes = None) -> dict[str, Figure]:
+def run_figures(folder: Folder, config: Changes | None = None) -> dict[str, Figure]:
     """The figures of a whole run, by name: truth, feature importance, studies and calorimeter."""
-    return _drawn(run_charts(RunFolder(Path(folder)), _settings(config)))
+    return _drawn(run_charts(RunFolder(Path(folder)), configuration.load(config).report))
 
 
 def brick_figures(
@@ -36,15 +35,15 @@ def brick_figures(
     sample: str | None = None,
     brick: int | None = None,
     shower: int | None = None,
-    config: Changes = None,
+    config: Changes | None = None,
 ) -> dict[str, Figure]:
     """One brick of a run: its display, its films, and `shower`, or else its largest."""
     run = RunFolder(Path(folder))
-    return _drawn(brick_charts(run, run.find(sample, brick, shower), _settings(config)), shower)
+    return _drawn(brick_charts(run, run.find(sample, brick, shower), configuration.load(config).report), shower)
 
 
 def result_figures(
-    brick: Brick, result: Reconstruction, shower: int | None = None, config: Changes = None
+    brick: Brick, result: Reconstruction, shower: int | None = None, config: Changes | None = None
 ) -> dict[str, Figure]:
     """The display of a brick that `reconstruct` was given, and `shower`, or else its largest."""
     from emshower.physics.brick.alignment import measure_alignment
@@ -58,7 +57,7 @@ def result_figures(
     settings = configuration.load(config)
     stack = stack_films(brick.tracks, settings.films, settings.limits)
     parts = stack, measure_alignment(stack, settings.align), result, brick.truth and brick.truth.shower
-    view = brick_view(f"Brick {brick.number}", *parts, np.arange(count), _settings(config).brick_tracks)
+    view = brick_view(f"Brick {brick.number}", *parts, np.arange(count), settings.report.brick_tracks)
     return _drawn(_view_charts(view), shower)
 
 
@@ -87,7 +86,3 @@ def _view_charts(view: BrickView) -> Iterator[Chart]:
 
 def _drawn(charts: Iterable[Chart], shower: int | None = None) -> dict[str, Figure]:
     return {chart.name: draw(chart, shower if chart.name == "shower" else None) for chart in charts}
-
-
-def _settings(config: Changes) -> ReportSettings:
-    return configuration.load(config).report

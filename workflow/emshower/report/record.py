@@ -32,19 +32,14 @@ def run_times(folder: Path, samples: Collection[str], variants: Collection[str])
                 for row in csv.DictReader(path.read_text().splitlines(), delimiter="\t"):
                     name = f"{step} (variants)" if variant else step
                     jobs.append((path.stat().st_mtime, name, float(row["s"]), list(map(int, peak))))
-    steps: dict[str, list[tuple[float, list[int]]]] = {}
+    steps: dict[str, dict[str, Any]] = {}
     for _, name, seconds, peaks in sorted(jobs):
-        steps.setdefault(name, []).append((seconds, peaks))
-    return [
-        {
-            "step": name,
-            "jobs": len(own),
-            "seconds": sum(seconds for seconds, _ in own),
-            "longest": max(seconds for seconds, _ in own),
-            "memory": max((peak for _, peaks in own for peak in peaks), default=None),
-        }
-        for name, own in steps.items()
-    ]
+        total = steps.setdefault(name, {"step": name, "jobs": 0, "seconds": 0, "longest": 0, "memory": None})
+        total["jobs"] += 1
+        total["seconds"] += seconds
+        total["longest"] = max(total["longest"], seconds)
+        total["memory"] = max(filter(None, [total["memory"], *peaks]), default=None)
+    return list(steps.values())
 
 
 def _step(path: Path, samples: Collection[str]) -> tuple[str, bool]:

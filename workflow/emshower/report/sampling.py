@@ -6,7 +6,7 @@ from emshower.data.alignment import Alignment, corrected
 from emshower.data.arrays import F64, I32, I64, Floats, Mask
 from emshower.data.results import Reconstruction
 from emshower.data.stack import BaseTracks, Stack
-from emshower.data.tracks import BACKGROUND
+from emshower.data.tracks import BACKGROUND, COORDINATES
 from emshower.plots.bricks import BrickView
 from emshower.plots.description import Frame
 
@@ -36,10 +36,10 @@ def brick_view(
     notable = np.concatenate([start + np.flatnonzero(marked.take(row[part])) for start, part in _chunks(len(row))])
     in_shower = result.shower[row[notable]] >= 0
 
-    def tracks_at(places: I64) -> Frame:
-        x, y, z, tx, ty = (column[places] for column in stack.base_tracks[:5])
-        first = np.searchsorted(places, stack.base_tracks.first)
-        tracks = BaseTracks(x, y, z, tx, ty, np.empty(0, np.float32), row[places], first)
+    def tracks_at(indices: I64) -> Frame:
+        x, y, z, tx, ty = (getattr(stack.base_tracks, name)[indices] for name in COORDINATES)
+        first = np.searchsorted(indices, stack.base_tracks.first)
+        tracks = BaseTracks(x, y, z, tx, ty, np.empty(0, np.float32), row[indices], first)
         table = coordinates(_corrected(tracks, stack, alignment), stack.geometry.origin)
         table |= {"score": result.score[tracks.row], "shower": result.shower[tracks.row]}
         return table if truth is None else Frame(table, truth=truth[tracks.row])
@@ -105,8 +105,8 @@ def _corrected(tracks: BaseTracks, stack: Stack, alignment: Alignment) -> BaseTr
     film, centre = tracks.film(), complex(stack.geometry.width, stack.geometry.height) / 2
     shift, slope_offset = (alignment.dx + 1j * alignment.dy)[film], (alignment.dtx + 1j * alignment.dty)[film]
     turn = np.exp(-1j * alignment.rotation)[film]
-    place, slope = corrected(tracks.x + 1j * tracks.y, tracks.tx + 1j * tracks.ty, shift, slope_offset, turn, centre)
-    return tracks._replace(x=place.real, y=place.imag, tx=slope.real, ty=slope.imag)
+    at, slope = corrected(tracks.x + 1j * tracks.y, tracks.tx + 1j * tracks.ty, shift, slope_offset, turn, centre)
+    return tracks._replace(x=at.real, y=at.imag, tx=slope.real, ty=slope.imag)
 
 
 def _add_boxes(showers: Frame, members: Frame, owner: I64, pitch: float) -> None:
@@ -118,7 +118,7 @@ def _add_boxes(showers: Frame, members: Frame, owner: I64, pitch: float) -> None
 
 
 def _near(stack: Stack, shower: Frame) -> I64:
-    """The places of the tracks in one shower's box."""
+    """The stack's indices of the tracks in one shower's box."""
     tracks, corner = stack.base_tracks, stack.geometry.origin
     x, y, z = (1000 * np.r_[shower[f"{c}_low"], shower[f"{c}_high"]] - corner[k] for k, c in enumerate("xyz"))
     bands = [
@@ -138,13 +138,13 @@ def _share_out(most: int, sizes: list[int]) -> list[int]:
     return counts
 
 
-def _evenly(places: I64, shower: I32, count: int, rng: np.random.Generator) -> I64:
+def _evenly(indices: I64, shower: I32, count: int, rng: np.random.Generator) -> I64:
     """`count` of the showers' tracks. The largest showers lose theirs first, so that none disappears."""
-    if count == len(places):
-        return places
-    order = np.lexsort((rng.random(len(places)), shower))
-    rank = np.arange(len(places)) - np.searchsorted(shower[order], shower[order])
-    return places[order[np.argsort(rank, kind="stable")[:count]]]
+    if count == len(indices):
+        return indices
+    order = np.lexsort((rng.random(len(indices)), shower))
+    rank = np.arange(len(indices)) - np.searchsorted(shower[order], shower[order])
+    return indices[order[np.argsort(rank, kind="stable")[:count]]]
 
 
 def _sampling(counts: list[int], totals: list[int], labelled: bool, focus: int | None) -> str:

@@ -133,7 +133,7 @@ function drawPanel(target, panel, select, extra = {}) {
 }
 
 // Lay a chart out in a card. Returns `draw()`, and `choose(value)`, which draws another option.
-function placeChart(card, chart) {
+function layOutChart(card, chart) {
   const names = Math.max(...chart.panels.map((panel) => panel.axes[1].names.length));
   const targets = chart.panels.map(() => element("div", { style: `height: ${Math.max(310, 90 + 22 * names)}px` }));
   const style = `--across: ${Math.min(chart.across, targets.length)}`;

@@ -31,7 +31,7 @@ function sceneLayout(ranges) {
 }
 
 // Wire the controls. Returns `draw()`, and `open(place, shower, command)`, which displays another brick or shower.
-function placeDisplay(onBrick) {
+function layOutDisplay(onBrick) {
   const ids = ["brick", "shower", "colour", "view", "axes", "threshold", "cut", "count", "absent", "display", "sampling"];
   const ui = Object.fromEntries(ids.map((id) => [id, document.getElementById(id)]));
   const card = document.getElementById("close-up");
@@ -82,7 +82,7 @@ function placeDisplay(onBrick) {
     ui.sampling.textContent = current.display.footnote;
     card.hidden = options.length === 0;
     card.querySelector(".caption").textContent = current.shower.caption;
-    closeUp = placeChart(card, current.shower);
+    closeUp = layOutChart(card, current.shower);
   }
 
   function chooseShower(shower) {

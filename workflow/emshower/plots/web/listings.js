@@ -13,17 +13,17 @@ function cellText(column, columns, row) {
   return Number.isNaN(error) ? text : `${text} ± ${error.toFixed(column.digits)}`;
 }
 
-// Numbers to sort by: the column itself, or each text's place in the alphabet.
+// Numbers to sort by: the column itself, or each text's rank in the alphabet.
 function sortKeys(column, columns) {
   if (!column.names.length) return columns[column.key];
   const rank = [];
   const order = [...column.names.keys()].sort((a, b) => TEXT_ORDER.compare(column.names[a], column.names[b]));
-  order.forEach((place, i) => (rank[place] = i));
-  return Float64Array.from(columns[column.key], (place) => rank[place]);
+  order.forEach((index, i) => (rank[index] = i));
+  return Float64Array.from(columns[column.key], (index) => rank[index]);
 }
 
 // Lay a listing out in a card. `open(columns, row)`, if given, is what a click on a row does.
-function placeListing(card, listing, open) {
+function layOutListing(card, listing, open) {
   const columns = table(listing.table);
   const ordered = allRows(columns);
   const pageRows = ordered.length <= 4 * PAGE_ROWS && !open ? 4 * PAGE_ROWS : PAGE_ROWS;

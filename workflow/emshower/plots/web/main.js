@@ -7,7 +7,7 @@ function shellWord(text) {
 
 async function main() {
   const charts = {};
-  const display = content.displays.length ? placeDisplay((place) => charts.films?.choose(place)) : null;
+  const display = content.displays.length ? layOutDisplay((place) => charts.films?.choose(place)) : null;
 
   function opener(listing) {
     if (!display || !["bricks", "showers"].includes(listing.name)) return undefined;
@@ -22,8 +22,8 @@ async function main() {
 
   for (const card of document.querySelectorAll("[data-item]")) {
     const item = content.items[card.dataset.item];
-    if (item.panels) charts[item.name] = placeChart(card, item);
-    else placeListing(card, item, opener(item));
+    if (item.panels) charts[item.name] = layOutChart(card, item);
+    else layOutListing(card, item, opener(item));
   }
   await new Promise((resume) => addEventListener("load", resume));
   for (const each of [display, ...Object.values(charts)].filter(Boolean)) {
