@@ -16,6 +16,7 @@ from emshower.settings.detector import Detector, Spectrum
 MM = 1000.0  # micrometres
 PRIMARY = 1  # Geant4's number for the fired particle
 HALF_WIDTH = 1000.0  # mm; wide enough that nothing leaks sideways before `simulate` cuts out a brick
+_PRIMARY_COLUMNS = ("energy", "depth", "primary_tx", "primary_ty")
 DRAWS = 4096  # candidates for a value that must lie between limits
 
 
@@ -26,8 +27,8 @@ class _Entry(NamedTuple):
     pdg: int
     energy: float
     depth: float
-    tx: float
-    ty: float
+    primary_tx: float
+    primary_ty: float
 
 
 def _slabs(exposure: Detector) -> Iterator[Slab]:
@@ -96,7 +97,7 @@ def _draw(spectrum: Spectrum, rng: np.random.Generator) -> tuple[float, float, f
 
 def _split_showers(muon: _Entry, recorder: _Recorder, min_energy: float) -> list[_Entry]:
     """The muon with its soft secondaries, then an entry for each interaction that gave away `min_energy` or more."""
-    vertex = np.array([recorder.vertex.get(int(track), np.nan) for track in muon.rows[:, 0]])
+    vertex = np.array([recorder.vertex.get(int(track), np.nan) for track, *_ in muon.rows])
     soft, showers = np.ones(len(vertex), bool), []
     for z, daughters in sorted(recorder.daughters.items()):
         energy, heading = np.array(daughters)[:, 0], np.array(daughters)[:, 1:]
@@ -108,14 +109,12 @@ def _split_showers(muon: _Entry, recorder: _Recorder, min_energy: float) -> list
 
 
 def _assemble(entries: list[_Entry], exposure: Detector) -> Library:
-    _, layer, *tracks = np.concatenate([np.empty((0, 6)), *(entry.rows for entry in entries)]).T
-    pdg, *primaries = np.array([entry[1:] for entry in entries]).reshape(-1, 5).T
-    x, y, tx, ty, energy, depth, primary_tx, primary_ty = (c.astype(np.float32) for c in (*tracks, *primaries))
+    _, layer, x, y, tx, ty = np.concatenate([np.empty((0, 6)), *(entry.rows for entry in entries)]).T
+    floats = {name: [getattr(entry, name) for entry in entries] for name in _PRIMARY_COLUMNS}
+    columns = {name: np.array(values, np.float32) for name, values in dict(floats, x=x, y=y, tx=tx, ty=ty).items()}
     offsets = np.cumsum([0, *(len(entry.rows) for entry in entries)])
-    return Library(
-        exposure.cell.pitch(), exposure.films, offsets, layer.astype(np.int16), x, y, tx, ty,
-        pdg.astype(np.int32), energy, depth, primary_tx, primary_ty,
-    )  # fmt: skip
+    pdg = np.array([entry.pdg for entry in entries], np.int32)
+    return Library(exposure.cell.pitch(), exposure.films, offsets, layer.astype(np.int16), pdg=pdg, **columns)
 
 
 def simulate_particles(exposure: Detector, kind: str, indices: Iterable[int], seed: int) -> Library:

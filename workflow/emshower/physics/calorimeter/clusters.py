@@ -18,13 +18,14 @@ def find_clusters(events: Events, trees: Trees, cut: CutSettings, second: JoinSe
     bound = chosen_bound(trees, cut)
     precluster = cut_trees(events, trees, bound)
     flight = flight_direction(events, precluster, cut.flight)
-    number, within = plain = ranked(events, precluster)
+    number, within = ranked(events, precluster)
+    plain = within
     if second.enabled and len(precluster):
         number, within = ranked(events, _second_step(events, precluster, flight, second, joiner))
     back = np.empty_like(events.row)
     back[events.row] = np.arange(len(back))
     event, clusters = events.number[event_of_hits(events)], describe(events, number, within, flight)
-    return Clustering(event[back], within[back], plain[1][back], clusters, bound, flight)
+    return Clustering(event[back], within[back], plain[back], clusters, bound, flight)
 
 
 def _second_step(events: Events, precluster: I32, flight: F64, settings: JoinSettings, joiner: Joiner) -> I32:

@@ -20,7 +20,7 @@ def join(pieces: Pieces, judge: Judge, settings: JoinSettings) -> I64:
     """Each hit's cluster. `judge` gives the log-odds that a pair's child and parent come from one particle.
 
     In a round, every group joins its likeliest parent if that passes the round's threshold. Groups are then
-    described anew, so that doubtful joins are judged on grown showers. The last round repeats until nothing joins.
+    described anew, so that uncertain joins are judged on grown showers. The last round repeats until nothing joins.
     """
     waiting = [_logit(threshold) for threshold in settings.thresholds]
     while len(pieces.contacts.a):

@@ -93,6 +93,7 @@ def regrouped(contacts: Contacts, group: I64) -> Contacts:
     order = np.flatnonzero(a != b)
     order = order[np.argsort(key[order], kind="stable")]
     first = np.flatnonzero(np.diff(key[order], prepend=-1))
-    gather = (np.minimum, np.add, np.add, np.maximum)
-    figures = (how.reduceat(values[order], first) for how, values in zip(gather, contacts[2:], strict=True))
-    return Contacts(*np.divmod(key[order[first]], len(group)), *figures)
+    gather: dict[str, np.ufunc] = {"gap": np.minimum, "touch": np.add, "flow": np.add, "saddle": np.maximum}
+    figures = {name: how.reduceat(getattr(contacts, name)[order], first) for name, how in gather.items()}
+    a, b = np.divmod(key[order[first]], len(group))
+    return Contacts(a, b, **figures)

@@ -38,9 +38,9 @@ def train_joiner(library: ShowerLibrary, settings: JoinTraining, joins: JoinSett
     def judge(particle: I64, pieces: Pieces, candidates: Joins) -> Floats:
         nonlocal names
         names = " ".join(candidates.features)
-        same, stake = _answers(pieces, candidates, particle)
-        # Drawing pairs in proportion to their stake weights them without keeping the millions that matter little.
-        drawn = np.repeat(np.arange(len(same)), rng.poisson(settings.draws * stake))
+        same, weight = _answers(pieces, candidates, particle)
+        # Drawing pairs in proportion to their weight spares keeping the millions that matter little.
+        drawn = np.repeat(np.arange(len(same)), rng.poisson(settings.draws * weight))
         examples.append(_Examples(candidates.matrix().T[drawn], same[drawn]))
         if joiner is None:
             return np.where(same, rng.normal(4 - np.log1p(candidates.gap), 2), -np.inf)
@@ -80,13 +80,12 @@ def _varied_event(library: ShowerLibrary, knee: float, rng: np.random.Generator)
 
 
 def _answers(pieces: Pieces, candidates: Joins, particle: I64) -> tuple[Mask, F64]:
-    """Whether child and parent are mostly of one particle, and what is at stake: the child's share of its own."""
+    """Whether child and parent are mostly of one particle, and the pair's weight: the child's share of its own."""
     count, weight = pieces.label.max() + 1, pieces.deposits.weight
     slot = pieces.label * _MOST_PARTICLES + particle % _MOST_PARTICLES
     main = np.bincount(slot, weight, count * _MOST_PARTICLES).reshape(count, -1).argmax(axis=1)
     share = np.bincount(pieces.label, weight / np.bincount(particle, weight)[particle])
-    stake = np.minimum(2 * share[candidates.child], 1) ** 0.8
-    return main[candidates.child] == main[candidates.parent], stake
+    return main[candidates.child] == main[candidates.parent], np.minimum(2 * share[candidates.child], 1) ** 0.8
 
 
 def _fit(features: F32, same: Mask, units: Sequence[int], seed: int) -> tuple[list[F32], list[F32]]:

@@ -49,7 +49,7 @@ def _metric(
     if function:
         points = np.column_stack([position, events.energy, events.layer, size])
         with custom_metric(function, settings.least_rate) as metric:
-            yield metric, points.__getitem__, _cell_length(points, metric)
+            yield metric, points.__getitem__, _cell_length(points, size, metric)
     elif settings.metric == "euclidean":
         yield euclidean(3), position.__getitem__, float(size.max(initial=0))
     elif settings.metric == "cells":
@@ -59,10 +59,11 @@ def _metric(
         yield Scaled(), lambda hits: density_units(position[hits], size[hits], weight[hits], power), 1.0
 
 
-def _cell_length(points: F64, metric: Metric) -> float:
+def _cell_length(points: F64, sizes: F64, metric: Metric) -> float:
     """What a user's metric makes of a step of one cell along x, y or z, where cells are large; NaN if nothing."""
-    sample = points[:: max(1, len(points) // 100)]
-    pairs = (np.array([hit, hit + hit[5] * step]) for hit in sample for step in np.eye(3, 6))
+    stride = max(1, len(points) // 100)
+    sample = zip(points[::stride], sizes[::stride], strict=True)
+    pairs = (np.array([hit, hit + size * step]) for hit, size in sample for step in np.eye(3, points.shape[1]))
     lengths = [length for pair in pairs for length in spanning_tree(pair, metric, np.inf).length if length > 0]
     return float(np.quantile(lengths, 0.9)) if lengths else np.nan
 
