@@ -5,7 +5,7 @@
 - "euclidean": any coordinates;
 - "cells": x, y, z and the cell's size;
 - "density": x, y, z, the cell's size and energy, with `density_power` in `metric_params`;
-- "direction": x, y, z, tx and ty of tracks, with `angle_scale` and `depth_scale`;
+- "direction": x, y, z, tx and ty of base tracks (micrometres and slopes), with `angle_scale` and `depth_scale`;
 - a function of two rows that numba can compile, with `least_rate` if it can promise one.
 
 Parameters that are left out take the config's defaults.
@@ -90,8 +90,23 @@ class _Clusterer(ClusterMixin, BaseEstimator):
 class SpanningTree(_Clusterer):
     """Clusters are what stays connected when branches longer than `bound` are cut from the minimal spanning tree.
 
-    Clusters of fewer than `min_cluster_size` points are labelled -1. Given a `reach`, which may be infinite, the
-    branches up to that length are kept as `tree_`, and `cut` gives the labels at any other bound within it.
+    Parameters
+    ----------
+    bound : float
+        The longest branch that is kept, in the metric's unit: that of X, or cells for "cells" and "density".
+    min_cluster_size : int
+        Clusters of fewer points are labelled -1.
+    reach : float, optional
+        Keep the branches up to this length, which may be infinite, so that `cut` can try other bounds within it.
+    metric, metric_params
+        What the columns of X are, and the metric's parameters; see the module's description.
+
+    Attributes
+    ----------
+    labels_ : ndarray of int
+        Each point's cluster, numbered from 0 in order of their first rows.
+    tree_ : Tree or None
+        Given a `reach`: each branch's rows `a` and `b`, and its `length`, shortest first.
     """
 
     def __init__(
@@ -124,7 +139,18 @@ class SpanningTree(_Clusterer):
         return self
 
     def cut(self, bound: float) -> I32:
-        """The labels at another bound, from the stored tree."""
+        """The labels at another bound, from the stored tree.
+
+        Parameters
+        ----------
+        bound : float
+            In the metric's unit, and at most the `reach` that the tree was fitted with.
+
+        Returns
+        -------
+        ndarray of int
+            Each point's cluster, as in `labels_`.
+        """
         check_is_fitted(self)
         _check("bound", bound, Real, 0)
         if self.tree_ is None or self._fitted_reach is None or bound > self._fitted_reach:
@@ -135,8 +161,22 @@ class SpanningTree(_Clusterer):
 class DBSCAN(_Clusterer):
     """DBSCAN, with scikit-learn's `eps`, `min_samples`, `labels_` and `core_sample_indices_`.
 
-    A point on the `border` of several clusters goes to the "first", as in scikit-learn, or to that of its
-    "nearest" core, which does not depend on the order of the rows.
+    Parameters
+    ----------
+    eps : float
+        The radius of a neighbourhood, in the metric's unit: that of X, or cells for "cells" and "density".
+    min_samples : int
+        A core point has this many within `eps`, itself included.
+    border : {"first", "nearest"}
+        A point that borders on several clusters goes to the first, as in scikit-learn, or to that of its nearest
+        core, which does not depend on the order of the rows.
+    metric, metric_params
+        What the columns of X are, and the metric's parameters; see the module's description.
+
+    Attributes
+    ----------
+    labels_, core_sample_indices_ : ndarray of int
+        Each point's cluster (-1 for noise), and the rows of the core points.
     """
 
     def __init__(

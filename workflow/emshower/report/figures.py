@@ -26,7 +26,20 @@ Folder = str | os.PathLike[str]
 
 
 def run_figures(folder: Folder, config: Changes | None = None) -> dict[str, Figure]:
-    """The figures of a whole run, by name: truth, feature importance, studies and calorimeter."""
+    """The figures of a whole run: truth, feature importance, studies and calorimeter.
+
+    Parameters
+    ----------
+    folder : path
+        The output folder of a finished run.
+    config : mapping, optional
+        Config keys under ``report``.
+
+    Returns
+    -------
+    dict of Figure
+        By name. Each axis states its unit.
+    """
     return _drawn(run_charts(RunFolder(Path(folder)), configuration.load(config).report))
 
 
@@ -37,7 +50,26 @@ def brick_figures(
     shower: int | None = None,
     config: Changes | None = None,
 ) -> dict[str, Figure]:
-    """One brick of a run: its display, its films, and `shower`, or else its largest."""
+    """One brick of a run: its display, its films, and one shower.
+
+    Parameters
+    ----------
+    folder : path
+        The output folder of a finished run.
+    sample : str, optional
+        The sample's name, as in showers.csv.
+    brick : int, optional
+        The brick's number within the sample.
+    shower : int, optional
+        The shower to draw close up, numbered as in the result; by default the largest.
+    config : mapping, optional
+        Config keys, such as ``{"report.brick_tracks": 5000}``.
+
+    Returns
+    -------
+    dict of Figure
+        By name. Positions are in millimetres.
+    """
     run = RunFolder(Path(folder))
     return _drawn(brick_charts(run, run.find(sample, brick, shower), configuration.load(config).report), shower)
 
@@ -45,7 +77,24 @@ def brick_figures(
 def result_figures(
     brick: Brick, result: Reconstruction, shower: int | None = None, config: Changes | None = None
 ) -> dict[str, Figure]:
-    """The display of a brick that `reconstruct` was given, and `shower`, or else its largest."""
+    """The display of a brick that `reconstruct` was given, and one shower.
+
+    Parameters
+    ----------
+    brick : Brick
+        Its base tracks, in micrometres.
+    result : Reconstruction
+        What `reconstruct` returned for it.
+    shower : int, optional
+        The shower to draw close up, numbered as in the result; by default the largest.
+    config : mapping, optional
+        Config keys, such as ``{"report.brick_tracks": 5000}``.
+
+    Returns
+    -------
+    dict of Figure
+        By name. Positions are in millimetres.
+    """
     from emshower.physics.brick.alignment import measure_alignment
     from emshower.physics.brick.films import stack_films
 
@@ -62,7 +111,15 @@ def result_figures(
 
 
 def save_figures(figures: Mapping[str, Figure], folder: Folder) -> None:
-    """Write each figure as <name>.pdf and <name>.png."""
+    """Write each figure as <name>.pdf and <name>.png.
+
+    Parameters
+    ----------
+    figures : mapping of Figure
+        By name.
+    folder : path
+        Made if it does not exist.
+    """
     Path(folder).mkdir(parents=True, exist_ok=True)
     for name, figure in figures.items():
         for ending in ENDINGS:
