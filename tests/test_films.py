@@ -3,6 +3,7 @@ import pytest
 from physics_helpers import PITCH, SETTINGS, columns, noise, stacked, tracks
 
 from emshower.data.errors import InputError
+from emshower.data.tracks import Tracks
 from emshower.physics.brick.films import find_films, stack_films
 
 
@@ -43,6 +44,15 @@ def test_order_matches_a_plain_sort_whatever_the_rows_order(seed):
     repeat, original = stack.duplicates.T
     assert len(repeat) == 50
     assert np.array_equal(rows[repeat], rows[original])
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", ">f4", "i4", "i8"])
+def test_columns_of_any_real_type_and_stride_give_the_same_stack(dtype):
+    rows = np.rint(noise(np.random.default_rng(0), 3000, 10) - [9000, 9000, 0, 0, 0])
+    found = stack_films(Tracks(*rows.astype(dtype).T), SETTINGS.films, SETTINGS.limits)
+    for column, wanted in zip(found.base_tracks, stacked(rows).base_tracks, strict=True):
+        assert column.dtype == wanted.dtype
+        assert np.array_equal(column, wanted)
 
 
 def test_volume_and_density_ignore_a_stray_position():

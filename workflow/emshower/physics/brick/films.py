@@ -29,6 +29,7 @@ class FilmNumbers(NamedTuple):
 
 def stack_films(tracks: Tracks, settings: FilmSettings, limits: LimitSettings) -> Stack:
     """Sort the tracks into an order that does not depend on the input's, and set identical rows aside."""
+    tracks = _single_precision(tracks)
     _check_range(tracks)
     films = find_films(tracks.z, settings.z_scatter, limits.films)
     chi2 = np.empty(0, np.float32) if tracks.chi2 is None else tracks.chi2
@@ -40,6 +41,12 @@ def stack_films(tracks: Tracks, settings: FilmSettings, limits: LimitSettings) -
     corner = geometry.origin.astype(np.float32)
     each(lambda shift: np.subtract(*shift, out=shift[0]), zip((x, y, z), corner, strict=True))
     return Stack(base_tracks, geometry, len(tracks.x), duplicates)
+
+
+def _single_precision(tracks: Tracks) -> Tracks:
+    """The sort reads the bits of y, so columns must be contiguous float32. Those that are already are not copied."""
+    with np.errstate(over="ignore"):  # what overflows is refused as out of range
+        return Tracks._make(None if column is None else np.ascontiguousarray(column, np.float32) for column in tracks)
 
 
 def _check_range(tracks: Tracks) -> None:
