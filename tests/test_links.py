@@ -7,8 +7,8 @@ from emshower.data.errors import InputError
 from emshower.physics.compute.grid import close_pairs
 from emshower.physics.tracking.chains import build_chains, link_up
 from emshower.physics.tracking.features import CROWD_ANGLE, CROWD_RADIUS, track_features
-from emshower.physics.tracking.links import find_links, link_tracks, widest_scatter
-from emshower.physics.tracking.pairs import LEVER
+from emshower.physics.tracking.links import ONE_SIDED_PENALTY, find_links, link_tracks, widest_scatter
+from emshower.physics.tracking.pairs import LEVER, MISS, RESOLUTION
 
 
 def differences(a, b):
@@ -54,6 +54,20 @@ def test_each_track_gets_its_best_continuation(seed):
         scatter = np.sqrt((kink**2).sum(axis=2) + (offset**2).sum(axis=2) / (LEVER * PITCH) ** 2)
         for found, axis, start in ((following[here], 1, there.start), (preceding[there], 0, here.start)):
             assert np.array_equal(found, np.where(scatter.min(axis) < widest, start + scatter.argmin(axis), -1))
+
+
+@pytest.mark.parametrize(("dearer", "kept"), [(0.5, False), (2, True)])
+def test_a_one_sided_link_is_penalised_once_however_many_passes_follow(dearer, kept):
+    """Row 0 is offered row 2, which prefers row 1; two passes later, row 3 across two missed tracks."""
+    near, rng = 0.08, np.random.default_rng(0)
+    cost = dearer * ONE_SIDED_PENALTY * (near**2 + RESOLUTION**2)
+    far = np.sqrt(max(cost * MISS / 9 - RESOLUTION**2, 0))
+    offset, beyond = near * LEVER * PITCH, far * LEVER * PITCH * 3**1.5
+    rows = [[5000, 5000, 0, 0, 0], *([5000 + offset, 5000, z, 0, 0] for z in (0, PITCH))]
+    stack = stacked(np.vstack([rows, [5000 - beyond, 5000, 3 * PITCH, 0, 0], noise(rng, 100, 4)]))
+    following, _ = link_tracks(stack.base_tracks, stack.geometry, SETTINGS.neighbours, 0.1, lone_gaps=True)
+    row = stack.base_tracks.row
+    assert row[following[row == 0]] == (2 if kept else 3)
 
 
 def test_a_patch_of_parallel_tracks_is_refused_before_it_fills_the_memory():

@@ -29,6 +29,7 @@ class _Ends(NamedTuple):
     partner: I32
     cost: F32
     stiff: Mask
+    penalised: Mask  # the cost holds the penalty of a one-sided link
     grade: U8  # 0 once settled
 
 
@@ -62,8 +63,7 @@ def link_tracks(
     """
     count, films = len(tracks.x), len(geometry.film_z)
     after, before = (
-        _Ends(np.empty(count, np.int32), np.empty(count, np.float32), np.empty(count, bool), np.empty(count, np.uint8))
-        for _ in range(2)
+        _Ends._make(np.empty(count, kind) for kind in (np.int32, np.float32, bool, bool, np.uint8)) for _ in range(2)
     )
     spread(_clear_ends, count, after, before, grain=2**16)
 
@@ -104,15 +104,16 @@ def _linked_rows(start: int, stop: int, following: I32, preceding: I32) -> I32:
 
 @kernel
 def _grade_ends(start: int, stop: int, after: _Ends, before: _Ends) -> None:
-    """Settle the stiff mutual links, and penalise those whose other end chose another base track."""
+    """Settle the stiff mutual links, and penalise, once, those whose other end chose another base track."""
     for mine, other in ((after, before), (before, after)):
-        partner, cost, stiff, grade = mine
+        partner, cost, stiff, penalised, grade = mine
         other_partner, other_stiff = other.partner, other.stiff
         for i in range(np.uint64(start), np.uint64(stop)):
             grade[i] = OPEN + (other_partner[i] >= 0) + other_stiff[i]
             if partner[i] >= 0:
                 if other_partner[partner[i]] != i:
-                    cost[i] *= ONE_SIDED_PENALTY
+                    cost[i] *= 1 if penalised[i] else ONE_SIDED_PENALTY
+                    penalised[i] = True
                 elif stiff[i]:
                     grade[i] = 0
 
@@ -167,5 +168,7 @@ def _offer(pairs: U32, sums: F32, first_ends: _Ends, second_ends: _Ends, limit: 
         cost, stiff = np.float32((square + RESOLUTION**2) * weight), square < SETTLED**2
         if cost < first_ends.cost[i]:
             first_ends.partner[i], first_ends.cost[i], first_ends.stiff[i] = j, cost, stiff
+            first_ends.penalised[i] = False
         if cost < second_ends.cost[j]:
             second_ends.partner[j], second_ends.cost[j], second_ends.stiff[j] = i, cost, stiff
+            second_ends.penalised[j] = False
