@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 from physics_helpers import PITCH, SETTINGS, columns, line, noise, stacked
+from simulation_helpers import bundled
 
+from emshower.data.tracks import ELECTRON
 from emshower.physics.showers import halo
 from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.primary import FAR, muon_distances
@@ -35,11 +37,23 @@ def test_pairs_match_a_test_of_every_track_against_every_shower(seed):
     assert (np.diff(pairs.track) >= 0).all()
 
 
-def test_the_mean_shower_holds_about_one_track_per_track():
-    distance = np.geomspace(1e-4, 20, 4000)
-    volume = np.trapezoid(halo.falloff.py_func(distance**2) * 2 * np.pi**2 * distance**3, distance)
-    assert volume == pytest.approx(halo.INTEGRAL, rel=0.05)
-    assert sum(halo.share_at.py_func(depth + 0.5) for depth in range(58)) == pytest.approx(1, rel=0.15)
+@pytest.mark.parametrize(("name", "tolerance"), [("opera_showers", 0.07), ("snd_showers", 0.2)])
+def test_the_mean_shower_spreads_its_tracks_as_the_librarys_electrons_do(name, tolerance):
+    library = bundled(name)
+    owner = np.repeat(np.arange(len(library.pdg)), np.diff(library.offsets))
+    electron = abs(library.pdg[owner]) == ELECTRON
+    depth, axis = library.layer + library.depth[owner] / library.pitch, library.primary_tx + 1j * library.primary_ty
+    across = ((library.x + 1j * library.y) / library.pitch - axis[owner] * depth) / halo.width(depth)
+    turned = library.tx + 1j * library.ty - axis[owner]
+    distance = np.hypot(abs(across), abs(turned - halo.OUTWARD * across))[electron]
+
+    steps = np.geomspace(1e-4, 20, 4000)
+    within = np.cumsum(halo.falloff.py_func(steps**2) * 2 * np.pi**2 * steps**3 * np.gradient(steps)) / halo.INTEGRAL
+    for edge in (0.03, 0.1, 0.2, 0.4, 0.8, 1.6):
+        assert np.interp(edge, steps, within) == pytest.approx((distance < edge).mean(), abs=0.09)
+    for films in (5, 10, 20, 30, 40):
+        share = sum(halo.share_at.py_func(film + 0.5) for film in range(films))
+        assert share == pytest.approx((library.layer[electron] < films).mean(), abs=tolerance)
 
 
 def test_an_axis_is_traced_upstream_across_a_photons_flight():
