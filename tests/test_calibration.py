@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from physics_helpers import SETTINGS, line, noise, tracks
+from physics_helpers import PITCH, SETTINGS, line, noise, tracks
+from simulation_helpers import bundled
 
 import emshower
 from emshower import config
-from emshower.data.tracks import Brick, Tracks
+from emshower.data.tracks import Brick
 from emshower.formats.library import read_library
 from emshower.physics.brick.films import stack_films
 from emshower.physics.calibration.embedding import calibration_bricks
+from emshower.physics.calibration.injection import inject_showers
 from emshower.physics.calibration.survey import survey
 
 EXPECTED = config.load().detector.response
@@ -50,6 +52,17 @@ def test_embedded_showers_share_the_bricks_films_and_its_chi2():
     assert not energies[0] & energies[1]
 
 
+def test_validation_bricks_share_no_background_with_training_bricks():
+    stack = stack_of(brick_of(showers=0).tracks)
+    settings = replace(SETTINGS, calibrate=replace(SETTINGS.calibrate, showers=40))
+    train, validation = (
+        {slopes for tracks, truth, *_ in part for slopes in (tracks.tx + 1j * tracks.ty)[truth.shower < 0].tolist()}
+        for part in calibration_bricks(stack, bundled("opera_showers"), EXPECTED, settings)
+    )
+    assert len(validation) > 10_000
+    assert not train & validation
+
+
 @pytest.mark.parametrize("background", [{}, {"fakes": 0, "muons": 0}])
 def test_an_unlabelled_brick_gives_up_its_own_showers(background):
     brick = brick_of(**background)
@@ -60,11 +73,40 @@ def test_an_unlabelled_brick_gives_up_its_own_showers(background):
     assert abs(figures["energy_bias"]) < 0.12
 
 
-@pytest.mark.parametrize("kind", ["line", "noise", "one film"])
-def test_ten_tracks_are_enough_to_run(kind):
-    rng = np.random.default_rng(0)
-    rows = line(rng, range(10), 0, 0, 0.1) if kind == "line" else noise(rng, 10, 5 if kind == "noise" else 1)
-    own = Brick(Tracks(*tracks(rows)[:5]))
+@pytest.mark.slow
+@pytest.mark.parametrize("films", [1, 5])
+def test_ten_stray_tracks_are_no_shower(films):
+    own = Brick(tracks(noise(np.random.default_rng(0), 10, films)))
     result = emshower.reconstruct(own, emshower.calibrate(own, QUICK))
-    assert len(result.score) == 10
-    assert len(result.showers.x) <= (kind == "line")
+    assert result.shower.tolist() == [-1] * 10
+    assert result.score.max() < 0.5
+
+
+@pytest.mark.slow
+def test_a_file_with_nothing_but_one_small_core_gives_that_shower():
+    rng = np.random.default_rng(0)
+    branches = [(range(12), 0.1, 0), (range(4, 11), 0.11, 0.01), (range(4, 9), 0.09, -0.015)]
+    rows = np.vstack([line(rng, films, (0.1 - tx) * 3 * PITCH, -ty * 3 * PITCH, tx, ty) for films, tx, ty in branches])
+    own = Brick(tracks(rows))
+    result = emshower.reconstruct(own, emshower.calibrate(own, QUICK))
+    assert result.shower.tolist() == [0] * len(rows)
+    assert result.showers.tx == pytest.approx([0.1], abs=0.005)
+
+
+@pytest.mark.slow
+def test_injection_into_the_brick_that_calibrated_measures_the_efficiency_of_a_fresh_one():
+    """The same small showers go into both, so any gap is what the model remembers of its own background."""
+    own, fresh = emshower.simulate("demo", "test", {"simulate.bricks": 2, "simulate.showers": 0, "simulate.fakes": 10})
+    model, library = emshower.calibrate(own, QUICK), bundled("opera_showers")
+    found = survey(stack_of(own.tracks), EXPECTED, SETTINGS)
+    settings = replace(SETTINGS.inject, showers=192, spacing=5000.0, start_depth=0.85)
+
+    def figures(brick):
+        rng = np.random.default_rng(0)
+        copies = list(inject_showers(brick, library, found.volume, found.response, found.chi2, settings, rng))
+        return emshower.evaluate(copies, [emshower.reconstruct(copy, model) for copy in copies])
+
+    measured, true = figures(own), figures(fresh)
+    assert 0.5 < true["found"] < 0.95
+    assert measured["found"] == pytest.approx(true["found"], abs=0.04)
+    assert measured["average_precision"] == pytest.approx(true["average_precision"], abs=0.01)

@@ -8,7 +8,7 @@ from msgspec.structs import astuple, replace
 
 from emshower.data.arrays import F32, Mask
 from emshower.data.library import Library, Volume
-from emshower.data.stack import Stack
+from emshower.data.stack import Geometry, Stack
 from emshower.data.tracks import Brick, coordinates
 from emshower.physics.brick.volume import SMALLEST_SIDE
 from emshower.physics.calibration.survey import Survey, survey, tracks_of
@@ -19,8 +19,10 @@ from emshower.settings import Settings
 from emshower.settings.detector import Response
 from emshower.settings.reconstruction import CalibrateSettings
 
+Region = list[tuple[float, float]]  # the limits in x and in y, um
 CROWDING = (0.012, 0.05)  # showers per mm^2: the fewest worth the time, and the most that stay apart
 FEWEST_BRICKS = 4
+ROLES = {"train": 0.75, "validation": 0.25}  # shares of the showers, and of the brick's background
 FEWEST_FILMS = 20  # a thinner stack is repeated, so that showers have room to develop
 LAST_START = 0.8  # of the stack's depth
 BLUR = (1.0, 0.8, 1.5, 1.2)  # errors differ from brick to brick, and the model is to serve the user's others too
@@ -42,18 +44,19 @@ def calibration_bricks(
     per_area = found.quiet.sum() / (geometry.width * geometry.height / 1e6) * len(film_z) / len(geometry.film_z)
     crowding = np.clip(found.showers / own_area, *CROWDING)
     area = min(settings.calibrate.showers / crowding, settings.calibrate.max_tracks / max(per_area, 1e-9))
-    count = max(math.ceil(area / own_area), FEWEST_BRICKS)
-    shrink = math.sqrt(area / count / own_area)
-    volume = Volume(film_z, 0.0, max(width * shrink, SMALLEST_SIDE / 2), 0.0, max(height * shrink, SMALLEST_SIDE / 2))
-    # Rounded, so that the last digits of the brick's coordinates cannot change which random numbers a shower gets.
-    volume = volume._replace(x_max=math.floor(volume.x_max / 250) * 250.0, y_max=math.floor(volume.y_max / 250) * 250.0)
     rounded = Response(*(float(f"{value:.2g}") for value in astuple(found.response)))
     found = found._replace(response=replace(rounded, acceptance=round(found.response.acceptance, 3)))
-    showers = math.ceil(min(settings.calibrate.showers, area * CROWDING[1]) / count)
+    per_mm2 = min(settings.calibrate.showers / area, CROWDING[1])
 
     rng = np.random.default_rng(settings.seed)
     bricks: dict[str, list[Brick]] = {}
-    for role, number in (("train", count - count // FEWEST_BRICKS), ("validation", count // FEWEST_BRICKS)):
+    for (role, part), region in zip(ROLES.items(), _regions(geometry), strict=True):
+        width, height = (max(high - low, SMALLEST_SIDE / 2) for low, high in region)
+        number = max(math.ceil(part * area / (width * height / 1e6)), round(part * FEWEST_BRICKS))
+        shrink = math.sqrt(part * area / number / (width * height / 1e6))
+        # Rounded, so that the last digits of the coordinates cannot change which random numbers a shower gets.
+        width, height = (max(side * shrink, SMALLEST_SIDE / 2) // 250 * 250.0 for side in (width, height))
+        volume, showers = Volume(film_z, 0.0, width, 0.0, height), math.ceil(per_mm2 * part * area / number)
         particles = draw_particles(part_of(library, role), number * showers, rng).reshape(number, showers)
         bricks[role] = []
         for index, (share, blur) in enumerate(zip(particles, itertools.cycle(BLUR))):
@@ -62,7 +65,7 @@ def calibration_bricks(
                 library, share, volume, rng, margin=0.05 * volume.x_max, start_films=(int(found.has_muons), last)
             )
             signal = _scanned(placed, found, blur, settings.calibrate, rng)
-            tracks, truth = join_tracks([*_background(stack, found.quiet, volume, rng), signal])
+            tracks, truth = join_tracks([*_background(stack, found.quiet, region, volume, rng), signal])
             if len(tracks.x):  # with no background, a brick's few showers may all be too small
                 bricks[role].append(Brick(tracks, truth, index))
     return bricks["train"], bricks["validation"]
@@ -73,13 +76,25 @@ def _repeated_films(film_z: F32, pitch: float) -> F32:
     return (film_z + copies * (film_z[-1] + pitch)).astype(np.float32).ravel()
 
 
-def _background(stack: Stack, quiet: Mask, volume: Volume, rng: np.random.Generator) -> list[Labelled]:
-    """A window of the brick's quiet tracks. Where `volume` is the larger, the brick is laid side by side."""
-    tracks, geometry, parts = stack.base_tracks, stack.geometry, []
-    for front in volume.film_z[:: len(geometry.film_z)]:
+def _regions(geometry: Geometry) -> list[Region]:
+    """The part of the brick that each role draws its background from: all of it only if it is too small to divide."""
+    whole = [(0.0, geometry.width), (0.0, geometry.height)]
+    side = max(geometry.width, geometry.height)
+    if side * ROLES["validation"] < SMALLEST_SIDE / 2:
+        return [whole, whole]
+    parts = itertools.pairwise((0.0, side * ROLES["train"], side))
+    return [[part, whole[1]] if side == geometry.width else [whole[0], part] for part in parts]
+
+
+def _background(stack: Stack, quiet: Mask, region: Region, volume: Volume, rng: np.random.Generator) -> list[Labelled]:
+    """A window of the region's quiet tracks. Where `volume` is the larger, the region is laid side by side."""
+    tracks, parts = stack.base_tracks, []
+    for along, (low, high) in zip((tracks.x, tracks.y), region, strict=True):
+        quiet = quiet & (along >= low) & (along < high)
+    for front in volume.film_z[:: len(stack.geometry.film_z)]:
         corners = [
-            np.arange(-rng.uniform(0, max(own - side, 0) if side <= own else own), side, own)
-            for own, side in ((geometry.width, volume.x_max), (geometry.height, volume.y_max))
+            np.arange(-rng.uniform(0, high - low - side * (side <= high - low)), side, high - low) - low
+            for (low, high), side in zip(region, (volume.x_max, volume.y_max), strict=True)
         ]
         for left, bottom in itertools.product(*(corner.tolist() for corner in corners)):
             inside = quiet & (tracks.x >= -left) & (tracks.x <= volume.x_max - left)
@@ -92,15 +107,12 @@ def _background(stack: Stack, quiet: Mask, volume: Volume, rng: np.random.Genera
 def _scanned(
     placed: Labelled, found: Survey, blur: float, settings: CalibrateSettings, rng: np.random.Generator
 ) -> Labelled:
-    """The showers as this brick's scanning would see them; some with their cores only, and so without an energy.
-
-    A scan that follows only cores records no muons, so a brick with muons gets whole showers.
-    """
+    """The showers as this brick's scanning would see them; some with their cores only, and so without an energy."""
     response = found.response
     response = replace(response, position_error=blur * response.position_error, slope_error=blur * response.slope_error)
     tracks, truth = measure(*placed, response, rng)
     assert truth.origins is not None
-    cut = rng.random(len(truth.origins.x)) < settings.core_only * (not found.has_muons)
+    cut = rng.random(len(truth.origins.x)) < settings.core_only
     x, y, z, tx, ty = (column[truth.shower] for column in coordinates(truth.origins))
     depth = tracks.z - z
     core = np.hypot(tracks.x - x - tx * depth, tracks.y - y - ty * depth) < CORE_CONE * depth + 20
