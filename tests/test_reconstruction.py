@@ -121,6 +121,8 @@ def test_a_shower_is_flagged_if_a_muon_passes_through_its_start(model, unseen, r
     same = np.argmin(np.hypot(showers.x - x, showers.y - y))
     assert showers.muon_start[same]
     assert not results[0].showers.muon_start[chosen]
+    without = emshower.reconstruct(added, model, config={"showers.knock_on_tracks": 100_000}).showers
+    assert without.x == pytest.approx(showers.x[~showers.muon_start], abs=100)
 
 
 def test_a_late_shower_is_not_contained(unseen, results):

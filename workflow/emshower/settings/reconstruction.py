@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from emshower.settings.types import RAD, SLOPE, UM, Auto, Count, NotNegative, Positive, Section, Share
+from emshower.settings.types import RAD, SLOPE, UM, Auto, Count, CountOrZero, NotNegative, Positive, Section, Share
 
 Chance = Annotated[float, Meta(gt=0, le=5)]
 Trees = Annotated[int, Meta(ge=2, le=2000)]
@@ -132,8 +132,8 @@ class ShowerSettings(Section):
     "A base track in several halos goes to the likeliest only if that has this share of its probability."
     min_tracks: Count = 8
     "Fewest base tracks of a reported shower."
-    knock_on_tracks: Count = 15
-    "The same in a brick with muons, whose knock-on electrons are small showers too."
+    knock_on_tracks: CountOrZero = 0
+    "The same for a shower that starts on a muon. Raise it to leave out knock-on electrons; 1 GeV is about 45."
     containment: Share = 0.9
     "A shower is `contained` if this share of its base tracks is expected inside the scanned volume."
 

@@ -18,11 +18,9 @@ from emshower.physics.showers.energy import corrected, estimate
 from emshower.physics.showers.seeds import FEATURES, MANY_MUONS, Description, describe_seeds, find_seeds
 from emshower.physics.showers.sharing import Members, in_any, pair_probability, share_out, shares
 from emshower.settings import Settings
-from emshower.settings.reconstruction import ShowerSettings
 
 PLAUSIBLE = 0.08  # seeds this likely get their tracks, and are judged again with them
 UNLINKED_ODDS = 0.3  # a track too far out for the trees is unlinked, which lowers its odds by about this
-NEAR_MUON = 1.5  # how many times more tracks a shower needs if a muon passes near its start
 UNREPORTED = 0.3  # the most confidence that a seed which is not reported lends its tracks
 YIELD = ("tracks", "sure_tracks", "mean_track_probability")
 
@@ -64,7 +62,8 @@ def find_showers(
         confidence = logistic(log_odds(model.confidence, values, [*FEATURES, *YIELD])).astype(np.float64)
         keep = confidence >= settings.showers.min_confidence
         if chains.muons.number >= MANY_MUONS:
-            keep &= ~_muon_like(described, tracks, settings.showers)
+            keep &= ~_one_line(described, tracks)
+        keep &= ~(primary.starts_on_muon(chains, axes.start) & (tracks < settings.showers.knock_on_tracks))
     members, keep = share_out(halos, probability, axes, keep, settings, refit=origins is None)
 
     # A seed that is not reported still lends its tracks what confidence it has.
@@ -106,13 +105,12 @@ def describe_yield(seeds: Description, halos: Halos, probability: F32) -> tuple[
     return values.astype(np.float32), tracks
 
 
-def _muon_like(seeds: Description, tracks: Floats | Ints, settings: ShowerSettings) -> Mask:
-    """In a brick with muons: groups no larger than a knock-on electron's, and groups that are little but one line.
+def _one_line(seeds: Description, tracks: Floats | Ints) -> Mask:
+    """Groups that are little but a single track, as a muon is that was not followed from end to end.
 
-    Each kind is too rare in training for the trees to learn, yet thousands of muons make some in every brick.
+    They are too rare in training for the trees to learn, yet thousands of muons make some in every brick.
     """
-    lone = (seeds.crowd > 0.6 * tracks) & (seeds.multiplicity < 0.15 * tracks)
-    return lone | (tracks < settings.knock_on_tracks * np.where(seeds.muon_distance < primary.FAR - 1, NEAR_MUON, 1))
+    return (seeds.crowd > 0.6 * tracks) & (seeds.multiplicity < 0.15 * tracks)
 
 
 def _report(
