@@ -11,9 +11,10 @@ from format_helpers import NAMES, assert_tracks, brick_frame, read, settings
 
 from emshower.data.errors import InputError
 from emshower.data.tracks import Brick, Sample, Tracks
-from emshower.formats.export import SUFFIXES, export
+from emshower.formats.export import export
 from emshower.formats.export.shower_table import write_shower_table
 from emshower.formats.tracks import sample_from
+from emshower.settings import EXPORT_SUFFIXES
 
 FRAME = brick_frame(6).assign(brick_number=[4, 9, 4, 9, 4, 9], index=[50, 40, 30, 20, 10, 2**40 + 1])
 TRACKS = {"score": np.float32([0.9, 0.8, 0.1, 1 / 3, 0, 1e-9]), "shower": np.int32([0, 1, -1, 1, -1, 2])}
@@ -26,7 +27,7 @@ SHOWERS = {
 
 
 def exported(folder, kind, sample=None, showers=SHOWERS):
-    path = folder / f"a $b:c{SUFFIXES[kind]}"
+    path = folder / f"a $b:c{EXPORT_SUFFIXES[kind]}"
     export(kind, path, sample or sample_from(FRAME, *settings()), TRACKS, showers, {"seed": 3})
     return path
 
@@ -86,7 +87,7 @@ def test_codalab_restarts_ids_and_keeps_unassigned_tracks_apart(tmp_path):
     assert exported(tmp_path, "codalab").read_text() == "4 0\n9 0\n4 1\n9 0\n4 2\n9 1\n"
 
 
-@pytest.mark.parametrize("kind", SUFFIXES)
+@pytest.mark.parametrize("kind", EXPORT_SUFFIXES)
 def test_single_brick_without_showers(tmp_path, kind):
     none = {name: values[:0] for name, values in SHOWERS.items()}
     path = exported(tmp_path, kind, sample_from(FRAME[NAMES], *settings()), none)

@@ -30,8 +30,8 @@ class Run(NamedTuple):
     def planned(self, *more, **options):
         """The jobs that the same command would run with more words, as `rule` or `rule:sample`."""
         text = emshower(*self.words, *more, "--", "--dry-run", **options).stdout
-        jobs = re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)*)", text, re.MULTILINE)
-        named = [(rule, re.search(r"wildcards: .*sample=([^,\n]+)", body)) for rule, body in jobs if rule != "all"]
+        jobs = re.findall(r"^( *)(?:local)?rule (\w+):\n((?:\1    .*\n)*)", text, re.MULTILINE)
+        named = [(rule, re.search(r"wildcards: .*sample=([^,\n]+)", body)) for _, rule, body in jobs if rule != "all"]
         return sorted(f"{rule}:{sample[1]}" if sample else rule for rule, sample in named)
 
     def one_line(self):

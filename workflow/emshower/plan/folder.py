@@ -104,6 +104,6 @@ def show_kept(folder: Path) -> None:
     """Say where the earlier results have gone."""
     for home, paths in itertools.groupby(sorted(kept.pop(folder, [])), lambda path: Path(*path.parts[:2])):
         names = sorted(
-            {path.parts[2] + "/" * (len(path.parts) > 3) for path in paths}, key=lambda name: "/" not in name
+            {path.parts[2] + "/" * (len(path.parts) > 3) for path in paths}, key=lambda name: ("/" not in name, name)
         )
         print(f"Earlier results that this run does not make again are kept in {folder / home}: {', '.join(names)}")

@@ -25,7 +25,7 @@ def evaluate(job: Job, samples: dict[str, str | None]) -> None:
         groups.setdefault(group, []).extend((sample, *each) for each in _tallies(job, index))
     tallies, rows = [], []
     for group, bricks in groups.items():
-        has_shower = [tally.signal.tracks.any() for *_, tally in bricks]
+        has_shower = [bool(tally.signal.tracks.any()) for *_, tally in bricks]
         for sample, number, tally in bricks if group is None else hold_out(bricks, has_shower)[1]:
             tallies.append(tally)
             rows.append({"sample": sample, "brick": number, **figures.figures([tally], resample=False)})

@@ -29,9 +29,10 @@ def write_showers(path: Path, library: ShowerLibrary, provenance: store.Provenan
 def read_showers(path: Path) -> ShowerLibrary:
     with store.Reader(path, KIND) as reader:
         columns = {name: reader.get(name, np.ndarray) for name in _PLAIN}
-        columns |= {name: np.cumsum(reader.file[name][:]).astype(np.int16) for name in _STEPPED}
-        columns["energy"] = np.exp(reader.file["energy"][:] * _ENERGY_STEP).astype(np.float32)
-    return ShowerLibrary(**columns)
+        packed = {name: reader.file[name][:] for name in (*_STEPPED, "energy")}
+        reader.confirm(columns, packed.values())
+    columns |= {name: np.cumsum(packed[name]).astype(np.int16) for name in _STEPPED}
+    return ShowerLibrary(**columns, energy=np.exp(packed["energy"] * _ENERGY_STEP).astype(np.float32))
 
 
 def join_showers(shards: Sequence[ShowerLibrary]) -> ShowerLibrary:
