@@ -21,6 +21,21 @@ from emshower.settings.types import (
 )
 
 
+class Views(Section):
+    """The microscope's views, or the scanning cells. Where they overlap, each lists the base track."""
+
+    overlap: Annotated[NotNegative, UM] = 0
+    "Width of the band that neighbouring views share; 0 for none."
+    width: Annotated[Positive, UM] = 770
+    "Step from one view to the next along x."
+    height: Annotated[Positive, UM] = 570
+    "The same along y."
+    position_error: Annotated[NotNegative, UM] = 0.5
+    "R.m.s. by which a further measurement differs from the first, in x and y."
+    slope_error: Annotated[NotNegative, SLOPE] = 0.0015
+    "The same in both slopes."
+
+
 class Scenario(Section):
     """Simulated bricks. A key given here overrides that of the scenario."""
 
@@ -72,6 +87,8 @@ class Scenario(Section):
     "R.m.s. of each film's offset in both slopes."
     chi2: bool = False
     "Whether base tracks have a chi2."
+    views: Views = Views()
+    "Overlapping views, in which base tracks are measured more than once."
 
 
 class InjectSettings(Section):

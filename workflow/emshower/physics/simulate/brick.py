@@ -6,6 +6,7 @@ from emshower.data.errors import InputError
 from emshower.data.library import Library, Volume
 from emshower.data.simulation import TrueFilms
 from emshower.data.tracks import Brick, Tracks, Truth
+from emshower.physics.simulate.overlaps import seen_in_views
 from emshower.physics.simulate.particles import draw_particles, part_of
 from emshower.physics.simulate.placing import place_muons, place_showers
 from emshower.physics.simulate.scanning import fake_chi2, fake_tracks, measure, true_chi2
@@ -71,7 +72,9 @@ def _scan_film(true: Labelled, fakes: Tracks, scenario: Scenario, rng: np.random
     if scenario.chi2:
         tracks = tracks._replace(chi2=true_chi2(len(tracks.x), rng))
         fakes = fakes._replace(chi2=fake_chi2(len(fakes.x), rng))
-    tracks, truth = join_tracks([(tracks, truth), as_background(fakes)])
+    tracks, truth = seen_in_views(
+        join_tracks([(tracks, truth), as_background(fakes)]), len(tracks.x), scenario.views, rng
+    )
     # Row order must not give the truth away.
     return take_tracks(tracks, truth, rng.permutation(len(tracks.x)))
 
@@ -87,7 +90,7 @@ def fill_brick(
     fake_counts = rng.poisson(scenario.fakes * scenario.width * scenario.height / 1e6, len(films.z)) * ~films.lost
 
     # Pages that the efficiency leaves unwritten cost no memory.
-    most, used = len(true.x) + fake_counts.sum(), 0
+    most, used = (len(true.x) + fake_counts.sum()) * (4 if scenario.views.overlap else 1), 0
     columns, shower = [np.empty(most, np.float32) for _ in range(5 + scenario.chi2)], np.empty(most, np.int32)
     for film in np.flatnonzero(~films.lost).tolist():
         fakes = fake_tracks(fake_counts[film], films.z[film], volume, scenario.response.acceptance, rng)
