@@ -47,4 +47,4 @@ class Stack(NamedTuple):
     base_tracks: BaseTracks
     geometry: Geometry
     rows: int  # input rows, duplicates and strays included
-    duplicates: I32  # shape (n, 2): an input row that was left out, and the identical row that stands for it
+    duplicates: I32  # shape (n, 2): an input row that was left out, and the row that stands for the same base track

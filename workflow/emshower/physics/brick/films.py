@@ -9,6 +9,7 @@ from emshower.data.arrays import F32, F64, I16, I32, I64
 from emshower.data.errors import InputError
 from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import COORDINATES, Tracks, coordinates
+from emshower.physics.brick.duplicates import merge_doubles
 from emshower.physics.brick.volume import measure_volume
 from emshower.physics.compute.gathering import gather
 from emshower.physics.compute.kernels import each, inline, kernel, spread
@@ -28,7 +29,7 @@ class FilmNumbers(NamedTuple):
 
 
 def stack_films(tracks: Tracks, settings: FilmSettings, limits: LimitSettings) -> Stack:
-    """Sort the tracks into an order that does not depend on the input's, and set identical rows aside."""
+    """Sort the tracks into an order that does not depend on the input's, and set repeated measurements aside."""
     tracks = _single_precision(tracks)
     _check_range(tracks)
     films = find_films(tracks.z, settings.z_scatter, limits.films)
@@ -36,10 +37,13 @@ def stack_films(tracks: Tracks, settings: FilmSettings, limits: LimitSettings) -
     columns = (*coordinates(tracks), chi2)
     row, first, duplicates = _order(columns, films, limits)
     x, y, z, tx, ty, chi2 = each(lambda column: gather(column, row), columns)
-    base_tracks = BaseTracks(x, y, z, tx, ty, chi2, row, first)
+    base_tracks, duplicates = merge_doubles(BaseTracks(x, y, z, tx, ty, chi2, row, first), duplicates)
     geometry = measure_volume(base_tracks, films.z, films.pitch)
     corner = geometry.origin.astype(np.float32)
-    each(lambda shift: np.subtract(*shift, out=shift[0]), zip((x, y, z), corner, strict=True))
+    each(
+        lambda shift: np.subtract(*shift, out=shift[0]),
+        zip((base_tracks.x, base_tracks.y, base_tracks.z), corner, strict=True),
+    )
     return Stack(base_tracks, geometry, len(tracks.x), duplicates)
 
 
