@@ -166,7 +166,7 @@ def test_native_reader_imports_no_table_library(tmp_path):
     native(tmp_path / "brick.h5", FRAME)
     program = (
         "import sys, pathlib; from emshower.formats.tracks import read_sample;"
-        "from emshower.data.reading import *; from emshower.data.settings import *;"
+        "from emshower.settings.reading import *;"
         f"read_sample(pathlib.Path(sys.argv[1]), *{settings()!r});"
         "print({'pandas', 'uproot', 'pyarrow', 'numba'} & {*sys.modules})"
     )
