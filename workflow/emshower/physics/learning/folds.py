@@ -30,7 +30,8 @@ def track_folds(bricks: Sequence[tuple[Chains, Truth]]) -> list[Ints]:
     """Each candidate's fold. Named showers are dealt out whole, if there are enough; all else goes by strips in y."""
     true = [truth.shower[chains.links.tracks.row] for chains, truth in bricks]
     whole = sum(len(np.unique(shower[shower >= 0])) for shower in true) >= FOLDS
-    folds, dealt = [], 0
+    folds: list[Ints] = []
+    dealt = 0
     for (chains, _), shower in zip(bricks, true, strict=True):
         named, fold = (shower >= 0) & whole, np.empty(len(shower), np.int64)
         # In order of appearance, since the showers' own numbers may follow the order of a file's rows.
