@@ -13,6 +13,7 @@ from emshower.physics.learning.folds import FOLDS, track_folds
 from emshower.physics.learning.forest import log_odds
 from emshower.physics.showers import training
 from emshower.physics.showers.identity import SIGNS, Primaries, fit_electron
+from emshower.physics.showers.sharing import _cuts
 from emshower.steps import Products
 
 pytestmark = pytest.mark.slow
@@ -111,3 +112,11 @@ def test_folds_keep_showers_whole_unless_there_is_only_one(labelled):
 def test_one_brick_with_one_shower_is_enough_to_train_on(unseen):
     model = emshower.train(bricks("train", 1, showers=1, min_tracks=300))
     assert quality(model, unseen[:1])["found"] > 0.5
+
+
+@pytest.mark.parametrize("power", [1, 4, 30])
+def test_a_showers_cut_has_the_best_expected_f1(power):
+    weight = np.r_[np.ones(60), 0.4 * np.random.default_rng(0).random(2000) ** power].astype(np.float32)
+    cut = _cuts(np.zeros(len(weight), np.int32), weight, 1, "auto")[0]
+    f1 = [2 * weight[weight >= at].sum() / ((weight >= at).sum() + weight.sum()) for at in (cut, *weight)]
+    assert f1[0] == pytest.approx(max(f1), abs=0.002)

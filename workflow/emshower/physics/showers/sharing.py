@@ -14,7 +14,6 @@ from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.halo import Axes
 from emshower.settings import Settings
 
-MOST, LEAST_PURITY = 0.62, 0.62  # a margin above one half, since both are only expectations
 CUT_STEPS = 100
 
 
@@ -79,8 +78,8 @@ def share_out(
 def _cuts(shower: I32, weight: F32, count: int, setting: float | str) -> F64 | float:
     """Per pair, the probability that a track needs.
 
-    "auto" takes each shower's cut with the best expected F1. In heavy background that would leave most of the shower
-    out, so there it is lowered towards MOST of its tracks, as long as most of those taken are expected to be its own.
+    "auto" takes each shower's cut with the best expected F1, which weighs a lost track like a stray one. That cut is
+    half the F1 itself, so never above one half.
     """
     if not isinstance(setting, str):
         return setting
@@ -89,5 +88,4 @@ def _cuts(shower: I32, weight: F32, count: int, setting: float | str) -> F64 | f
         np.bincount(cell, w, count * CUT_STEPS).reshape(count, CUT_STEPS).cumsum(axis=1) for w in (None, weight)
     )
     best = (own / (taken + own[:, -1:] + 1e-9)).argmax(axis=1)
-    wanted = ((own < MOST * own[:, -1:]) & (own >= LEAST_PURITY * taken)).sum(axis=1)
-    return np.minimum(1 - (np.maximum(best, wanted) + 1) / CUT_STEPS, 0.5)[shower]
+    return np.minimum(1 - (best + 1) / CUT_STEPS, 0.5)[shower]
