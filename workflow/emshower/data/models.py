@@ -35,6 +35,14 @@ class TrackModel(NamedTuple):
     density: float  # the highest among them, per mm^2 per film
 
 
+class Development(NamedTuple):
+    """The library's mean shower near its axis, were there `ratio` times as many radiation lengths per film."""
+
+    ratio: F64  # empty in a model that was stored without this table
+    tracks: F32  # per film: by ratio, energy and films since the start
+    log_lever: F32  # likewise, the mean logarithm of their distance from the axis (pitches) over their angle to it
+
+
 class Profile(NamedTuple):
     """The library's mean shower, by acceptance, energy and films since the start."""
 
@@ -44,6 +52,7 @@ class Profile(NamedTuple):
     variance: F64  # by energy and films: of an energy measured up to there, relative
     leakage: F64  # weights of a shower's shape in log(energy)
     efficiency: float  # of the training bricks; assumed for a brick with too few tracks to measure its own
+    development: Development
 
 
 class EnergyModel(NamedTuple):

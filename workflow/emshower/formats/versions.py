@@ -6,6 +6,8 @@ A migration changes plain values as they are read: dictionaries, lists, arrays a
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from emshower.data.errors import InputError
 
 # The order in which the fields of models were written. Later files record their own.
@@ -33,6 +35,9 @@ def _feature_names(model: dict[str, Any]) -> None:
 
 def _shower_model(model: dict[str, Any]) -> None:
     _feature_names(model)
+    # Only the library could give this table, and without it the check of the detector cannot tell.
+    empty = np.empty((0, 0, 0), np.float32)
+    model["profile"]["development"] = {"ratio": np.empty(0), "tracks": empty, "log_lever": empty}
     if not len(model["electron"]["booster"]):  # it saw one kind of particle at most, so it can tell nothing
         model["electron"]["leaf"] = 0 * model["electron"]["leaf"]
 

@@ -7,6 +7,7 @@ import numpy as np
 from emshower.data.arrays import F64
 from emshower.data.library import Library
 from emshower.data.models import Profile
+from emshower.physics.showers.development import library_development
 
 ACCEPTANCES = np.array([0.2, 0.3, 0.45, 0.6, 0.8, 1.0])
 ENERGY_STEPS = 12
@@ -39,7 +40,9 @@ def library_profile(library: Library, acceptance: float, efficiency: float) -> P
     mean, square = (np.einsum("es,sd->ed", weight, so_far**power) for power in (1, 2))
     tracks = np.einsum("es,asd->aed", weight, per_gev) * grid[:, None]
     variance = np.maximum(square / mean**2 - 1, 1e-4)
-    plain = Profile(ACCEPTANCES, grid, tracks, variance, np.zeros(1), efficiency)
+    plain = Profile(
+        ACCEPTANCES, grid, tracks, variance, np.zeros(1), efficiency, library_development(library, grid, weight)
+    )
 
     inside = np.repeat(np.arange(shape[2]) < CUT_DEPTHS[:, None] * shape[2], len(filled), axis=0).astype(np.float64)
     seen = np.tile(_at_acceptance(counts, acceptance), (len(CUT_DEPTHS), 1)) * inside
