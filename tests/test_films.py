@@ -22,6 +22,22 @@ def test_films_are_found_despite_uneven_pitch_scatter_and_lost_films(seed):
     assert found.pitch == pytest.approx(pitch, rel=0.01)
 
 
+@pytest.mark.parametrize("count", [40, 41])
+@pytest.mark.parametrize("lost", [[], [7, 20, 21, 30]])
+@pytest.mark.parametrize("pitches", [(525, 820), (820, 525), (650, 1300), (1500, 500), (1338, 1385), (1300, 1300, 500)])
+def test_films_are_found_whatever_their_pitches_alternate_between(pitches, lost, count):
+    rng = np.random.default_rng(0)
+    lost = lost if len(pitches) == 2 else []  # only one or two pitches say how many films a gap has lost
+    film_z = np.cumsum(np.resize(pitches, count) + rng.normal(0, 15, count))
+    film = rng.choice(np.delete(np.arange(count), lost), 3000)
+    assert np.array_equal(films_of(film_z[film] + rng.uniform(-20, 20, len(film))).number, film)
+
+
+def test_the_two_faces_of_a_film_are_one_film():
+    film = np.repeat(np.arange(20), 100)
+    assert np.array_equal(films_of(film * PITCH + np.resize([0, 210], len(film))).number, film)
+
+
 def test_rows_between_films_join_the_nearest_and_far_strays_join_none():
     z = np.r_[np.repeat(np.arange(20) * PITCH, 200), 1.25 * PITCH, 4.7 * PITCH, -999_999]
     found = films_of(z)

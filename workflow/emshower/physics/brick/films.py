@@ -65,7 +65,7 @@ def _check_range(tracks: Tracks) -> None:
 
 
 def find_films(z: F32, scatter: float, max_films: int) -> FilmNumbers:
-    """Films are the heaviest clumps in z that lie over half a pitch apart; every row joins its nearest."""
+    """Films are the heavy clumps in z, and light ones over half a pitch from those; every row joins its nearest."""
     low, step = float(z.min()), scatter / BINS_PER_SCATTER
     bins = int((float(z.max()) - low) / step) + 1
     counts, sums = np.sum(spread(_histogram, len(z), z, low, step, bins, grain=max(bins, 2**18)), axis=0)
@@ -75,12 +75,9 @@ def find_films(z: F32, scatter: float, max_films: int) -> FilmNumbers:
     if len(filled) > 8 * BINS_PER_SCATTER * max_films:
         raise too_many
     clump_z, clump_weight = _clumps(level, weight, scatter)
-    heavy = clump_z[clump_weight >= 0.2 * np.sum(clump_weight**2) / clump_weight.sum()]
-    spaced = heavy if len(heavy) > 2 else clump_z
-    pitch = float(np.quantile(np.diff(spaced), 0.5, method="lower")) if len(spaced) > 1 else 0.0
-    film_z, film_weight = _clumps(clump_z, clump_weight, 0.55 * pitch)
-    inside = _without_strays(film_z, film_weight, pitch)
-    steps = np.maximum(np.rint(np.diff(film_z[inside]) / (pitch or 1)), 1)
+    film_z, film_weight, pitches = _films_among(clump_z, clump_weight, scatter)
+    inside = _without_strays(film_z, film_weight, max(pitches))
+    steps = _pitches_in(np.diff(film_z[inside]), *pitches)
     if steps.sum() >= max_films:
         raise too_many
     number = np.full(len(film_z), -1, np.int16)
@@ -91,6 +88,38 @@ def find_films(z: F32, scatter: float, max_films: int) -> FilmNumbers:
     spread(_look_up, len(z), z, low, step, film_of_bin, film, grain=2**18)
     every_z = np.interp(np.arange(number.max() + 1), number[inside], film_z[inside])
     return FilmNumbers(film, every_z, float(np.ptp(every_z) / max(len(every_z) - 1, 1)))
+
+
+def _films_among(clump_z: F64, weight: I64, scatter: float) -> tuple[F64, I64, tuple[float, float]]:
+    """The films' z and weights, and the shorter and the longer pitch."""
+    if len(clump_z) == 1:
+        return clump_z, weight, (0.0, 0.0)
+    heavy = weight >= 0.2 * np.sum(weight**2) / weight.sum()
+    gaps = np.diff(clump_z[heavy] if heavy.sum() > 2 else clump_z)
+    # Heavy clumps are one film only if they could be its two faces.
+    faces = min(2 * scatter - 1, 0.55 * np.quantile(gaps, 0.75, method="lower"))
+    sure, _ = _clumps(clump_z[heavy], weight[heavy], faces)
+    pitches = _pitches(np.diff(sure) if len(sure) > 2 else gaps)
+    film_z = np.union1d(sure, _clumps(clump_z, weight, 0.55 * pitches[0])[0])
+    return film_z, np.bincount(_nearest(film_z, clump_z), weight).astype(np.int64), pitches
+
+
+def _pitches(gaps: F64) -> tuple[float, float]:
+    """The two pitches of a stack whose gaps mostly alternate; otherwise the median gap twice."""
+    if len(gaps) >= 4:
+        couples = np.sort(np.column_stack([gaps[:-1], gaps[1:]]))
+        short, long = np.quantile(couples, 0.5, axis=0, method="lower")
+        if long > 1.25 * short and (np.abs(couples / [short, long] - 1) < 0.15).all(axis=1).mean() > 0.5:
+            return float(short), float(long)
+    median = float(np.quantile(gaps, 0.5, method="lower"))
+    return median, median
+
+
+def _pitches_in(gaps: F64, short: float, long: float) -> I64:
+    """How many pitches each gap spans, at least one: some couples of both pitches, and perhaps one more of either."""
+    couples, rest = np.divmod(gaps, short + long)
+    nearest = np.abs(rest[:, None] - [0, short, long, short + long]).argmin(axis=1)
+    return np.maximum(2 * couples + np.array([0, 1, 1, 2])[nearest], 1).astype(np.int64)
 
 
 def _nearest(centres: F64, levels: F64) -> I64:
