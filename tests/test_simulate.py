@@ -153,6 +153,21 @@ def test_the_films_truth_undoes_the_damage(rng):
     np.testing.assert_allclose(slope, true.tx + 1j * true.ty, atol=1e-6)
 
 
+def test_flaws_of_the_films_have_their_sizes_and_leave_the_tracks_the_same():
+    true = brick_of(fakes=5).tracks
+    film = np.searchsorted(np.unique(true.z), true.z)
+
+    def moved(**flaw):
+        tracks = brick_of(fakes=5, **flaw).tracks
+        return tracks.x - true.x + 1j * (tracks.y - true.y)
+
+    np.testing.assert_allclose(abs(moved(slip=700, slip_film=9)), 700 * (film >= 9), atol=0.01)
+    assert moved(distortion=5).real.std() == pytest.approx(5, rel=0.1)
+    assert (abs(moved(z_error=30)) ** 2).mean() == pytest.approx(30**2 * (true.tx**2 + true.ty**2).mean(), rel=0.4)
+    gaps = np.diff(np.unique(brick_of(pitch_alternation=0.22).tracks.z))
+    assert gaps == pytest.approx(np.resize([1.22, 0.78], len(gaps)) * 1293, abs=0.1)
+
+
 def test_a_brick_depends_on_its_name_and_roles_share_no_shower():
     np.testing.assert_array_equal(brick_of(name="a").tracks.x, brick_of(name="a").tracks.x)
     assert brick_of(name="a").tracks.x[0] != brick_of(name="b").tracks.x[0]

@@ -15,3 +15,14 @@ class TrueFilms(NamedTuple):
     rotation: F64
     dtx: F64
     dty: F64
+    scale_x: F64  # the share by which lengths along x are too long
+    scale_y: F64
+    shear: F64
+    shrinkage: F64  # the share by which slopes are too steep
+    dz: F64  # how far the film lies behind `z`, which its tracks state
+    # By film and wave: tracks move by (wave_dx, wave_dy) cos(wave_kx x + wave_ky y + wave_phase), from the centre.
+    wave_kx: F64
+    wave_ky: F64
+    wave_phase: F64
+    wave_dx: F64
+    wave_dy: F64

@@ -53,6 +53,8 @@ class Scenario(Section):
     "Bricks in each simulated sample."
     pitch_spread: Annotated[NotNegative, UM] = 0
     "R.m.s. of the distance between films."
+    pitch_alternation: Annotated[float, Meta(ge=0, le=0.6)] = 0
+    "The distance between films is in turn longer and shorter by this share."
     showers: CountOrZero = 20
     "Showers in each brick."
     extra_showers: CountOrZero = 0
@@ -85,6 +87,22 @@ class Scenario(Section):
     "R.m.s. of each film's turn about its centre."
     slope_offset: Annotated[NotNegative, SLOPE] = 0
     "R.m.s. of each film's offset in both slopes."
+    slip: Annotated[NotNegative, UM] = 0
+    "How far the back of the stack has slipped, in a random direction."
+    slip_rotation: Annotated[float, RAD] = 0
+    "How far it has turned."
+    slip_film: CountOrZero = 0
+    "The first film that has slipped, counted from 0; 0 means the middle one."
+    scale_error: Annotated[float, Meta(ge=0, le=0.02)] = 0
+    "R.m.s. of each film's stretch along x and y, and of its shear."
+    shrinkage: Annotated[float, Meta(ge=0, le=0.1)] = 0
+    "R.m.s. of the share by which each film's slopes are too steep."
+    z_error: Annotated[NotNegative, UM] = 0
+    "R.m.s. of each film's distance from the z that its tracks state."
+    distortion: Annotated[NotNegative, UM] = 0
+    "R.m.s. of each film's smooth local displacement in x and y."
+    distortion_length: Annotated[Positive, UM] = 5000
+    "Its shortest wavelength; the longest is four times that."
     chi2: bool = False
     "Whether base tracks have a chi2."
     views: Views = Views()

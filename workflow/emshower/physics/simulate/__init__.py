@@ -1,6 +1,7 @@
 """Bricks from a library of single particles: placing them, scanning them, and adding backgrounds."""
 
-from emshower.physics.simulate.brick import draw_films, fill_brick
+from emshower.physics.simulate.brick import fill_brick
+from emshower.physics.simulate.films import draw_films
 from emshower.physics.simulate.particles import draw_particles, part_of
 from emshower.physics.simulate.placing import place_showers
 from emshower.physics.simulate.scanning import measure

@@ -6,6 +6,7 @@ from emshower.data.errors import InputError
 from emshower.data.library import Library, Volume
 from emshower.data.simulation import TrueFilms
 from emshower.data.tracks import Brick, Tracks, Truth
+from emshower.physics.simulate.films import misaligned
 from emshower.physics.simulate.overlaps import seen_in_views
 from emshower.physics.simulate.particles import draw_particles, part_of
 from emshower.physics.simulate.placing import place_muons, place_showers
@@ -18,19 +19,6 @@ def start_films(films: int, start_depth: float) -> tuple[int, int]:
     """The first and last film before which showers may be fired, if they start in that share of the stack."""
     first = min(1, films - 1)
     return first, max(first, int(start_depth * films) - 1)
-
-
-def draw_films(scenario: Scenario, pitch: float, rng: np.random.Generator) -> TrueFilms:
-    """Each film's z and misalignment, and which are lost; the first and the last never are."""
-    count = scenario.films
-    if scenario.lost_films > count - 2:
-        raise InputError(f"simulate.lost_films: {count} films can lose {count - 2} at most")
-    if scenario.pitch_spread > pitch / 10:
-        raise InputError(f"simulate.pitch_spread: keep it below a tenth of the pitch, {pitch / 10:g} um")
-    z = np.cumsum([0, *rng.normal(pitch, scenario.pitch_spread, count - 1)]).astype(np.float32).astype(np.float64)
-    lost = np.isin(np.arange(count), 1 + rng.choice(count - 2, scenario.lost_films, replace=False))
-    spreads = (scenario.shift, scenario.shift, scenario.rotation, scenario.slope_offset, scenario.slope_offset)
-    return TrueFilms(z, lost, *(rng.normal(0, spread, count) for spread in spreads))
 
 
 def _true_tracks(
@@ -48,23 +36,6 @@ def _true_tracks(
     if muons is None or muons.films < scenario.films:
         raise InputError(f"simulate.muons: needs a muon library of {scenario.films} films; make one, or set it to 0")
     return join_tracks([placed, place_muons(muons, part_of(muons, role), volume, scenario, rng)])
-
-
-def _misaligned(tracks: Tracks, films: TrueFilms, film: int, scenario: Scenario) -> Tracks:
-    columns = (films.dx, films.dy, films.rotation, films.dtx, films.dty)
-    dx, dy, angle, dtx, dty = (float(column[film]) for column in columns)
-    if not any((dx, dy, angle, dtx, dty)):
-        return tracks
-    sin, cos = float(np.sin(angle)), float(np.cos(angle))
-    x, y = tracks.x - scenario.width / 2, tracks.y - scenario.height / 2
-    moved = (
-        cos * x - sin * y + (scenario.width / 2 + dx),
-        sin * x + cos * y + (scenario.height / 2 + dy),
-        cos * tracks.tx - sin * tracks.ty + dtx,
-        sin * tracks.tx + cos * tracks.ty + dty,
-    )
-    x, y, tx, ty = (column.astype(np.float32, copy=False) for column in moved)
-    return tracks._replace(x=x, y=y, tx=tx, ty=ty)
 
 
 def _scan_film(true: Labelled, fakes: Tracks, scenario: Scenario, rng: np.random.Generator) -> Labelled:
@@ -97,6 +68,6 @@ def fill_brick(
         tracks, labels = _scan_film(take_tracks(true, Truth(truth.shower), by_film[film]), fakes, scenario, rng)
         rows = slice(used, used := used + len(tracks.x))
         shower[rows] = labels.shower
-        for column, values in zip(columns, _misaligned(tracks, films, film, scenario), strict=False):
+        for column, values in zip(columns, misaligned(tracks, films, film, scenario), strict=False):
             column[rows] = values
     return Brick(Tracks(*(column[:used] for column in columns)), Truth(shower[:used], truth.origins))
