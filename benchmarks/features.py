@@ -27,7 +27,8 @@ def _sizes(bench: Bench) -> Iterator[Timing]:
 
 
 def _stage_seconds(path: Path, folder: Path) -> dict[str, float]:
-    from emshower.physics.brick import alignment, films
+    from emshower.physics.alignment import measuring, moving
+    from emshower.physics.brick import films
     from emshower.physics.showers import finding as showers
     from emshower.physics.tracking import chains, cores, features, links, scoring
 
@@ -40,7 +41,7 @@ def _stage_seconds(path: Path, folder: Path) -> dict[str, float]:
 
     emshower.reconstruct(brick, model)  # loads the kernels
     stack = step("ingest", films.stack_films, brick.tracks, settings.films, settings.limits)
-    stack = step("align", lambda: alignment.aligned(stack, alignment.measure_alignment(stack, settings.align)))
+    stack = step("align", lambda: moving.aligned(stack, measuring.measure_alignment(stack, settings.align)))
     linked = step("neighbours", links.find_links, stack, settings.neighbours)
     chained = step("chains", chains.build_chains, linked, settings.chains)
     described = step("features", features.track_features, chained)

@@ -5,9 +5,9 @@ import pytest
 from workflow_helpers import tiny_bricks
 
 from emshower.config import load
-from emshower.data.alignment import Alignment
+from emshower.data.alignment import AFFINE, RIGID, Distortion, unmeasured
 from emshower.data.results import Reconstruction, Showers
-from emshower.physics.brick.alignment import aligned
+from emshower.physics.alignment.moving import aligned
 from emshower.physics.brick.films import stack_films
 from emshower.plots import calorimeter, listings
 from emshower.plots.bricks import film_chart
@@ -36,7 +36,7 @@ def perfect():
 
 def view_of(perfect, most, alignment=None, focus=None):
     _, stack, result = perfect
-    alignment = alignment or Alignment(*[np.empty(0)] * 7, False, "")
+    alignment = alignment or unmeasured(0, "")
     return brick_view("b", stack, alignment, result, result.shower, np.arange(len(result.showers.x)), most, focus)
 
 
@@ -77,16 +77,29 @@ def test_profiles_count_every_track_however_few_are_drawn(perfect):
         np.testing.assert_allclose(lateral["density"], (counts / np.diff(np.pi * edges**2))[counts > 0])
 
 
+def far_off(stack):
+    rng, films = np.random.default_rng(2), len(stack.geometry.film_z)
+    sizes = (800, 800, 0.01, 0.01, 0.01, 0.002, 0.002, 0.002, 0.01, 30)
+    maps = {name: rng.normal(0, size, films) for name, size in zip((*RIGID, *AFFINE), sizes, strict=True)}
+    distortion = Distortion(*rng.normal(0, 5, (2, films, 5, 6)).astype(np.float32), 3000.0)
+    return unmeasured(films, "")._replace(**maps, distortion=distortion, applied=True)
+
+
 def test_tracks_are_drawn_where_alignment_put_them(perfect):
     _, stack, _ = perfect
-    scales = np.array([[80], [80], [0.002], [0.01], [0.01]])
-    residuals = scales * np.random.default_rng(2).normal(size=(5, len(stack.geometry.film_z)))
-    alignment = Alignment(*residuals, residuals[0], residuals[0], True, "")
-    drawn, moved = view_of(perfect, 10**6, alignment).tracks, aligned(stack, alignment).base_tracks
+    drawn, (moved, geometry, *_) = view_of(perfect, 10**6, far_off(stack)).tracks, aligned(stack, far_off(stack))
     place = np.argsort(moved.row)[np.searchsorted(np.sort(moved.row), stack.base_tracks.row)]
-    for name, corner in zip("xy", stack.geometry.origin, strict=False):
+    for name, corner in zip("xyz", geometry.origin, strict=True):
         np.testing.assert_allclose(1000 * drawn[name], getattr(moved, name)[place] + corner, atol=0.02)
-        np.testing.assert_allclose(drawn[f"t{name}"], getattr(moved, f"t{name}")[place], atol=1e-6)
+    for name in ("tx", "ty"):
+        np.testing.assert_allclose(drawn[name], getattr(moved, name)[place], atol=1e-6)
+
+
+def test_a_focus_follows_tracks_that_alignment_moves_far(perfect):
+    alignment = far_off(perfect[1])
+    whole, view = view_of(perfect, 10**6, alignment), view_of(perfect, 10**6, alignment, focus=1)
+    box = [(whole.tracks[c], view.showers[f"{c}_low"][1], view.showers[f"{c}_high"][1]) for c in "xyz"]
+    assert view.tracks.size == np.all([(low < values) & (values < high) for values, low, high in box], axis=0).sum()
 
 
 def test_a_focus_holds_exactly_the_tracks_around_that_shower(perfect):

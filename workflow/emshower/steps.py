@@ -67,7 +67,7 @@ def ingest(settings: Settings, tracks: Tracks) -> Stack:
 
 @step(makes="alignment", reads=["align"])
 def align(settings: Settings, stack: Stack) -> Alignment:
-    from emshower.physics.brick.alignment import measure_alignment
+    from emshower.physics.alignment.measuring import measure_alignment
 
     return measure_alignment(stack, settings.align)
 
@@ -75,7 +75,7 @@ def align(settings: Settings, stack: Stack) -> Alignment:
 @step(makes="aligned")
 def correct(settings: Settings, stack: Stack, alignment: Alignment) -> Stack:
     """This step has no rule: a job repeats it, which is quicker than storing a second stack."""
-    from emshower.physics.brick.alignment import aligned
+    from emshower.physics.alignment.moving import aligned
 
     return aligned(stack, alignment)
 

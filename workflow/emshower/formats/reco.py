@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from emshower.data.alignment import Alignment
+from emshower.data.alignment import FILM_COLUMNS, Alignment, Distortion, unmeasured
 from emshower.data.results import Showers
 from emshower.data.stack import Geometry
 from emshower.formats import store
@@ -52,6 +52,8 @@ def write_reco(
         writer.put("showers", joined(showers))
         writer.put("bricks", joined([_brick_row(brick) for brick in bricks]))
         writer.put("films", joined([_film_rows(brick) for brick in bricks]))
+        writer.put("distortion", joined([_distortion_rows(brick) for brick in bricks]))
+        writer.put("unaligned", joined([_region_rows(brick) for brick in bricks]))
         writer.put("remarks", remarks)
 
 
@@ -81,8 +83,36 @@ def _film_rows(brick: BrickResult) -> Columns:
         "tracks": geometry.film_tracks,
         "scanned": geometry.scanned,
         "efficiency": brick.alignment.efficiency,
-        **{name: getattr(brick.alignment, name) for name in ("dx", "dy", "rotation", "dtx", "dty", "matches")},
+        **{name: getattr(brick.alignment, name) for name in FILM_COLUMNS},
     }
+
+
+def _distortion_rows(brick: BrickResult) -> Columns:
+    dx, dy, spacing = brick.alignment.distortion
+    count, origin = dx.size if brick.alignment.local_shift.any() else 0, brick.geometry.origin
+    film, row, column = np.unravel_index(np.arange(count), dx.shape)
+    place = {"film": film, "x": origin[0] + spacing * column, "y": origin[1] + spacing * row}
+    return {"brick": np.full(count, brick.number), **place, "dx": dx.ravel()[:count], "dy": dy.ravel()[:count]}
+
+
+def _region_rows(brick: BrickResult) -> Columns:
+    regions = brick.alignment.regions
+    return {"brick": np.full(len(regions.film), brick.number), **regions._asdict()}
+
+
+def read_correction(path: Path, index: int) -> Alignment:
+    """As much of the alignment of the file's brick at `index` as says where reconstruction saw its tracks."""
+    bricks, films = read_reco(path, "bricks", "films")
+    own = np.cumsum(films["film"] == 0) - 1 == index
+    columns: dict[str, Any] = {name: films[name][own] for name in FILM_COLUMNS if name in films}
+    alignment = unmeasured(int(own.sum()), "")._replace(applied=bool(bricks["aligned"][index]), **columns)
+    if not alignment.local_shift.any():
+        return alignment
+    (nodes,) = read_reco(path, "distortion")
+    mine = nodes["brick"] == bricks["brick"][index]
+    x = np.unique(nodes["x"][mine])
+    dx, dy = (nodes[name][mine].reshape(len(alignment.dx), -1, len(x)) for name in ("dx", "dy"))
+    return alignment._replace(distortion=Distortion(dx, dy, float(x[1] - x[0])))
 
 
 def joined(tables: Sequence[Mapping[str, NDArray[Any]]]) -> Columns:

@@ -95,7 +95,7 @@ def result_figures(
     dict of Figure
         By name. Positions are in millimetres.
     """
-    from emshower.physics.brick.alignment import measure_alignment
+    from emshower.physics.alignment.measuring import measure_alignment
     from emshower.physics.brick.films import stack_films
 
     count = len(result.showers.x)

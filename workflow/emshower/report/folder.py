@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from emshower.data.alignment import Alignment
 from emshower.data.errors import InputError
 from emshower.data.models import TrackModel
 from emshower.data.placement import Placement
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.stack import Stack
 from emshower.formats import store
-from emshower.formats.reco import joined, read_reco
+from emshower.formats.reco import joined, read_correction, read_reco
 from emshower.model import FILES
 from emshower.plots.bricks import BrickView
 from emshower.plots.description import Frame
@@ -92,13 +91,11 @@ class RunFolder:
     def view(self, place: int, most_tracks: int, most_showers: int, focus: int | None = None) -> BrickView:
         sample = self.bricks[place]["sample"]
         index = place - self.first_place[sample]
-        (tracks,), (showers, films, bricks) = read_reco(self.file("reco", sample), "tracks"), self._results(sample)
+        (tracks,), (showers, _, bricks) = read_reco(self.file("reco", sample), "tracks"), self._results(sample)
         with self.work(sample, "stack") as stacks, self.work(sample, "truth") as truths:
             stack, rows = stacks.brick(index, "stack", Stack), stacks.brick(index, "placement", Placement).rows
             truth = truths.get(f"bricks/{index}/truth/shower", np.ndarray)
-        own = Frame(films).take(np.cumsum(films["film"] == 0) - 1 == index)
-        measured = {name: own[name] for name in Alignment._fields if name in own}
-        alignment = Alignment(**measured, applied=bool(bricks["aligned"][index]), verdict="")
+        alignment = read_correction(self.file("reco", sample), index)
         fitted = Showers(*(showers[name] for name in Showers._fields))
         result = Reconstruction(tracks["score"][rows], tracks["shower"][rows], fitted)
         numbers = bricks["showers"][:index].sum() + np.arange(bricks["showers"][index])

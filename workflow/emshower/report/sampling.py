@@ -37,10 +37,8 @@ def brick_view(
     in_shower = result.shower[row[notable]] >= 0
 
     def tracks_at(indices: I64) -> Frame:
-        x, y, z, tx, ty = (getattr(stack.base_tracks, name)[indices] for name in COORDINATES)
-        first = np.searchsorted(indices, stack.base_tracks.first)
-        tracks = BaseTracks(x, y, z, tx, ty, np.empty(0, np.float32), row[indices], first)
-        table = coordinates(_corrected(tracks, stack, alignment), stack.geometry.origin)
+        tracks = _as_reconstructed(stack, alignment, indices)
+        table = coordinates(tracks, stack.geometry.origin)
         table |= {"score": result.score[tracks.row], "shower": result.shower[tracks.row]}
         return table if truth is None else Frame(table, truth=truth[tracks.row])
 
@@ -58,7 +56,7 @@ def brick_view(
         plain, others = len(row) - len(notable), np.sort(rng.choice(len(row), min(len(row), 2 * most), replace=False))
         others = others[~marked[row[others]]]
     else:
-        near = _near(stack, showers.take(numbers == focus))
+        near = _near(stack, alignment, showers.take(numbers == focus))
         groups = [np.intersect1d(group, near, assume_unique=True) for group in groups]
         others = near[~marked[row[near]]]
         plain = len(others)
@@ -98,17 +96,6 @@ def _marked(result: Reconstruction, truth: I32 | None) -> Mask:
     return marked
 
 
-def _corrected(tracks: BaseTracks, stack: Stack, alignment: Alignment) -> BaseTracks:
-    """The tracks where reconstruction saw them. The kernel that moves whole films would cost numba's start-up."""
-    if not alignment.applied:
-        return tracks
-    film, centre = tracks.film(), complex(stack.geometry.width, stack.geometry.height) / 2
-    shift, slope_offset = (alignment.dx + 1j * alignment.dy)[film], (alignment.dtx + 1j * alignment.dty)[film]
-    turn = np.exp(-1j * alignment.rotation)[film]
-    at, slope = corrected(tracks.x + 1j * tracks.y, tracks.tx + 1j * tracks.ty, shift, slope_offset, turn, centre)
-    return tracks._replace(x=at.real, y=at.imag, tx=slope.real, ty=slope.imag)
-
-
 def _add_boxes(showers: Frame, members: Frame, owner: I64, pitch: float) -> None:
     for name in "xyz":
         low, high, margin = showers[name].copy(), showers[name].copy(), pitch if name == "z" else MARGIN
@@ -117,16 +104,32 @@ def _add_boxes(showers: Frame, members: Frame, owner: I64, pitch: float) -> None
         showers |= {f"{name}_low": low - margin, f"{name}_high": high + margin}
 
 
-def _near(stack: Stack, shower: Frame) -> I64:
+def _as_reconstructed(stack: Stack, alignment: Alignment, indices: I64) -> BaseTracks:
+    """The tracks at ascending `indices`, where the alignment puts them."""
+    every = stack.base_tracks
+    x, y, z, tx, ty = (getattr(every, name)[indices] for name in COORDINATES)
+    tracks = BaseTracks(
+        x, y, z, tx, ty, np.empty(0, np.float32), every.row[indices], np.searchsorted(indices, every.first)
+    )
+    return corrected(tracks, stack.geometry, alignment)
+
+
+def _near(stack: Stack, alignment: Alignment, shower: Frame) -> I64:
     """The stack's indices of the tracks in one shower's box."""
     tracks, corner = stack.base_tracks, stack.geometry.origin
     x, y, z = (1000 * np.r_[shower[f"{c}_low"], shower[f"{c}_high"]] - corner[k] for k, c in enumerate("xyz"))
+    sample = np.arange(0, len(tracks.y), len(tracks.y) // _CHUNK + 1)
+    # Films are in order of y as it was read. The alignment moves no track much farther than any of a sample.
+    moved = 1.5 * np.abs(_as_reconstructed(stack, alignment, sample).y - tracks.y[sample]).max()
     bands = [
-        np.arange(*start + np.searchsorted(tracks.y[start:stop], y.astype(np.float32)))
+        np.arange(*start + np.searchsorted(tracks.y[start:stop], (y + np.array([-moved, moved])).astype(np.float32)))
         for start, stop in zip(tracks.first[:-1], tracks.first[1:], strict=True)
     ]
     band = np.concatenate(bands)
-    return band[(np.searchsorted(x, tracks.x[band]) == 1) & (np.searchsorted(z, tracks.z[band]) == 1)]
+    seen = _as_reconstructed(stack, alignment, band)
+    return band[
+        (np.searchsorted(x, seen.x) == 1) & (np.searchsorted(y, seen.y) == 1) & (np.searchsorted(z, seen.z) == 1)
+    ]
 
 
 def _share_out(most: int, sizes: list[int]) -> list[int]:

@@ -22,15 +22,15 @@ class AlignSettings(Section):
     """Plate-to-plate alignment from stiff tracks."""
 
     enabled: bool = True
-    "Measure the films' residuals, and correct them if any is significant."
-    max_shift: Annotated[float, Meta(gt=20, le=5000), UM] = 200
+    "Measure the films' residuals, and correct them if that links more tracks."
+    max_shift: Annotated[float, Meta(gt=20, le=5000), UM] = 3000
     "Largest offset between neighbouring films that is searched for."
-    max_rotation: Annotated[float, Meta(ge=0, le=0.05), RAD] = 0.003
+    max_rotation: Annotated[float, Meta(ge=0, le=0.05), RAD] = 0.03
     "Largest rotation between neighbouring films that is searched for."
     max_kink: Annotated[Positive, SLOPE] = 0.025
     "Largest change of slope of a track that aligns two films."
-    min_matches: Annotated[int, Meta(ge=5)] = 30
-    "Tracks needed to align two films."
+    min_matches: Annotated[int, Meta(ge=5)] = 12
+    "Stiff tracks needed to align two films."
     shift_tolerance: Annotated[NotNegative, UM] = 1.5
     "A brick whose films all agree within this, and within `slope_tolerance`, is left as it is."
     slope_tolerance: Annotated[NotNegative, SLOPE] = 0.001

@@ -45,7 +45,7 @@ def ingest(job: Job, source: str) -> None:
 
 
 def align(job: Job) -> None:
-    from emshower.physics.brick.alignment import with_efficiency
+    from emshower.physics.alignment.efficiency import with_efficiency
 
     # Efficiency is measured with the default neighbour search, so that tuning that does not change it.
     probe = replace(job.settings, neighbours=NeighbourSettings())

@@ -1,1 +1,1 @@
-"""A brick as a whole: its films, scanned volume, alignment and efficiency."""
+"""A brick as a whole: its films, scanned volume and efficiency."""

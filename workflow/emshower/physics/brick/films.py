@@ -205,12 +205,18 @@ def _count_films(film: I16, films: int) -> I64:
     return counts[1:]
 
 
+@inline
+def sort_key(y_bits: int, row: int) -> int:
+    """An integer that sorts like the float32 with these bits, and whose low half is the row."""
+    bits = np.int64(y_bits)
+    return int((-(bits & 0x7FFFFFFF) if bits < 0 else bits) << 32 | row)
+
+
 @kernel
 def _write_keys(start: int, stop: int, y_bits: I32, film: I16, free: I64, keys: I64) -> None:
     for i in range(start, stop):
         if film[i] >= 0:
-            bits = np.int64(y_bits[i])
-            keys[free[film[i]]] = (-(bits & 0x7FFFFFFF) if bits < 0 else bits) << 32 | i
+            keys[free[film[i]]] = sort_key(y_bits[i], i)
             free[film[i]] += 1
 
 

@@ -1,0 +1,1 @@
+"""Plate-to-plate alignment from stiff tracks, coarse to fine: a vote, affine maps, then local distortions."""

@@ -1,0 +1,63 @@
+"""Take the measured residuals out of a stack."""
+
+from typing import Any
+
+import numpy as np
+
+from emshower.data.alignment import Alignment, film_centre, grid_cell, interpolated, linear_maps, mapped
+from emshower.data.arrays import F32, I32, I64, Points
+from emshower.data.stack import BaseTracks, Stack
+from emshower.physics.brick.films import sort_key
+from emshower.physics.brick.volume import measure_volume
+from emshower.physics.compute.gathering import gather
+from emshower.physics.compute.kernels import each, inline, kernel
+
+_mapped, _grid_cell, _interpolated = inline(mapped), inline(grid_cell), inline(interpolated)
+
+
+def aligned(stack: Stack, alignment: Alignment) -> Stack:
+    """The stack with the residuals taken out, each film again in order of y, and its volume measured anew."""
+    if not alignment.applied:
+        return stack
+    old, geometry, (dx, dy, spacing) = stack.base_tracks, stack.geometry, alignment.distortion
+    new = BaseTracks._make([*map(np.empty_like, old[:-1]), old.first])
+    maps, field = linear_maps(alignment.maps(), film_centre(geometry)), dx + 1j * dy
+
+    def move(film: int) -> None:
+        part = slice(*old.first[film : film + 2])
+        x, y, z, tx, ty = (column[part].copy() for column in (old.x, old.y, old.z, old.tx, old.ty))
+        _move(x, y, z, tx, ty, film, maps, field, spacing, bool(field[film].any()))
+        keys = _sort_keys(y.view(np.int32))
+        keys.sort()
+        order = keys.astype(np.int32)  # the low half of a key is the row
+        for source, target in zip((x, y, z, tx, ty, old.chi2[part], old.row[part]), new[:-1], strict=True):
+            target[part] = gather(source, order)
+
+    each(move, range(len(maps)))
+    film_z = geometry.film_z + np.interp(
+        np.arange(len(maps)), np.flatnonzero(geometry.scanned), alignment.dz[geometry.scanned]
+    )
+    volume = measure_volume(new, film_z, geometry.pitch)
+    each(lambda axis: np.subtract(new[axis], np.float32(volume.origin[axis]), out=new[axis]), range(3))
+    return stack._replace(base_tracks=new, geometry=volume._replace(origin=geometry.origin + volume.origin))
+
+
+@kernel
+def _move(
+    x: F32, y: F32, z: F32, tx: F32, ty: F32, film: int, maps: Any, field: Points, spacing: float, distorted: bool
+) -> None:
+    """Correct one film's tracks in place."""
+    own, (_, rows, columns) = maps[film], field.shape
+    for k in range(len(x)):
+        position, z[k], slope = _mapped(complex(x[k], y[k]), z[k], complex(tx[k], ty[k]), own)
+        if distorted:
+            position -= _interpolated(field, film, _grid_cell(position, spacing, rows, columns))
+        x[k], y[k], tx[k], ty[k] = position.real, position.imag, slope.real, slope.imag
+
+
+@kernel
+def _sort_keys(y_bits: I32) -> I64:
+    keys = np.empty(len(y_bits), np.int64)
+    for k in range(len(keys)):
+        keys[k] = sort_key(y_bits[k], k)
+    return keys
