@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from emshower.config import checked, merged
+from emshower.data.alignment import unmeasured
 from emshower.data.errors import InputError
 from emshower.data.results import Reconstruction
 from emshower.data.tracks import Brick
@@ -101,7 +102,9 @@ def false_rate(job: Job) -> None:
 
 
 def _reconstructed(copy: Brick, bricks: Bricks) -> Reconstruction:
-    return Products(bricks.settings, tracks=copy.tracks, origins=None, **bricks.models)["result"]
+    # Copies are of an aligned brick, and the search for a slip could put shuffled films together again.
+    known = {"tracks": copy.tracks, "alignment": unmeasured(0, "switched off"), "origins": None}
+    return Products(bricks.settings, **known, **bricks.models)["result"]
 
 
 def _surveyed(job: Job, bricks: Bricks) -> Iterator[tuple[Brick, Survey, np.random.Generator]]:
