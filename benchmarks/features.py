@@ -108,9 +108,7 @@ def _injection_seconds(path: Path, folder: Path) -> float:
     def measure() -> None:
         stack = stack_films(brick.tracks, settings.films, settings.limits)
         found, own = survey(stack, detector.response, settings), Brick(tracks_of(stack.base_tracks))
-        for copy in inject_showers(
-            own, library, found.volume, found.response, found.chi2, inject, np.random.default_rng(0)
-        ):
+        for copy in inject_showers(own, library, found, inject, np.random.default_rng(0)):
             emshower.evaluate([copy], [emshower.reconstruct(copy, model)])
 
     return typical(measure, repeats=1)

@@ -103,7 +103,7 @@ def test_injection_into_the_brick_that_calibrated_measures_the_efficiency_of_a_f
 
     def figures(brick):
         rng = np.random.default_rng(0)
-        copies = list(inject_showers(brick, library, found.volume, found.response, found.chi2, settings, rng))
+        copies = list(inject_showers(brick, library, found, settings, rng))
         return emshower.evaluate(copies, [emshower.reconstruct(copy, model) for copy in copies])
 
     measured, true = figures(own), figures(fresh)

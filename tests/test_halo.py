@@ -4,6 +4,8 @@ from physics_helpers import PITCH, SETTINGS, columns, line, noise, stacked
 from simulation_helpers import bundled
 
 from emshower.data.tracks import ELECTRON
+from emshower.physics.background.lookup import phase_density
+from emshower.physics.background.measuring import even_background
 from emshower.physics.showers import halo
 from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.primary import FAR, muon_distances
@@ -17,7 +19,8 @@ def test_pairs_match_a_test_of_every_track_against_every_shower(seed):
     start = np.column_stack([rng.uniform(2000, 6000, (4, 2)), rng.uniform(0, 9 * PITCH, 4), rng.normal(0, 0.1, (4, 2))])
     size, background, gate = rng.uniform(100, 2000, 4), 1e-5, halo.Gate(0.01, 0.0)
     favour = rng.choice(np.uint8([0, 1, 1, 1]), 8000)
-    pairs = halo.pair_up(stack.base_tracks, stack.geometry, halo.Axes(start, size), background, gate, favour)
+    even = even_background(stack.geometry, background / phase_density(stack.geometry, 1))
+    pairs = halo.pair_up(stack.base_tracks, stack.geometry, halo.Axes(start, size), even, gate, favour)
 
     points = columns(stack.base_tracks)[:, None]
     depth = (points[..., 2] - start[:, 2]) / PITCH

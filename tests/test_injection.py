@@ -5,26 +5,33 @@ import json
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from simulation_helpers import PERFECT, brick_of, bundled, reconstruction, volume
+from simulation_helpers import PERFECT, brick_of, bundled, reconstruction
 
 from emshower import config
+from emshower.data.tracks import Brick, Truth
 from emshower.physics.calibration.injection import chance_rate, inject_showers, injection_table, shuffle_films
+from emshower.physics.calibration.survey import survey, tracks_of
 from emshower.physics.evaluation.figures import tally_brick
 from emshower.physics.simulate import part_of
+from emshower.steps import Products
 
 SETTINGS = replace(config.load().inject, showers=40, spacing=3000.0, margin=2000.0)
-VOLUME = volume(side=12_000)
 
 
-def copies_of(brick, settings=SETTINGS, pool=None, where=VOLUME):
-    rng = np.random.default_rng(0)
-    return list(inject_showers(brick, bundled("opera_showers"), where, PERFECT, pool, settings, rng))
+def surveyed(brick):
+    """The brick in its stack's frame, and its survey with a perfect microscope."""
+    stack = Products(config.load(), tracks=brick.tracks)["stack"]
+    own = Brick(tracks_of(stack.base_tracks), Truth(brick.truth.shower[stack.base_tracks.row]))
+    return own, survey(stack, PERFECT, config.load())._replace(response=PERFECT)
+
+
+def copies_of(brick, found, settings=SETTINGS):
+    return list(inject_showers(brick, bundled("opera_showers"), found, settings, np.random.default_rng(0)))
 
 
 def test_copies_hold_the_brick_and_distinct_test_showers():
-    brick, library = brick_of(chi2=True, lost_films=4), bundled("opera_showers")
-    where = VOLUME._replace(film_z=np.where(np.isin(VOLUME.film_z, brick.tracks.z), VOLUME.film_z, np.nan))
-    copies, own = copies_of(brick, pool=np.float32([7, 8]), where=where), len(brick.tracks.x)
+    (brick, found), library = surveyed(brick_of(chi2=True, lost_films=4)), bundled("opera_showers")
+    copies, own = copies_of(brick, found._replace(chi2=np.float32([7, 8]))), len(brick.tracks.x)
     assert [len(copy.truth.origins.x) for copy in copies] == [14, 13, 13]
     energies = {energy for copy in copies for energy in copy.truth.origins.energy}
     assert len(energies) == 40 and energies <= set(library.energy[part_of(library, "test")].tolist())
@@ -35,13 +42,13 @@ def test_copies_hold_the_brick_and_distinct_test_showers():
 
 
 def test_a_small_brick_gets_fewer_showers_rather_than_endless_copies():
-    copies = copies_of(brick_of(), replace(SETTINGS, spacing=50_000.0, max_copies=3))
+    copies = copies_of(*surveyed(brick_of()), replace(SETTINGS, spacing=50_000.0, max_copies=3))
     assert [len(copy.truth.origins.x) for copy in copies] == [1, 1, 1] and copies[0].tracks.chi2 is None
 
 
 def test_the_table_counts_injected_showers_only():
-    brick, tallies, passed = brick_of(), [], []
-    for _, truth, *_ in copies_of(brick):
+    (brick, scan), tallies, passed = surveyed(brick_of()), [], []
+    for _, truth, *_ in copies_of(brick, scan):
         energy, found = truth.origins.energy, truth.shower.copy()
         found[energy[found] < 4] = -1
         found[np.flatnonzero(brick.truth.shower >= 0)] = len(energy)
@@ -55,13 +62,22 @@ def test_the_table_counts_injected_showers_only():
 
 
 def test_shuffling_keeps_each_film_whole_and_dissolves_the_showers():
-    brick = brick_of(showers=1, min_energy=20, fakes=0.5, muons=0)
-    before, after = brick.tracks, shuffle_films(brick, VOLUME, np.random.default_rng(0)).tracks
+    brick, found = surveyed(brick_of(showers=1, min_energy=20, fakes=0.5, muons=0))
+    before, after = brick.tracks, shuffle_films(brick, found, np.random.default_rng(0)).tracks
     assert len(set(zip(before.z, after.z, strict=True))) == 58 and set(after.z) == set(before.z)
     assert (after.z != before.z).mean() > 0.8 and np.array_equal(after.tx, before.tx)
     assert after.x.min() >= 0 and after.x.max() <= 12_000
     peaks = [np.histogram2d(tracks.x, tracks.y, 8)[0].max() for tracks in (before, after)]
     assert peaks[1] < peaks[0] / 2
+
+
+def test_injection_and_shuffling_keep_to_separate_areas():
+    brick, found = surveyed(brick_of(width=50_000, gap=26_000, fakes=5))
+    copies = copies_of(brick, found)
+    shuffled = shuffle_films(brick, found, np.random.default_rng(0))
+    assert all(abs(each.tracks.x - 25_000).min() > 11_500 for each in [*copies, shuffled])
+    starts = np.concatenate([copy.truth.origins.x for copy in copies])
+    assert abs(starts - 25_000).min() > 14_000 and 0.2 < (starts > 25_000).mean() < 0.8
 
 
 def test_no_chance_shower_still_has_an_upper_limit():

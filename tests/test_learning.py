@@ -3,19 +3,18 @@ import itertools
 import numpy as np
 import pytest
 import xgboost
-from physics_helpers import noise, stacked
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import fbeta_score
 
+from emshower.data.conditions import span, unsuited
 from emshower.data.errors import InputError
-from emshower.data.links import Links
+from emshower.data.links import Conditions, Links
 from emshower.data.models import TrackModel
 from emshower.physics.learning.boosting import fit_calibration, fit_forest, fit_linear, thin
 from emshower.physics.learning.field import agree
 from emshower.physics.learning.folds import hold_out
 from emshower.physics.learning.forest import log_odds, logistic
-from emshower.physics.tracking.features import feature_names
-from emshower.physics.tracking.scoring import RECALL_WEIGHT, best_cut, check_suits
+from emshower.physics.tracking.scoring import RECALL_WEIGHT, best_cut
 
 
 def examples(seed, count=3001):
@@ -56,19 +55,25 @@ def test_a_forest_finds_its_features_by_name():
         log_odds(forest, mixed, "dxbay")
 
 
-def test_a_model_is_refused_by_the_name_of_a_feature_that_the_brick_lacks():
-    geometry = stacked(noise(np.random.default_rng(0), 200, 5)).geometry
-    names = feature_names(geometry)
-
-    def check(names):
-        forest = fit_forest(np.zeros((1, len(names))), np.ones(1, bool), None, names, 1, {})
-        check_suits(TrackModel(forest, None, 0.5, geometry.pitch, geometry.density), geometry)
-
-    check(names[::-1])
-    with pytest.raises(InputError, match="curvature"):
-        check([*names[1:], "curvature"])
-    with pytest.raises(InputError, match="chi2 column"):
-        check(["slope", "next_chi2"])
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"density": 25.0, "muons": 0.05, "films": 40, "pitch": 1350.0}, ""),
+        ({"density": 0.1}, ""),
+        ({"has_chi2": False}, "chi2 column"),
+        ({"pitch": 1600.0}, "pitch"),
+        ({"density": 100.0}, "tracks per mm"),
+        ({"muons": 1.0}, "muons"),
+        ({"films": 15}, "15 films"),
+        ({"films": 200}, "200 films"),
+    ],
+)
+def test_a_model_is_refused_only_for_a_brick_far_from_its_training(change, cause):
+    trained = Conditions(1300.0, 57, 10.0, 0.0, True)
+    forest = fit_forest(np.zeros((1, 2)), np.ones(1, bool), None, ["slope", "next_chi2"], 1, {})
+    model = TrackModel(forest, None, 0.5, *span([trained, trained._replace(density=4.0)]))
+    answer = unsuited(model, trained._replace(**change))
+    assert (cause in answer and "retrain" in answer) if cause else not answer
 
 
 def test_one_class_gives_a_confident_constant():
@@ -113,7 +118,7 @@ def test_held_out_bricks_are_not_trained_on():
 def test_a_weak_field_gives_the_exact_marginals_of_a_chain(seed):
     odds, coupling = np.random.default_rng(seed).normal(0, 2, 7).astype(np.float32), 0.4
     index = np.arange(7, dtype=np.int32)
-    links = Links(None, index, np.where(index < 6, index + 1, -1).astype(np.int32), index - 1, None)
+    links = Links(None, index, np.where(index < 6, index + 1, -1).astype(np.int32), index - 1, None, None)
     states = np.array(list(itertools.product((0, 1), repeat=7)))
     weight = np.exp(states @ odds + coupling * (states[:, 1:] == states[:, :-1]).sum(axis=1))
     exact = weight @ states / weight.sum()

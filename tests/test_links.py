@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from physics_helpers import PITCH, SETTINGS, columns, line, muons, noise, stacked
 
 from emshower.data.errors import InputError
+from emshower.physics.background.measuring import even_background
 from emshower.physics.compute.grid import close_pairs
 from emshower.physics.tracking.chains import build_chains, link_up
 from emshower.physics.tracking.features import CROWD_ANGLE, CROWD_RADIUS, track_features
@@ -46,8 +47,10 @@ def test_each_track_gets_its_best_continuation(seed):
     stack = stacked(noise(np.random.default_rng(seed), 2400, 4, side=3000))
     settings = replace(SETTINGS.neighbours, max_gap=1, chance=1.0)
     first = stack.base_tracks.first
-    following, preceding = link_tracks(stack.base_tracks, stack.geometry, settings, 60.0, lone_gaps=True)
-    widest = widest_scatter(stack.geometry, settings, 60.0)
+    following, preceding = link_tracks(
+        stack.base_tracks, stack.geometry, settings, even_background(stack.geometry, 60.0), lone_gaps=True
+    )
+    widest = min(widest_scatter(stack.geometry, settings.chance, 60.0), settings.max_scatter)
     for film in range(3):
         here, there = slice(first[film], first[film + 1]), slice(first[film + 1], first[film + 2])
         offset, kink = differences(columns(stack.base_tracks)[here], columns(stack.base_tracks)[there])
@@ -65,7 +68,9 @@ def test_a_one_sided_link_is_penalised_once_however_many_passes_follow(dearer, k
     offset, beyond = near * LEVER * PITCH, far * LEVER * PITCH * 3**1.5
     rows = [[5000, 5000, 0, 0, 0], *([5000 + offset, 5000, z, 0, 0] for z in (0, PITCH))]
     stack = stacked(np.vstack([rows, [5000 - beyond, 5000, 3 * PITCH, 0, 0], noise(rng, 100, 4)]))
-    following, _ = link_tracks(stack.base_tracks, stack.geometry, SETTINGS.neighbours, 0.1, lone_gaps=True)
+    following, _ = link_tracks(
+        stack.base_tracks, stack.geometry, SETTINGS.neighbours, even_background(stack.geometry, 0.1), lone_gaps=True
+    )
     row = stack.base_tracks.row
     assert row[following[row == 0]] == (2 if kept else 3)
 
@@ -92,7 +97,7 @@ def test_linked_tracks_match_a_walk_along_mutual_links():
     rng = np.random.default_rng(2)
     stack = stacked(np.vstack([muons(rng, 20, range(12), side=3000), noise(rng, 6000, 12, side=3000)]))
     links = find_links(stack, replace(SETTINGS.neighbours, chance=0.5))
-    linked = link_up(links, 50.0)
+    linked = link_up(links)
     for number, head in enumerate(linked.head):
         walk = [head]
         while (after := links.next[walk[-1]]) >= 0 and links.previous[after] == walk[-1]:

@@ -10,6 +10,7 @@ from emshower.data.simulation import TrueFilms
 from emshower.data.tracks import Brick
 from emshower.formats.library import read_library
 from emshower.physics.simulate import draw_films, fill_brick
+from emshower.physics.simulate.coverage import flawed
 from emshower.settings import Settings
 from emshower.settings.detector import Detector
 
@@ -30,7 +31,8 @@ def scenario_bricks(settings: Settings, showers: Library, role: str, name: str) 
     for number in range(scenario.bricks):
         rng = np.random.default_rng([settings.seed, number, *name.encode()])
         films = draw_films(scenario, detector.cell.pitch(), rng)
-        yield films, fill_brick(films, scenario, showers, muons, role, rng)._replace(number=number)
+        brick = fill_brick(films, scenario, showers, muons, role, rng)
+        yield films, flawed(brick, films.z[~films.lost], scenario, rng)._replace(number=number)
 
 
 def simulate(settings: Settings, role: str = "test", name: str = "") -> Iterator[Brick]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from emshower.data.arrays import F32, I32, Mask
+from emshower.data.background import Background, Scan
 from emshower.data.stack import BaseTracks, Geometry
 
 CHAIN = 5  # base tracks
@@ -17,6 +18,7 @@ class Links(NamedTuple):
     next: I32
     previous: I32
     geometry: Geometry
+    background: Background  # in `Chains`, without the muons
 
 
 class LinkedTracks(NamedTuple):
@@ -49,13 +51,24 @@ class Chains(NamedTuple):
     linked: LinkedTracks
     muons: Muons
     efficiency: float  # of scanning; NaN if there are too few stiff tracks to tell
+    scan: Scan
+
+
+class Conditions(NamedTuple):
+    """What a model must have met in training to suit a brick."""
+
+    pitch: float  # um
+    films: int
+    density: float  # tracks per mm^2 per film
+    muons: float  # per mm^2, as seen on one film
+    has_chi2: bool
 
 
 class Features(NamedTuple):
     values: F32  # one row per candidate
     names: list[str]
     row: I32  # each candidate's row in its brick's input order
-    geometry: Geometry
+    conditions: Conditions
 
 
 class Scores(NamedTuple):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emshower.data.arrays import F32, F64
+from emshower.data.links import Conditions
 
 
 class Forest(NamedTuple):
@@ -31,8 +32,8 @@ class TrackModel(NamedTuple):
     forest: Forest
     calibration: Calibration
     cut: float  # on the probability, chosen on validation bricks
-    pitch: float  # of the training bricks, um
-    density: float  # the highest among them, per mm^2 per film
+    least: Conditions  # among the training bricks
+    most: Conditions
 
 
 class Development(NamedTuple):

@@ -28,7 +28,7 @@ class BaseTracks(NamedTuple):
 
 
 class Geometry(NamedTuple):
-    """The scanned volume, as found from the tracks. Lengths are micrometres in the local frame."""
+    """The films, and the box around the tracks. Lengths are micrometres in the local frame."""
 
     origin: F64  # add these x, y and z to reach the input's frame
     film_z: F32  # one per place in the stack; interpolated where the film is lost
@@ -38,7 +38,7 @@ class Geometry(NamedTuple):
     width: float  # tracks lie in 0 <= x <= width, strays aside
     height: float
     acceptance: float  # largest slope, strays aside
-    density: float  # tracks per mm^2 per film, in a typical part of the brick
+    density: float  # tracks per mm^2 per film, in a typical part of what was scanned
     background: float  # the same in its quiet parts, so without the showers
     has_chi2: bool
 

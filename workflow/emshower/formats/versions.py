@@ -33,6 +33,14 @@ def _feature_names(model: dict[str, Any]) -> None:
             forest["names"] = [name.replace(old, new) for name in forest["names"]]
 
 
+def _track_model(model: dict[str, Any]) -> None:
+    """Version 1 recorded neither films nor muons, so such a model is refused for neither."""
+    _feature_names(model)
+    known = {"pitch": model.pop("pitch"), "density": model.pop("density")}
+    known["has_chi2"] = "chi2" in model["forest"]["names"]
+    model["least"], model["most"] = known | {"films": 1, "muons": 0.0}, known | {"films": 2**15, "muons": float("inf")}
+
+
 def _shower_model(model: dict[str, Any]) -> None:
     _feature_names(model)
     # Only the library could give this table, and without it the check of the detector cannot tell.
@@ -60,7 +68,7 @@ def _summary_2(summary: dict[str, Any]) -> None:
 # For each kind, the steps from version 1 to 2, from 2 to 3 and so on. A kind that is not listed is at version 1.
 # None stands for an intermediate that is simply made again.
 MIGRATIONS: dict[str, list[Callable[[Any], None] | None]] = {
-    "track_model": [_feature_names],
+    "track_model": [_track_model],
     "shower_model": [_shower_model],
     "stack": [_base_tracks],
     "summary": [_summary_2],

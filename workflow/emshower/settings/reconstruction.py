@@ -132,8 +132,8 @@ class ShowerSettings(Section):
     "A base track in several halos goes to the likeliest only if that has this share of its probability."
     min_tracks: Count = 8
     "Fewest base tracks of a reported shower."
-    knock_on_tracks: CountOrZero = 0
-    "The same for a shower that starts on a muon. Raise it to leave out knock-on electrons; 1 GeV is about 45."
+    knock_on_tracks: CountOrZero = 15
+    "The same for one that starts on a muon. A knock-on electron too soft to shower leaves fewer; 1 GeV leaves 45."
     containment: Share = 0.9
     "A shower is `contained` if this share of its base tracks is expected inside the scanned volume."
 

@@ -73,6 +73,18 @@ class Scenario(Section):
     "Showers are fired within this share of the stack, from its front."
     fakes: Annotated[NotNegative, PER_MM2] = 0
     "Fake base tracks in each film."
+    uneven_fakes: Annotated[NotNegative, PER_MM2] = 0
+    "Further fakes, which grow from none to this along x, and differ up to threefold between films."
+    fog: Annotated[NotNegative, PER_MM2] = 0
+    "Further fakes in one square spot, at a random place and depth."
+    fog_side: Annotated[Positive, UM] = 1000
+    "The side of that spot."
+    fog_films: Count = 3
+    "The films in a row that have it."
+    gap: Annotated[NotNegative, UM] = 0
+    "A band of this width in x is not scanned, which leaves two separate areas."
+    cone: Share = 1
+    "The share of the width and height that is scanned on the first film; it grows to all on the last."
     muons: Annotated[NotNegative, PER_MM2] = 0
     "Muons."
     muon_showers: bool = True

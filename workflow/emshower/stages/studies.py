@@ -8,6 +8,7 @@ import numpy as np
 
 from emshower.config import checked, merged
 from emshower.data.alignment import unmeasured
+from emshower.data.conditions import unsuited
 from emshower.data.errors import InputError
 from emshower.data.results import Reconstruction
 from emshower.data.tracks import Brick
@@ -18,7 +19,6 @@ from emshower.physics.calibration.survey import Survey, survey, tracks_of
 from emshower.physics.compute.gathering import take_tracks
 from emshower.physics.evaluation.tally import tally_brick
 from emshower.physics.tracking.cores import find_cores
-from emshower.physics.tracking.scoring import check_suits
 from emshower.plots.studies import Clusterings
 from emshower.report.sampling import coordinates
 from emshower.settings.reconstruction import ClusterSettings
@@ -80,9 +80,7 @@ def injection(job: Job) -> None:
     with job.bricks() as bricks:
         for brick, found, rng in _surveyed(job, bricks):
             front = float(np.nanmin(found.volume.film_z))
-            for copy in inject_showers(
-                brick, library, found.volume, found.response, found.chi2, job.settings.inject, rng
-            ):
+            for copy in inject_showers(brick, library, found, job.settings.inject, rng):
                 assert copy.truth is not None
                 tallies.append(tally_brick(copy.truth, _reconstructed(copy, bricks), front=front))
                 note(f"{len(tallies)} copies reconstructed")
@@ -94,7 +92,7 @@ def injection(job: Job) -> None:
 def false_rate(job: Job) -> None:
     with job.bricks() as bricks:
         counts = [
-            len(_reconstructed(shuffle_films(brick, found.volume, rng), bricks).showers.x)
+            len(_reconstructed(shuffle_films(brick, found, rng), bricks).showers.x)
             for brick, found, rng in _surveyed(job, bricks)
             for _ in range(job.settings.inject.shuffles)
         ]
@@ -113,13 +111,11 @@ def _surveyed(job: Job, bricks: Bricks) -> Iterator[tuple[Brick, Survey, np.rand
     for index in range(len(bricks)):
         note(f"brick {index + 1} of {len(bricks)}")
         stack = bricks[index]["aligned"]
-        try:
-            check_suits(bricks.models["track_model"], stack.geometry)
-        except InputError as refusal:
-            refusals.append(refusal)
-            continue
         found = survey(stack, job.settings.detector.response, job.settings)
+        if cause := unsuited(bricks.models["track_model"], found.conditions):
+            refusals.append(cause)
+            continue
         rng = np.random.default_rng([job.settings.seed, index, *job.wildcards["sample"].encode()])
         yield Brick(tracks_of(stack.base_tracks), number=bricks.placement(index).number), found, rng
     if len(refusals) == len(bricks):
-        raise refusals[0]
+        raise InputError(refusals[0])

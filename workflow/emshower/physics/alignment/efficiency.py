@@ -28,5 +28,5 @@ def with_efficiency(stack: Stack, alignment: Alignment, settings: Settings) -> A
         tracks = take_tracks(tracks, np.flatnonzero((tracks.y >= y[spare]) & (tracks.y <= y[-spare])).astype(np.int32))
     tight = replace(settings.neighbours, max_scatter=2 * MAX_SCATTER)
     links = find_links(stack._replace(base_tracks=tracks), tight)
-    efficiency, _ = film_efficiency(links, link_up(links, stack.geometry.background))
+    efficiency, _ = film_efficiency(links, link_up(links))
     return alignment._replace(efficiency=efficiency)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from emshower.data.arrays import F64, I32, I64
+from emshower.data.arrays import F64, I64
 from emshower.data.links import LinkedTracks, Links
-from emshower.data.stack import BaseTracks
+from emshower.physics.background.lookup import SCANNED, coverage_at
 from emshower.physics.compute.kernels import kernel
-from emshower.physics.tracking.pairs import band
+from emshower.physics.tracking.pairs import band, project
 
 SHORTEST = 5  # base tracks in a linked track
 MAX_SCATTER = 0.08  # a softer track may scatter out of the search, which is no hole
@@ -20,21 +20,20 @@ def film_efficiency(links: Links, linked: LinkedTracks) -> tuple[F64, float]:
     reliable = (linked.length >= SHORTEST) & (linked.scatter <= MAX_SCATTER)
     chosen = np.flatnonzero(reliable)[:: linked.length[reliable].sum() // MOST_CROSSINGS + 1]
     isolation = min(ISOLATION, 500 / np.sqrt(links.geometry.density))
-    seen, crossed = _count_crossings(links.tracks, links.next, linked, chosen, isolation)
+    seen, crossed = _count_crossings(links, linked, chosen, isolation)
     crossings = crossed[links.geometry.scanned].sum()
     overall = seen.sum() / crossings if crossings >= 3 * FEWEST_CROSSINGS else np.nan
     return np.where(crossed >= FEWEST_CROSSINGS, seen / np.maximum(crossed, 1), np.nan), float(overall)
 
 
 @kernel
-def _count_crossings(
-    tracks: BaseTracks, following: I32, linked: LinkedTracks, chosen: I64, isolation: float
-) -> tuple[I64, I64]:
-    """Per film, the chosen linked tracks that are seen in it and those that span it.
+def _count_crossings(links: Links, linked: LinkedTracks, chosen: I64, isolation: float) -> tuple[I64, I64]:
+    """Per film, the chosen linked tracks that are seen in it and those that span it where it was scanned.
 
     A track's last link does not count, nor one from a base track with a close neighbour, which may have taken its
     continuation.
     """
+    tracks, following, film_z = links.tracks, links.next, links.geometry.film_z
     seen, crossed = np.zeros(len(tracks.first) - 1, np.int64), np.zeros(len(tracks.first) - 1, np.int64)
     for t in chosen:
         a, film = linked.head[t], 0
@@ -45,9 +44,12 @@ def _count_crossings(
             near = 0
             for j in range(low, high):
                 near += abs(tracks.x[j] - tracks.x[a]) < isolation
-            counts, a = near == 1, following[a]
+            last, a, counts = a, following[a], False
             while tracks.first[film + 1] <= a:
                 film += 1
+                counts = (
+                    near == 1 and coverage_at(links.background, film, *project(tracks, last, film_z[film])) >= SCANNED
+                )
                 crossed[film] += counts
             seen[film] += counts
     return seen, crossed

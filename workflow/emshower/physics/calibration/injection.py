@@ -1,52 +1,57 @@
 """Efficiency and chance showers on an unlabelled brick: add showers that are known, or destroy those there are."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from emshower.data.arrays import F32
+from emshower.data.arrays import F64
 from emshower.data.evaluation import Tally
-from emshower.data.library import Library, Volume
+from emshower.data.library import Library
 from emshower.data.tracks import Brick
+from emshower.physics.background.lookup import cells_of
+from emshower.physics.calibration.siting import scanned, scanned_points, showers_at
+from emshower.physics.calibration.survey import Survey
 from emshower.physics.evaluation.figures import binned_efficiency, efficiency_row, pooled_matches
 from emshower.physics.evaluation.statistics import poisson_interval
-from emshower.physics.simulate import draw_particles, join_tracks, measure, part_of, place_showers
+from emshower.physics.simulate import draw_particles, join_tracks, measure, part_of
 from emshower.physics.simulate.brick import start_films
-from emshower.physics.simulate.placing import wrapped
 from emshower.physics.simulate.scanning import with_chi2
-from emshower.physics.simulate.tables import as_background
-from emshower.settings.detector import Response
+from emshower.physics.simulate.tables import as_background, take_tracks
 from emshower.settings.simulation import InjectSettings
 
 
 def inject_showers(
-    brick: Brick,
-    library: Library,
-    volume: Volume,
-    response: Response,
-    chi2_pool: F32 | None,
-    settings: InjectSettings,
-    rng: np.random.Generator,
+    brick: Brick, library: Library, found: Survey, settings: InjectSettings, rng: np.random.Generator
 ) -> Iterator[Brick]:
     """Copies of an aligned brick, one at a time, each with some test showers of the library after its own tracks.
 
-    Only the injected showers are in the truth. Their chi2 is drawn from `chi2_pool`, that of the brick's true tracks
-    in order of slope; it is None if the brick has no chi2.
+    Only the injected showers are in the truth. They start where the brick was scanned, and are seen as its survey says.
     """
-    area = (volume.x_max - volume.x_min) * (volume.y_max - volume.y_min)
-    per_copy = max(1, int(area / settings.spacing**2))
+    film_z = found.volume.film_z
+    per_copy = max(1, int(1e6 * found.area / settings.spacing**2))
     copies = min(math.ceil(settings.showers / per_copy), settings.max_copies)
     pool = part_of(library, "test")
     pool = pool[np.diff(library.offsets)[pool] >= settings.min_tracks]
     particles = draw_particles(pool, min(settings.showers, copies * per_copy), rng)
-    films = start_films(len(volume.film_z), settings.start_depth)
+    films = start_films(len(film_z), settings.start_depth)
+    points = _clear_of_edges(found, scanned_points(found.background, rng), films, settings.margin)
     for share in np.array_split(particles, copies):
-        placed = place_showers(library, share, volume, rng, margin=settings.margin, start_films=films)
-        tracks, truth = measure(*placed, response, rng)
-        tracks = with_chi2(tracks, chi2_pool, rng)
-        yield Brick(*join_tracks([as_background(brick.tracks), (tracks, truth)]), brick.number)
+        tracks, truth = measure(*showers_at(library, share, points, film_z, films, rng), found.response, rng)
+        tracks, truth = take_tracks(tracks, truth, scanned(found.background, film_z, tracks.x, tracks.y, tracks.z))
+        signal = with_chi2(tracks, found.chi2, rng), truth
+        yield Brick(*join_tracks([as_background(brick.tracks), signal]), brick.number)
+
+
+def _clear_of_edges(found: Survey, points: F64, films: tuple[int, int], margin: float) -> F64:
+    """The points with the most scanned ground around them, out to `margin`, on the films where showers start."""
+    (x, y), room = points.T, np.zeros(len(points))
+    for film, turn, reach in itertools.product(films, 1j ** np.arange(4), (0, margin / 2, margin)):
+        z = np.full(len(x), np.nanmax(found.volume.film_z[: film + 1]))
+        room += scanned(found.background, found.volume.film_z, x + reach * turn.real, y + reach * turn.imag, z)
+    return points[room >= np.quantile(room, 0.99)]
 
 
 def injection_table(tallies: Sequence[Tally], settings: InjectSettings) -> list[dict[str, Any]]:
@@ -63,16 +68,26 @@ def injection_table(tallies: Sequence[Tally], settings: InjectSettings) -> list[
     ]
 
 
-def shuffle_films(brick: Brick, volume: Volume, rng: np.random.Generator) -> Brick:
+def shuffle_films(brick: Brick, found: Survey, rng: np.random.Generator) -> Brick:
     """The brick with its films in random order, so that any shower found in it is there by chance.
 
-    Each film also slides sideways, round the volume's edges: a shower along z would otherwise stay a dense column.
+    Each film's tracks also slide along its scanned cells, taken row by row as one ring: a shower along z would
+    otherwise stay a dense column.
     """
-    tracks, film_z = brick.tracks, volume.film_z[np.isfinite(volume.film_z)]
+    tracks, background, films = brick.tracks, found.background, np.flatnonzero(np.isfinite(found.volume.film_z))
+    film_z, across, along = found.volume.film_z[films], background.x, background.y
     film = np.searchsorted((film_z[1:] + film_z[:-1]) / 2, tracks.z).astype(np.int16)
-    dx, dy = rng.random((2, len(film_z)), np.float32)
-    dx, dy = dx * (volume.x_max - volume.x_min), dy * (volume.y_max - volume.y_min)
-    x, y = wrapped(tracks.x + dx[film], tracks.y + dy[film], volume)
+    x, y, order = tracks.x.copy(), tracks.y.copy(), np.argsort(film, kind="stable")
+    for number, rows in zip(films, np.split(order, np.cumsum(np.bincount(film))), strict=False):
+        ring = np.flatnonzero(background.coverage[number] >= 0.5)
+        place = np.full(background.place.shape, -1)
+        place.flat[ring] = np.arange(len(ring))
+        rows = rows[place[cells_of(along, y[rows]), cells_of(across, x[rows])] >= 0]
+        row, column = cells_of(along, y[rows]), cells_of(across, x[rows])
+        at = place[row, column] + (x[rows] - across.edges[column]) * across.per_step + rng.random() * len(ring)
+        up = (y[rows] - along.edges[row]) * along.per_step + rng.random()
+        row, column = np.unravel_index(ring.take(at.astype(int), mode="wrap"), place.shape)
+        x[rows], y[rows] = across.edges[column] + at % 1 / across.per_step, along.edges[row] + up % 1 / along.per_step
     z = tracks.z + (rng.permutation(film_z) - film_z)[film]
     return Brick(*as_background(tracks._replace(x=x, y=y, z=z)), brick.number)
 

@@ -6,8 +6,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from emshower.data.arrays import F32, Ints, Mask
+from emshower.data.background import Background
+from emshower.data.conditions import conditions
 from emshower.data.library import Volume
-from emshower.data.links import CHAIN, MIDDLE, NEXT, PREVIOUS, Chains, Scores
+from emshower.data.links import CHAIN, MIDDLE, NEXT, PREVIOUS, Chains, Conditions, Scores
 from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import Tracks, coordinates
 from emshower.physics.showers.halo import Gate
@@ -39,6 +41,10 @@ class Survey(NamedTuple):
     showers: int
     has_muons: bool
     quiet: Mask  # per track of the stack: outside every shower
+    odds: F32  # per track: that it belongs to a shower
+    background: Background
+    area: float  # scanned, in mm^2
+    conditions: Conditions
 
 
 def survey(stack: Stack, expected: Response, settings: Settings) -> Survey:
@@ -50,9 +56,21 @@ def survey(stack: Stack, expected: Response, settings: Settings) -> Survey:
     chains = build_chains(find_links(stack, settings.neighbours), settings.chains)
     sure = chains.linked.log_likelihood_ratio[chains.linked.number] >= SURE
     volume = Volume(np.where(geometry.scanned, geometry.film_z, np.nan), 0.0, geometry.width, 0.0, geometry.height)
-    showers, quiet = _outside_showers(stack, chains, sure)
+    showers, quiet, odds = _outside_showers(stack, chains, sure)
     has_muons = chains.muons.number >= MANY_MUONS
-    return Survey(volume, _response(chains, expected), _true_chi2(stack, chains, sure), showers, has_muons, quiet)
+    response, chi2 = _response(chains, expected), _true_chi2(stack, chains, sure)
+    return Survey(
+        volume,
+        response,
+        chi2,
+        showers,
+        has_muons,
+        quiet,
+        odds,
+        chains.links.background,
+        chains.scan.area,
+        conditions(chains),
+    )
 
 
 def tracks_of(base_tracks: BaseTracks, rows: Ints | slice = slice(None)) -> Tracks:
@@ -61,7 +79,7 @@ def tracks_of(base_tracks: BaseTracks, rows: Ints | slice = slice(None)) -> Trac
     return Tracks(x, y, z, tx, ty, base_tracks.chi2[rows] if len(base_tracks.chi2) else None)
 
 
-def _outside_showers(stack: Stack, chains: Chains, sure: Mask) -> tuple[int, Mask]:
+def _outside_showers(stack: Stack, chains: Chains, sure: Mask) -> tuple[int, Mask, F32]:
     stiff = chains.linked.scatter[chains.linked.number] <= SEARCH_SCATTER
     scores = Scores(sure.astype(np.float32), sure & stiff, 0.5)
     seeds = find_seeds(chains, scores, find_cores(chains, scores, SEARCH, 0))[0]
@@ -74,8 +92,9 @@ def _outside_showers(stack: Stack, chains: Chains, sure: Mask) -> tuple[int, Mas
         real = companions >= np.where(unrelated, 2 * LONE_TRACKS, KNOCK_ON_TRACKS)
     axes = with_support(chains, scores, seeds.axes.start[real])
     quiet = np.ones(len(stack.base_tracks.x), bool)
-    quiet[halo_tracks(stack, chains, axes, HALO).track] = False
-    return int((real & apart).sum()), quiet
+    halos = halo_tracks(stack, chains, axes, HALO)
+    quiet[halos.track] = False
+    return int((real & apart).sum()), quiet, halos.total
 
 
 def _response(chains: Chains, expected: Response) -> Response:

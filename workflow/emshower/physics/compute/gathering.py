@@ -31,7 +31,9 @@ def take_links(links: Links, rows: I32) -> Links:
     renumbered[rows] = np.arange(len(rows), dtype=np.int32)
     following, preceding = each(lambda ends: renumbered[gather(ends, rows)], (links.next, links.previous))
     stack_row = gather(links.stack_row, rows) if len(links.stack_row) else rows
-    return Links(take_tracks(links.tracks, rows), stack_row, following, preceding, links.geometry)
+    return links._replace(
+        tracks=take_tracks(links.tracks, rows), stack_row=stack_row, next=following, previous=preceding
+    )
 
 
 @kernel

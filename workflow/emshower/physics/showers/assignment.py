@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from emshower.data.arrays import F32, F64, I32, I64
 from emshower.data.links import NEXT, PREVIOUS, Chains, LinkedTracks, Links
 from emshower.data.stack import Stack
-from emshower.physics.brick.volume import slope_crowding
+from emshower.physics.background.lookup import crowding_of
 from emshower.physics.compute.gathering import take_tracks
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.showers.halo import Axes, Gate, Pairs, axis_of, line_of, locate, relative, visible
-from emshower.physics.showers.seeds import diffuse_background, halo_tracks
+from emshower.physics.showers.seeds import halo_tracks
 from emshower.physics.tracking.chains import chain_up
 from emshower.physics.tracking.features import track_features
 from emshower.physics.tracking.links import link_tracks
@@ -47,7 +47,7 @@ class Halos(NamedTuple):
 
 def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -> Halos:
     """Few tracks are near a shower, so they can be linked far more widely than the whole brick."""
-    geometry = stack.geometry._replace(background=diffuse_background(chains))
+    geometry, background = stack.geometry, chains.links.background
     wide = halo_tracks(stack, chains, axes, Gate(settings.refine.min_odds, settings.refine.reach))
 
     fresh = np.diff(wide.track, prepend=-1) > 0
@@ -55,8 +55,8 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     pairs = Pairs(np.cumsum(fresh, dtype=np.int32) - 1, wide.shower, wide.odds, wide.total[index])
     reach = replace(settings.neighbours, chance=settings.refine.chance)
     near = take_tracks(stack.base_tracks, index)
-    links = Links(near, index, *link_tracks(near, geometry, reach, geometry.background, lone_gaps=True), geometry)
-    local = chain_up(links, chains.muons, chains.efficiency)
+    links = Links(near, index, *link_tracks(near, geometry, reach, background, lone_gaps=True), geometry, background)
+    local = chain_up(links, chains.muons, chains.efficiency, chains.scan)
     own = track_features(local)
 
     values = np.empty((len(fresh), len(NAMES) + len(own.names)), np.float32)
@@ -64,7 +64,7 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     relatives = np.column_stack([head, local.members[:, PREVIOUS], local.members[:, NEXT]])
     spread(_describe_pairs, len(values), links, relatives, axes, pairs, first, own.values, values)
     _pool_along_tracks(local.members, local.linked, pairs, first, values)
-    crowding = slope_crowding(stack.base_tracks, chains.muons.stack_row, links.tracks, geometry)
+    crowding = crowding_of(background, near)
     competing = np.maximum(pairs.total[pairs.track] - pairs.odds, 0)
     prior = np.minimum(np.log(pairs.odds / (crowding[pairs.track] + competing)), SUREST)
     expected = axes.size * visible(axes.start, geometry)

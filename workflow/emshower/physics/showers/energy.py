@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, Floats, Mask
+from emshower.data.arrays import F32, F64, I32, I64, Floats, Mask
+from emshower.data.background import Background
 from emshower.data.links import Chains
 from emshower.data.models import EnergyModel, Profile
-from emshower.data.stack import Geometry
+from emshower.physics.compute.kernels import inline, kernel
 from emshower.physics.showers.halo import TX, TY, X, Y, Z, width
 from emshower.physics.showers.profile import LAST_FILMS, read_energy
 from emshower.physics.tracking.pairs import RESOLUTION
@@ -26,14 +27,43 @@ class Estimate(NamedTuple):
     containment: F64  # the share of its tracks expected inside the volume
 
 
-def _inside(start: F64, depth: F64, geometry: Geometry) -> F64:
-    """The share of a shower's tracks at `depth` (pitches) that lies within the sides; a fit to the library's tails."""
-    scale = 0.085 * geometry.pitch * width(depth)
-    share = np.ones(scale.shape)
-    for position, slope, side in ((X, TX, geometry.width), (Y, TY, geometry.height)):
-        centre = start[:, [position]] + start[:, [slope]] * depth * geometry.pitch
-        share *= sum(np.sign(gap) * -np.expm1(-((np.abs(gap) / scale) ** 0.62)) for gap in (centre, side - centre)) / 2
-    return share
+@inline
+def _beyond(gap: float, scale: float) -> float:
+    """The share of a shower's tracks beyond an edge `gap` from its axis; a fit to the library's tails."""
+    tail = np.exp(-((abs(gap) / scale) ** 0.62)) / 2
+    return tail if gap > 0 else 1 - tail
+
+
+@kernel
+def _inside(start: F64, first: I64, depths: int, background: Background, like: I64, pitch: float) -> F64:
+    """The share of each shower's tracks that lies in the scanned area, in each film from its `first` on.
+
+    A film's area is that of film `like`. It is a sum of quadrants, one for each corner of its outline.
+    """
+    share, x, y = np.zeros((len(start), depths)), background.x.edges, background.y.edges
+    across, along = np.empty(len(x)), np.empty(len(y))
+    for film in range(len(like)):
+        covered, corners = background.coverage[like[film]], []
+        for row in range(len(y)):
+            for column in range(len(x)):
+                step = covered[row, column] - covered[row - 1, column]
+                step -= covered[row, column - 1] - covered[row - 1, column - 1]
+                if step:
+                    corners.append((row, column, step))
+        for shower in np.flatnonzero((first <= film) & (first + depths > film)):
+            depth = film - first[shower] + 0.5
+            scale, across[:], along[:] = 0.085 * pitch * width(depth), -1, -1
+            at_x, at_y = (
+                start[shower, X] + start[shower, TX] * depth * pitch,
+                start[shower, Y] + start[shower, TY] * depth * pitch,
+            )
+            for row, column, step in corners:
+                if across[column] < 0:
+                    across[column] = _beyond(x[column] - at_x, scale)
+                if along[row] < 0:
+                    along[row] = _beyond(y[row] - at_y, scale)
+                share[shower, film - first[shower]] += step * across[column] * along[row]
+    return np.maximum(share, 0)
 
 
 def estimate(chains: Chains, start: F64, track: I32, shower: I32, weight: F32, profile: Profile) -> Estimate:
@@ -42,7 +72,10 @@ def estimate(chains: Chains, start: F64, track: I32, shower: I32, weight: F32, p
     films = len(geometry.film_z)
     first = np.minimum(np.searchsorted(geometry.film_z, start[:, Z]), films - 1)
     film = np.minimum(first[:, None] + np.arange(depths), films)
-    inside = _inside(start, np.arange(depths) + 0.5 + np.zeros((count, 1)), geometry) * (film < films)
+    # A lost film is no leak: it has the outline of the next scanned one.
+    scanned = np.flatnonzero(geometry.scanned)
+    like = scanned[np.minimum(np.searchsorted(scanned, np.arange(films)), len(scanned) - 1)]
+    inside = _inside(np.ascontiguousarray(start), first, depths, chains.links.background, like, geometry.pitch)
     seen = inside * np.append(geometry.scanned, False)[film] * np.nan_to_num(chains.efficiency, nan=profile.efficiency)
     at_film = chains.links.tracks.film()[track]
     cell = shower * depths + np.clip(at_film - first[shower], 0, depths - 1)
@@ -54,7 +87,7 @@ def estimate(chains: Chains, start: F64, track: I32, shower: I32, weight: F32, p
 
     # A shower that is still hard where it leaves has more energy than its tracks so far show.
     scatter = chains.linked.scatter[chains.linked.number[track]] + RESOLUTION
-    last = at_film >= np.flatnonzero(geometry.scanned)[-LAST_FILMS:][0]
+    last = at_film >= scanned[-LAST_FILMS:][0]
     leak, hardness = 1 - reading.containment, mean(scatter < STIFF)
     leaving = (np.log1p(mean(last / scatter)), np.log1p(mean(last / scatter**2) / 30), mean(last))
     own = (np.log(reading.energy), hardness, leak * hardness, *leaving, mean(1 - weight))

@@ -11,7 +11,9 @@ import numpy as np
 from numba.extending import register_jitable
 
 from emshower.data.arrays import F32, F64, I32, U8, Real
+from emshower.data.background import Background
 from emshower.data.stack import BaseTracks, Geometry
+from emshower.physics.background.lookup import cell_of, density_at, phase_density
 from emshower.physics.compute.kernels import INLINED, inline, kernel, spread
 from emshower.physics.tracking.pairs import band
 
@@ -22,6 +24,7 @@ UPSTREAM = 3.0  # pitches before a start in which tracks are still considered
 LEAST_SHARE = 0.03  # a shower with less of a track's odds does not compete for it
 FAVOUR = 100  # how much lower the odds of a candidate may be
 TAIL = 0.01  # odds are summed down to this fraction of those that make a pair
+FOGGED = 5.0  # times the typical background
 X, Y, Z, TX, TY = range(5)  # the columns of an array of starts
 
 
@@ -128,13 +131,16 @@ def locate(track: Line, axis: Line, pitch: float) -> tuple[float, float]:
     return depth / pitch, float(axis_distance2(dx, dy, kx, ky, 1 / (width(depth / pitch) * pitch)))
 
 
-def pair_up(tracks: BaseTracks, geometry: Geometry, axes: Axes, background: float, gate: Gate, favour: U8) -> Pairs:
-    """Every track and shower that pass `gate`, against `background` tracks per um^2 and slope squared.
+def pair_up(
+    tracks: BaseTracks, geometry: Geometry, axes: Axes, background: Background, gate: Gate, favour: U8
+) -> Pairs:
+    """Every track and shower that pass `gate`, against the background at the track's film and place.
 
     In the gate, a track's odds count `favour` times: from 0, which bars it, to FAVOUR.
     """
     total = np.zeros(len(tracks.x), np.float32)
-    arguments = (tracks, geometry, axes._replace(size=axes.size / background), gate, favour, total)
+    typical = phase_density(geometry, background.typical)
+    arguments = (tracks, geometry, background, axes._replace(size=axes.size / typical), gate, favour, total)
     films = itertools.chain(*spread(_scan_films, len(geometry.film_z), *arguments, grain=4))
     track, shower, odds = map(np.concatenate, zip(*films, strict=True))
     return Pairs(track, shower, odds, total)
@@ -142,16 +148,31 @@ def pair_up(tracks: BaseTracks, geometry: Geometry, axes: Axes, background: floa
 
 @kernel
 def _scan_films(
-    start: int, stop: int, tracks: BaseTracks, geometry: Geometry, axes: Axes, gate: Gate, favour: U8, total: F32
+    start: int,
+    stop: int,
+    tracks: BaseTracks,
+    geometry: Geometry,
+    background: Background,
+    axes: Axes,
+    gate: Gate,
+    favour: U8,
+    total: F32,
 ) -> list[tuple[I32, I32, F32]]:
-    return [_scan_film(tracks, geometry, film, axes, gate, favour, total) for film in range(start, stop)]
+    return [_scan_film(tracks, geometry, background, film, axes, gate, favour, total) for film in range(start, stop)]
 
 
 @kernel
 def _scan_film(
-    tracks: BaseTracks, geometry: Geometry, film: int, axes: Axes, gate: Gate, favour: U8, total: F32
+    tracks: BaseTracks,
+    geometry: Geometry,
+    background: Background,
+    film: int,
+    axes: Axes,
+    gate: Gate,
+    favour: U8,
+    total: F32,
 ) -> tuple[I32, I32, F32]:
-    """The sizes of `axes` are in units of the background's density."""
+    """The sizes of `axes` are in units of the typical background, which the odds are against until the last step."""
     first, pitch, count = tracks.first[film], geometry.pitch, 0
     odds = np.empty(tracks.first[film + 1] - first, np.float32)
     found, found_odds = np.empty((len(odds), 2), np.int32), np.empty(len(odds), np.float32)
@@ -161,14 +182,42 @@ def _scan_film(
         if depth < -UPSTREAM:
             continue
         scale, top = width(depth) * pitch, axes.size[shower] * peak(depth, pitch)
-        least = min(gate.odds, top * falloff(gate.inner**2)) if depth > 0 else gate.odds
+        x, y = axis.x + axis.tx * depth * pitch, axis.y + axis.ty * depth * pitch
+        local = background.level[film] * background.place[cell_of(background.y, y), cell_of(background.x, x)]
+        least = gate.odds * local / background.typical
+        least = min(least, top * falloff(gate.inner**2)) if depth > 0 else least
         reach = scale * min((top * EDGE**4 / (TAIL * least)) ** (1 / 7), gate.outer)
-        low, high = band(tracks, film, axis.y + axis.ty * depth * pitch, reach)
+        low, high = band(tracks, film, y, reach)
         _add_odds(tracks, low, high, axis, scale, top, reach, odds, total)
         if count + high - low > len(found):
             found, found_odds = np.concatenate((found, found)), np.concatenate((found_odds, found_odds))
         count = _admit(low, high, shower, odds, np.float32(least), favour, total, found, found_odds, count)
-    return _by_track(found[:count], found_odds, total, first, len(odds))
+    pairs = _by_track(found[:count], found_odds, total, first, len(odds))
+    return _against_local(tracks, background, film, pairs, gate.odds, favour, total)
+
+
+@kernel
+def _against_local(
+    tracks: BaseTracks,
+    background: Background,
+    film: int,
+    pairs: tuple[I32, I32, F32],
+    least: float,
+    favour: U8,
+    total: F32,
+) -> tuple[I32, I32, F32]:
+    """Divide the odds by the background at each track. In fog, a track needs `least` however near the axis it is."""
+    (track, shower, odds), kept, last = pairs, 0, -1
+    for k in range(len(track)):
+        i = track[k]
+        density = density_at(background, film, tracks.x[i], tracks.y[i])
+        scale = np.float32(background.typical / density)
+        if i != last:
+            total[i], last = total[i] * scale, i
+        if density < FOGGED * background.typical or odds[k] * scale * favour[i] >= least:
+            track[kept], shower[kept], odds[kept] = i, shower[k], odds[k] * scale
+            kept += 1
+    return track[:kept], shower[:kept], odds[:kept]
 
 
 @kernel

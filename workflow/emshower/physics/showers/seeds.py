@@ -7,11 +7,11 @@ import numpy as np
 from emshower.data.arrays import F32, F64, I32, Mask
 from emshower.data.links import Chains, Cores, Links, Scores
 from emshower.data.stack import BaseTracks, Stack
-from emshower.physics.brick.volume import phase_density
+from emshower.physics.background.lookup import place_of
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.showers import halo
 from emshower.physics.showers.axes import fit_axes
-from emshower.physics.showers.halo import TX, TY, Axes, Gate, Pairs, Z, axis_of, line_of, locate
+from emshower.physics.showers.halo import TX, TY, Axes, Gate, Pairs, X, Y, Z, axis_of, line_of, locate
 from emshower.physics.showers.primary import FAR, muon_distances
 from emshower.physics.tracking.chains import count_films
 
@@ -64,11 +64,6 @@ class Description(NamedTuple):
     muon_distance: F64  # um; FAR for a group that is too large to be a knock-on
 
 
-def diffuse_background(chains: Chains) -> float:
-    """Tracks per mm^2 per film that are not the muons' own."""
-    return chains.links.geometry.background * max(1 - chains.muons.share, 0.01)
-
-
 def find_seeds(chains: Chains, scores: Scores, cores: Cores) -> tuple[Seeds, I32]:
     """One seed for all the clusters that lie along one line, and each candidate's seed (-1 if not clustered)."""
     links, label = chains.links, cores.label
@@ -83,16 +78,14 @@ def find_seeds(chains: Chains, scores: Scores, cores: Cores) -> tuple[Seeds, I32
 def claims(chains: Chains, axes: Axes) -> Pairs:
     """The candidates that lie in each axis's halo."""
     tracks, geometry = chains.links.tracks, chains.links.geometry
-    background = phase_density(geometry, diffuse_background(chains))
-    return halo.pair_up(tracks, geometry, axes, background, CLAIM, np.ones(len(tracks.x), np.uint8))
+    return halo.pair_up(tracks, geometry, axes, chains.links.background, CLAIM, np.ones(len(tracks.x), np.uint8))
 
 
 def halo_tracks(stack: Stack, chains: Chains, axes: Axes, gate: Gate) -> Pairs:
     """All the brick's tracks that lie in each axis's halo. Candidates get in more easily, and muons not at all."""
     favour = np.ones(len(stack.base_tracks.x), np.uint8)
     favour[chains.links.stack_row], favour[chains.muons.stack_row] = halo.FAVOUR, 0
-    background = phase_density(stack.geometry, diffuse_background(chains))
-    return halo.pair_up(stack.base_tracks, stack.geometry, axes, background, gate, favour)
+    return halo.pair_up(stack.base_tracks, stack.geometry, axes, chains.links.background, gate, favour)
 
 
 def with_support(chains: Chains, scores: Scores, start: F64) -> Axes:
@@ -102,7 +95,7 @@ def with_support(chains: Chains, scores: Scores, start: F64) -> Axes:
     # The classifier did not know that a shower is near, so its probabilities are too low here.
     weight = np.sqrt(scores.probability[pairs.track])
     seen = halo.visible(start, chains.links.geometry) + 0.05
-    unseen = min(UNSEEN[0] + UNSEEN[1] * diffuse_background(chains), UNSEEN[2])
+    unseen = np.minimum(UNSEEN[0] + UNSEEN[1] * place_of(chains.links.background, start[:, X], start[:, Y]), UNSEEN[2])
     for _ in range(3):
         odds = pairs.odds * (size / TYPICAL_SIZE)[pairs.shower]
         share = odds / (np.bincount(pairs.track, odds)[pairs.track] + LEAST_ODDS / 10)

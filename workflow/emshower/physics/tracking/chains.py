@@ -3,9 +3,18 @@
 import numpy as np
 
 from emshower.data.arrays import F32, I32
+from emshower.data.background import Scan
 from emshower.data.links import CHAIN, MIDDLE, Chains, LinkedTracks, Links, Muons
+from emshower.physics.background.lookup import (
+    SCANNED,
+    coverage_at,
+    crowding_at,
+    density_at,
+    phase_density,
+    without_muons,
+)
+from emshower.physics.background.outline import describe_scan
 from emshower.physics.brick.efficiency import film_efficiency
-from emshower.physics.brick.volume import phase_density
 from emshower.physics.compute.gathering import take_links
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.tracking.muons import find_muons
@@ -14,22 +23,25 @@ from emshower.settings.reconstruction import ChainSettings
 
 UNLINKED = 1.0  # the scatter of a link that is not there
 MOST_FILMS = 12  # upstream or downstream of a linked track; more say nothing more
+LEFT_SCAN = 3  # films in a row that were not scanned where a track crosses them; it is not followed beyond
 
 
 def build_chains(links: Links, settings: ChainSettings) -> Chains:
     """Set through-going tracks aside, and drop the base tracks whose links could well be chance."""
-    linked = link_up(links, links.geometry.background)
+    linked = link_up(links)
     muons, aside = find_muons(links, linked, settings)
     # Muons make no chance links, so they are taken out of the background.
-    ratio = linked.log_likelihood_ratio - (linked.length - 1) * np.log(max(1 - muons.share, 0.01))
+    diffuse = without_muons(links.background, muons.share)
+    ratio = linked.log_likelihood_ratio - (linked.length - 1) * np.log(diffuse.typical / links.background.typical)
     good = np.append(((ratio >= settings.min_evidence) & ~aside)[linked.number], False)
     # A base track that is linked to a good track, though not chosen by it, is often the other half of a pair.
     candidate = (good[:-1] | good[links.next] | good[links.previous]) & ~aside[linked.number]
     _, efficiency = film_efficiency(links, linked)
-    return chain_up(take_links(links, np.flatnonzero(candidate).astype(np.int32)), muons, efficiency)
+    links = take_links(links._replace(background=diffuse), np.flatnonzero(candidate).astype(np.int32))
+    return chain_up(links, muons, efficiency, describe_scan(diffuse, links.geometry))
 
 
-def chain_up(links: Links, muons: Muons, efficiency: float) -> Chains:
+def chain_up(links: Links, muons: Muons, efficiency: float, scan: Scan) -> Chains:
     """The chain and the linked track of every base track in `links`."""
     members = np.empty((len(links.stack_row), CHAIN), np.int32)
     members[:, MIDDLE] = np.arange(len(links.stack_row))
@@ -37,14 +49,14 @@ def chain_up(links: Links, muons: Muons, efficiency: float) -> Chains:
     for step in range(MIDDLE):
         members[:, MIDDLE + step + 1] = following[members[:, MIDDLE + step]]
         members[:, MIDDLE - step - 1] = preceding[members[:, MIDDLE - step]]
-    return Chains(links, members, link_up(links, links.geometry.background), muons, efficiency)
+    return Chains(links, members, link_up(links), muons, efficiency, scan)
 
 
-def link_up(links: Links, background: float) -> LinkedTracks:
-    """Join mutual links. Likelihood ratios are against `background` base tracks per mm^2 per film."""
+def link_up(links: Links) -> LinkedTracks:
+    """Join mutual links. Likelihood ratios are against the background at each link's film, place and slope."""
     film = links.tracks.film()
     link_scatter, ratio = np.empty((2, len(film)), np.float32)
-    spread(_weigh_links, len(film), links, film, phase_density(links.geometry, background), link_scatter, ratio)
+    spread(_weigh_links, len(film), links, film, phase_density(links.geometry, 1), link_scatter, ratio)
     number, head, tail, length, mean_scatter, total = _follow(links.next, links.previous, link_scatter, ratio)
     upstream, downstream = np.empty((2, len(head)), np.float32)
     for tips, step, films in ((head, -1, upstream), (tail, 1, downstream)):
@@ -53,16 +65,21 @@ def link_up(links: Links, background: float) -> LinkedTracks:
 
 
 @kernel
-def _weigh_links(start: int, stop: int, links: Links, film: I32, density: float, link_scatter: F32, ratio: F32) -> None:
+def _weigh_links(start: int, stop: int, links: Links, film: I32, unit: float, link_scatter: F32, ratio: F32) -> None:
     """Scatter and log-likelihood ratio of each mutual link, stored at its downstream base track."""
-    tracks, _, following, preceding, geometry = links
-    passed, pitch = np.cumsum(geometry.scanned), geometry.pitch
+    tracks, _, following, preceding, geometry, background = links
     for i in range(start, stop):
         a = preceding[i]
         if a >= 0 and following[a] == i:
-            gap, missed = film[i] - film[a], passed[film[i] - 1] - passed[film[a]]
-            link_scatter[i] = scatter(tracks, a, i, gap, pitch)
-            ratio[i] = log_likelihood_ratio(link_scatter[i], gap, missed, pitch, density)
+            gap, missed, x, y = film[i] - film[a], 0, tracks.x[i], tracks.y[i]
+            for between in range(film[a] + 1, film[i]):
+                missed += coverage_at(background, between, *project(tracks, a, geometry.film_z[between])) >= SCANNED
+            density = max(
+                density_at(background, film[a], tracks.x[a], tracks.y[a]), density_at(background, film[i], x, y)
+            )
+            density *= unit * crowding_at(background, tracks.tx[i], tracks.ty[i])
+            link_scatter[i] = scatter(tracks, a, i, gap, geometry.pitch)
+            ratio[i] = log_likelihood_ratio(link_scatter[i], gap, missed, geometry.pitch, density)
 
 
 @kernel
@@ -88,13 +105,14 @@ def _follow(following: I32, preceding: I32, link_scatter: F32, ratio: F32) -> tu
 
 @kernel
 def count_films(start: int, stop: int, links: Links, film: I32, tips: I32, step: int, result: F32) -> None:
-    """Scanned films that each of `tips` would cross inside the volume, going upstream (`step` -1) or downstream (1)."""
-    tracks, geometry = links.tracks, links.geometry
+    """Films in which each of `tips` could have been seen, going upstream (`step` -1) or downstream (1)."""
+    tracks, geometry, background = links.tracks, links.geometry, links.background
     for t in range(start, stop):
-        count, beyond = 0, film[tips[t]] + step
-        while 0 <= beyond < len(geometry.film_z) and count < MOST_FILMS:
-            x, y = project(tracks, tips[t], geometry.film_z[beyond])
-            if not (0 <= x <= geometry.width and 0 <= y <= geometry.height):
-                break
-            count, beyond = count + geometry.scanned[beyond], beyond + step
+        count, outside, beyond = 0, 0, film[tips[t]] + step
+        while 0 <= beyond < len(geometry.film_z) and count < MOST_FILMS and outside < LEFT_SCAN:
+            if coverage_at(background, beyond, *project(tracks, tips[t], geometry.film_z[beyond])) >= SCANNED:
+                count, outside = count + 1, 0
+            else:
+                outside += geometry.scanned[beyond]
+            beyond += step
         result[t] = count

@@ -3,6 +3,7 @@
 import numpy as np
 
 from emshower.data.arrays import F32, I32, Real, Whole
+from emshower.data.conditions import conditions
 from emshower.data.links import MIDDLE, NEXT, PREVIOUS, Chains, Features, LinkedTracks
 from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.compute.kernels import inline, kernel, spread
@@ -35,7 +36,7 @@ def track_features(chains: Chains) -> Features:
     values, film = np.empty((len(tracks.x), len(names)), np.float32), tracks.film()
     spread(_describe_chains, len(values), tracks, film, chains.members, geometry.pitch, values)
     _describe_tracks(tracks, film, chains.members, chains.linked, values)
-    return Features(values, names, tracks.row, geometry)
+    return Features(values, names, tracks.row, conditions(chains))
 
 
 @inline

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from emshower.data.arrays import F32, I32, U8, U32, Mask, Whole
+from emshower.data.background import Background
 from emshower.data.links import Links
 from emshower.data.stack import BaseTracks, Geometry, Stack
-from emshower.physics.brick.volume import phase_density
+from emshower.physics.background.lookup import density_at, phase_density
+from emshower.physics.background.measuring import measure_background, with_slopes
 from emshower.physics.compute.gathering import take_links
 from emshower.physics.compute.grid import close_pairs
 from emshower.physics.compute.kernels import kernel, spread
@@ -36,26 +38,37 @@ class _Ends(NamedTuple):
 class _Rule(NamedTuple):
     gap: int  # films
     limit: float  # on the scatter
+    chance: float  # on scatter^4 x tracks per mm^2, to which chance links are in proportion
     least: int  # the grade that both ends need
     anchor: int  # the grade that one of them needs where the link skips a scanned film
 
 
+class _Densities(NamedTuple):
+    """The background, and its extremes on each film in tracks per mm^2."""
+
+    background: Background
+    lowest: F32
+    highest: F32
+
+
 def find_links(stack: Stack, settings: NeighbourSettings) -> Links:
-    """Link a whole brick, as widely as its density allows. Tracks without a link are left out."""
+    """Link a whole brick, as widely as the background at each place allows. Tracks without a link are left out."""
     every, geometry = stack.base_tracks, stack.geometry
-    following, preceding = link_tracks(every, geometry, settings, geometry.density, lone_gaps=False)
+    background, quiet = measure_background(stack)
+    following, preceding = link_tracks(every, geometry, settings, background, lone_gaps=False)
+    background = with_slopes(background, stack, quiet, following, preceding)
     rows = np.concatenate(spread(_linked_rows, len(following), following, preceding, grain=2**16))
-    return take_links(Links(every, rows[:0], following, preceding, geometry), rows)
+    return take_links(Links(every, rows[:0], following, preceding, geometry, background), rows)
 
 
-def widest_scatter(geometry: Geometry, settings: NeighbourSettings, density: float) -> float:
-    """The scatter within which a track meets `settings.chance` unrelated tracks on the next film."""
-    volume = settings.chance / (phase_density(geometry, density) * (LEVER * geometry.pitch) ** 2)
-    return min(float((2 * volume / np.pi**2) ** 0.25), settings.max_scatter)
+def widest_scatter(geometry: Geometry, chance: float, density: float) -> float:
+    """The scatter within which a track meets `chance` unrelated tracks on the next film, at `density` per mm^2."""
+    volume = chance / (phase_density(geometry, density) * (LEVER * geometry.pitch) ** 2)
+    return float((2 * volume / np.pi**2) ** 0.25)
 
 
 def link_tracks(
-    tracks: BaseTracks, geometry: Geometry, settings: NeighbourSettings, density: float, *, lone_gaps: bool
+    tracks: BaseTracks, geometry: Geometry, settings: NeighbourSettings, background: Background, *, lone_gaps: bool
 ) -> tuple[I32, I32]:
     """Each track's next and previous: on adjacent films, then across wider and wider gaps between the ends left open.
 
@@ -67,21 +80,28 @@ def link_tracks(
     )
     spread(_clear_ends, count, after, before, grain=2**16)
 
-    def sweep(rule: _Rule) -> None:
-        spread(_sweep, max(films - rule.gap, 0), tracks, geometry, after, before, rule, grain=3)
+    if films == 1:
+        return after.partner, before.partner
+    level, place = background.level, background.place
+    densities = _Densities(background, level * place.min(), level * place.max() + background.fog.max(axis=(1, 2)))
+    at_one = widest_scatter(geometry, settings.chance, 1)
 
-    widest = widest_scatter(geometry, settings, density) if films > 1 else 1.0
+    def sweep(gap: int, limit: float, scale: float, least: int, anchor: int) -> None:
+        rule = _Rule(gap, float(limit), (scale * at_one) ** 4, least, anchor)
+        spread(_sweep, max(films - gap, 0), tracks, geometry, densities, after, before, rule, grain=3)
+
     for gap in range(1, settings.max_gap + 1):
-        sweep(_Rule(gap, widest / gap, OPEN, OPEN if lone_gaps else ANCHORED))  # as many chance pairs at every gap
+        # As many chance pairs at every gap.
+        sweep(gap, settings.max_scatter / gap, 1 / gap, OPEN, OPEN if lone_gaps else ANCHORED)
         if gap < settings.max_gap or not lone_gaps:
             spread(_grade_ends, count, after, before, grain=2**14)
-    if not lone_gaps and films > 1:
+    if not lone_gaps:
         for gap in range(settings.max_gap + 1, STIFF_GAP + 1):
-            sweep(_Rule(gap, min(STIFF_SCATTER, widest / 2), STIFF, STIFF))
+            sweep(gap, min(STIFF_SCATTER, settings.max_scatter / 2), 1 / 2, STIFF, STIFF)
         # Where muons made most of the density, the tracks that they leave can be linked more widely.
-        wider = widest_scatter(geometry, settings, density * max(np.count_nonzero(after.grade) / max(count, 1), 0.01))
-        if wider > WORTH_WIDENING * widest:
-            sweep(_Rule(1, wider, OPEN, OPEN))
+        wider = max(np.count_nonzero(after.grade) / max(count, 1), 0.01) ** -0.25
+        if min(wider, settings.max_scatter * background.typical**0.25 / at_one) > WORTH_WIDENING:
+            sweep(1, settings.max_scatter, wider, OPEN, OPEN)
     return after.partner, before.partner
 
 
@@ -135,17 +155,26 @@ def _at_least(grade: U8, start: int, stop: int, level: int, rows: U32) -> Whole:
 
 @kernel
 def _sweep(
-    start: int, stop: int, tracks: BaseTracks, geometry: Geometry, after: _Ends, before: _Ends, rule: _Rule
+    start: int,
+    stop: int,
+    tracks: BaseTracks,
+    geometry: Geometry,
+    densities: _Densities,
+    after: _Ends,
+    before: _Ends,
+    rule: _Rule,
 ) -> None:
     """Link each film to the one `rule.gap` later."""
-    gap, limit, least, anchor = rule
+    gap, widest, chance, least, anchor = rule
     first, most = tracks.first, 0
     for film in range(len(first) - 1):
         most = max(most, first[film + 1] - first[film])
     tails, heads = np.empty(most + 1, np.uint32), np.empty(most + 1, np.uint32)
-    bend = limit * np.sqrt(gap)
-    reach = bend * LEVER * geometry.pitch * gap
     for film in range(start, stop):
+        limit = min(widest, (chance / max(densities.lowest[film], densities.lowest[film + gap])) ** 0.25)
+        everywhere = np.sqrt(chance / max(densities.highest[film], densities.highest[film + gap])) / limit**2
+        bend = limit * np.sqrt(gap)
+        reach = bend * LEVER * geometry.pitch * gap
         missed = 0
         for between in range(film + 1, film + gap):
             missed += geometry.scanned[between]
@@ -157,7 +186,26 @@ def _sweep(
             few, many, few_ends, many_ends = (down, up, before, after) if turn else (up, down, after, before)
             if len(few):
                 pairs, sums = close_pairs(tracks, few, many, z, reach, bend, geometry.width)
-                _offer(pairs, sums, few_ends, many_ends, limit, gap * gap / MISS ** (missed / 2))
+                films = (film + gap, film) if turn else (film, film + gap)
+                kept = _narrow(tracks, densities.background, films, pairs, sums, everywhere, chance / limit**4)
+                _offer(pairs[:kept], sums[:kept], few_ends, many_ends, limit, gap * gap / MISS ** (missed / 2))
+
+
+@kernel
+def _narrow(
+    tracks: BaseTracks, background: Background, films: tuple[int, int], pairs: U32, sums: F32, safe: float, most: float
+) -> int:
+    """Move the pairs that pass at their own place's density to the front, and count them. Sums under `safe` all do."""
+    kept = 0
+    for k in range(len(sums)):
+        i, j = pairs[k, 0], pairs[k, 1]
+        if sums[k] > safe:
+            first = density_at(background, films[0], tracks.x[i], tracks.y[i])
+            if sums[k] ** 2 * max(first, density_at(background, films[1], tracks.x[j], tracks.y[j])) > most:
+                continue
+        pairs[kept, 0], pairs[kept, 1], sums[kept] = i, j, sums[k]
+        kept += 1
+    return kept
 
 
 @kernel

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from emshower.data.arrays import F32, I32, Mask
+from emshower.data.arrays import F32, I32, I64, Mask
 from emshower.data.links import LinkedTracks, Links, Muons
-from emshower.data.stack import BaseTracks, Geometry
+from emshower.data.stack import BaseTracks
 from emshower.physics.compute.gathering import gather, take_tracks
 from emshower.physics.compute.kernels import kernel
-from emshower.physics.tracking.pairs import norm
+from emshower.physics.tracking.pairs import band, norm, project
 from emshower.settings.reconstruction import ChainSettings
 
 EDGE_FILMS = 3  # a through-going track may be missed in this many films at either end
@@ -15,12 +15,14 @@ FEWEST_TRACKS = 5  # of one that clips a corner
 BEAM_WIDTH = 0.01  # in slope
 BEAM_MUONS, BEAM_SHARE = 30, 0.005  # so many through-going tracks within that width, and this share of all, are a beam
 PIECE = 12  # films; a shorter linked track along the beam may still be given to a shower
+CORE_RADIUS, CORE_ANGLE = 200.0, 0.1  # um and slope; a young shower's stiff tracks lie within these of its electron
+COMPANIONS = 8  # base tracks there in the last FEWEST_TRACKS films: more than one knock-on electron leaves
 OUTLIER = 0.04  # in slope, from a muon's own direction
 
 
 def find_muons(links: Links, linked: LinkedTracks, settings: ChainSettings) -> tuple[Muons, Mask]:
     """The muons, and which linked tracks are muons or may be pieces of them."""
-    through, chord = _through_going(linked, links.geometry, settings), _chords(links.tracks, linked)
+    through, chord = _through_going(links, linked, settings), _chords(links.tracks, linked)
     aside = through | _in_beam(chord, linked, through, settings)
     share = linked.length[aside].sum() / links.geometry.film_tracks.sum()
     rows = _own_tracks(links.tracks, linked.number, chord, through | (aside & (linked.length >= PIECE)))
@@ -29,12 +31,40 @@ def find_muons(links: Links, linked: LinkedTracks, settings: ChainSettings) -> t
     ), aside
 
 
-def _through_going(linked: LinkedTracks, geometry: Geometry, settings: ChainSettings) -> Mask:
-    """Stiff tracks that enter from outside, and either leave again or cross more films than an electron survives."""
+def _through_going(links: Links, linked: LinkedTracks, settings: ChainSettings) -> Mask:
+    """Stiff tracks that enter from outside, and either leave again or cross more films than an electron survives.
+
+    An electron that starts just inside may also stay stiff until it leaves a thin stack or a corner. It differs from
+    a muon that was missed in a film or two by the shower around it.
+    """
     leaves = (linked.films_downstream <= EDGE_FILMS) & (linked.length >= FEWEST_TRACKS)
-    leaves &= len(geometry.film_z) >= settings.muon_films
     enters = (linked.films_upstream <= EDGE_FILMS) & (linked.scatter <= settings.muon_scatter)
-    return enters & (leaves | (linked.length >= settings.muon_films))
+    survives = linked.length >= settings.muon_films
+    through = enters & (leaves | survives)
+    doubtful = np.flatnonzero(through & ~survives & (linked.films_upstream > 0))
+    if len(doubtful):
+        others = (linked.log_likelihood_ratio >= settings.min_evidence) & ~through
+        near = take_tracks(links.tracks, np.flatnonzero(others[linked.number]).astype(np.int32))
+        company = _companions(links, linked.tail[doubtful], near)
+        # Among many muons, chance gives each of them company.
+        usual = np.sort(company)[len(company) // 2] if len(company) >= BEAM_MUONS else 0
+        through[doubtful[company >= COMPANIONS + 3 * usual]] = False
+    return through
+
+
+@kernel
+def _companions(links: Links, tails: I32, others: BaseTracks) -> I64:
+    """How many of `others` run beside each of `tails` in its last films."""
+    tracks, count = links.tracks, np.zeros(len(tails), np.int64)
+    for k, i in enumerate(tails):
+        last = np.searchsorted(tracks.first, i, side="right") - 1
+        for film in range(max(last - FEWEST_TRACKS + 1, 0), last + 1):
+            x, y = project(tracks, i, links.geometry.film_z[film])
+            low, high = band(others, film, y, CORE_RADIUS)
+            for j in range(low, high):
+                if abs(others.x[j] - x) < CORE_RADIUS:
+                    count[k] += norm(others.tx[j] - tracks.tx[i], others.ty[j] - tracks.ty[i]) < CORE_ANGLE
+    return count
 
 
 def _chords(tracks: BaseTracks, linked: LinkedTracks) -> F32:

@@ -5,24 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from emshower.data.arrays import F32, Ints, Mask
+from emshower.data.conditions import span, unsuited
 from emshower.data.errors import InputError
 from emshower.data.links import Chains, Features, Scores
 from emshower.data.models import Forest, TrackModel
-from emshower.data.stack import Geometry
 from emshower.data.tracks import BACKGROUND, Truth
 from emshower.physics.learning.boosting import fit_calibration, fit_forest, thin
 from emshower.physics.learning.field import agree
 from emshower.physics.learning.folds import out_of_fold
 from emshower.physics.learning.forest import calibrated, columns_of, log_odds, logistic
-from emshower.physics.tracking.features import CHI2, feature_names
 from emshower.settings.reconstruction import ModelSettings, ScoreSettings
 
 Examples = Sequence[tuple[Features, Truth]]
-PITCH_TOLERANCE = 0.1
-DENSITY_TOLERANCE = 3.0  # times the densest training brick
-HARMLESS_DENSITY = 1.0  # per mm^2 per film; below it chance links are rare whatever the training saw
 RECALL_WEIGHT = 2.0  # a lost core track costs more than a stray one, which clustering drops anyway
-RETRAIN = "retrain by running without --model, or with --train on bricks like this one"
 
 
 def train_tracks(
@@ -44,9 +39,7 @@ def train_tracks(
         odds = np.concatenate(unseen_odds(train, folds, names, settings, seed))
     calibration = fit_calibration(odds, label)
     cut = best_cut(logistic(calibrated(odds, calibration)), label)
-    volumes = [features.geometry for features, _ in train]
-    pitch, density = np.median([volume.pitch for volume in volumes]), max(volume.density for volume in volumes)
-    return TrackModel(forest, calibration, cut, float(pitch), density)
+    return TrackModel(forest, calibration, cut, *span([features.conditions for features, _ in [*train, *validation]]))
 
 
 def _fit(values: F32, label: Mask, names: list[str], settings: ModelSettings, seed: int) -> Forest:
@@ -81,22 +74,10 @@ def best_cut(probability: F32, label: Mask) -> float:
     return min(float(probability[order[measure.argmax()]]), 0.5)
 
 
-def check_suits(model: TrackModel, geometry: Geometry) -> None:
-    """Refuse a brick too unlike those that the model learnt from."""
-    if not geometry.has_chi2 and set(model.forest.names) & set(CHI2):
-        raise InputError(f"the model needs a chi2 column, which this brick lacks; {RETRAIN}")
-    columns_of(model.forest.names, feature_names(geometry))
-    if geometry.pitch and abs(geometry.pitch / model.pitch - 1) > PITCH_TOLERANCE:
-        raise InputError(f"its pitch is {geometry.pitch:.0f} um, but the model's is {model.pitch:.0f} um; {RETRAIN}")
-    if geometry.density > max(DENSITY_TOLERANCE * model.density, HARMLESS_DENSITY):
-        raise InputError(
-            f"it has {geometry.density:.3g} tracks per mm^2 per film, but the model saw {model.density:.3g}; {RETRAIN}"
-        )
-
-
 def score_tracks(chains: Chains, features: Features, model: TrackModel, settings: ScoreSettings) -> Scores:
     """Each candidate's probability of belonging to a shower, and which are worth clustering."""
-    check_suits(model, features.geometry)
+    if cause := unsuited(model, features.conditions):
+        raise InputError(cause)
     return scores_from(log_odds(model.forest, features.values, features.names), chains, features, model, settings)
 
 

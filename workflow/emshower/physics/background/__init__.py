@@ -1,0 +1,1 @@
+"""The map of the unrelated tracks, which every likelihood ratio divides by."""
