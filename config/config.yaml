@@ -1,6 +1,6 @@
 # The choices and named sets that every run starts from. Any other key may stand here too:
 # README.md in this folder lists them all, with their defaults. Lengths are in micrometres.
-detector: opera
+detector: auto
 
 simulate:
   scenario: demo

@@ -6,6 +6,7 @@ dependencies:
   - h5py=3.16.0
   - msgspec=0.22.0
   - numpy=2.4.6
+  - pyyaml=6.0.3
   - python-xxhash=3.7.0
   - jinja2=3.1.6
   - matplotlib-base=3.11.2

@@ -7,6 +7,7 @@ dependencies:
   - numba=0.68.0
   - msgspec=0.22.0
   - numpy=2.4.6
+  - pyyaml=6.0.3
   - python-xxhash=3.7.0
   - py-xgboost=3.2.0=cpu*
 variables:

@@ -16,7 +16,7 @@ FRAME = brick_frame(60_000)
 
 def described(tmp_path, frame):
     frame.to_parquet(tmp_path / "brick.parquet")
-    return re.sub(" +", " ", describe(tmp_path / "brick.parquet", load()))
+    return re.sub(" +", " ", describe(tmp_path / "brick.parquet", load())[0])
 
 
 def test_clean_brick(tmp_path):
@@ -24,7 +24,7 @@ def test_clean_brick(tmp_path):
     for fact in ("format table (Parquet)", "films 12 with tracks", "pitch 1293 um", "columns x, y, z, tx, ty\n"):
         assert fact in text
     assert float(re.search(r"density (\S+)", text)[1]) == pytest.approx(2, rel=0.03)  # 5000 tracks a film on 50 x 50 mm
-    assert " odd " not in text
+    assert "verdict A stack of 12 films is too short for an energy" in text and "row(s)" not in text
 
 
 def test_oddities_are_listed_and_a_lost_film_keeps_the_pitch(tmp_path):
@@ -34,12 +34,12 @@ def test_oddities_are_listed_and_a_lost_film_keeps_the_pitch(tmp_path):
     )
     for fact in (
         "pitch 1293",
-        "film(s) 4,",
-        "Film(s) 8 hold",
+        "no tracks on film 3,",
+        "far fewer tracks on film 7 ",
         "7 row(s) repeat",
-        "1 row(s) lie over",
-        "1 row(s) lie far",
-        "chi2 is 0",
+        "1 stray row(s) lie over",
+        "1 stray row(s) lie far",
+        "chi2 is the same in every row",
     ):
         assert fact in text
 

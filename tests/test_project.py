@@ -22,8 +22,9 @@ LAYERS = [
     ("data", "sources", "__version__"),
     ("settings", "cache"),
     ("physics", "geant4", "formats", "plots", "config"),
-    ("steps", "scenarios", "estimators", "calorimeter"),
-    ("model",),
+    ("scenarios", "estimators", "calorimeter"),
+    ("steps",),
+    ("model", "training"),
     ("api", "plan", "report"),
     ("stages", "cli"),
 ]

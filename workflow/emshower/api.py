@@ -5,12 +5,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from emshower import config as configuration
-from emshower import scenarios
+from emshower import scenarios, training
 from emshower.config import Changes
 from emshower.data.errors import InputError
+from emshower.data.models import Trained
 from emshower.data.results import Reconstruction
-from emshower.data.tracks import Brick, Origins, Tracks, Truth
+from emshower.data.tracks import Brick, Origins, Tracks
 from emshower.formats.tracks import read_sample, sample_from
 from emshower.model import RECORDED, Model, refuse_contradictions
 from emshower.model import load_model as load_model
@@ -80,7 +83,7 @@ def train(bricks: Iterable[Source], validation: Iterable[Source] = (), config: C
     Model
     """
     settings = configuration.load(config)
-    return _train(_bricks(bricks, settings), _bricks(validation, settings), settings)
+    return _model([training.trained(_bricks(bricks, settings), _bricks(validation, settings), settings)], settings)
 
 
 def calibrate(brick: Source, config: Changes | None = None) -> Model:
@@ -88,7 +91,8 @@ def calibrate(brick: Source, config: Changes | None = None) -> Model:
 
     Parameters
     ----------
-    brick : Brick, or what `load_tracks` reads
+    brick : Brick, or what `load_tracks` reads, or several of these
+        A brick that differs from those before it gets a model of its own.
     config : mapping, optional
         Config keys, such as ``{"detector": "snd"}``. The model keeps them.
 
@@ -97,9 +101,8 @@ def calibrate(brick: Source, config: Changes | None = None) -> Model:
     Model
     """
     settings = configuration.load(config)
-    own = Products(settings, tracks=_one(brick, settings), library=scenarios.shower_library(settings.detector))
-    bricks, validation = own["examples"]
-    return _train(bricks, validation, settings)
+    bricks = (Products(settings, brick=each) for each in _bricks(brick, settings))
+    return _model(training.further_models(bricks, []), settings)
 
 
 def reconstruct(
@@ -120,14 +123,16 @@ def reconstruct(
     -------
     Reconstruction
         `score` (probability) and `shower` (a row of `showers`, or -1) for each base track, in the brick's order;
-        and `showers`, with start points in micrometres, slopes, and energies in GeV.
+        `showers`, with start points in micrometres, slopes, and energies in GeV; and the brick's `verdict`, which
+        says why if they are NaN.
     """
     settings = model.config
     if config:
         settings = configuration.load(config, recorded=configuration.excerpt(settings, [*RECORDED, "limits"]))
         refuse_contradictions(model.config, settings, "the model")
-    known = {"track_model": model.tracks, "shower_model": model.showers, "origins": origins}
-    return Products(settings, tracks=_one(brick, settings), **known)["result"]
+    products = Products(settings, brick=_one(brick, settings), origins=origins)
+    training.use_model(products, [Trained(model.tracks, model.showers), *model.more])
+    return products["result"]
 
 
 def evaluate(
@@ -149,7 +154,9 @@ def evaluate(
         The figures of merit of docs/simulation.md, with their standard errors. Lengths are in micrometres.
     """
     labelled = _bricks(bricks, configuration.load(config))
-    return figures([tally_brick(_truth(brick), result) for brick, result in zip(labelled, results, strict=True)])
+    return figures(
+        [tally_brick(training.truth_of(brick), result) for brick, result in zip(labelled, results, strict=True)]
+    )
 
 
 def shower_table(result: Reconstruction) -> "pandas.DataFrame":
@@ -171,26 +178,15 @@ def _bricks(sources: Any, settings: Settings) -> list[Brick]:
     return [brick for source in sources for brick in _bricks(source, settings)]
 
 
-def _one(source: Source, settings: Settings) -> Tracks:
+def _one(source: Source, settings: Settings) -> Brick:
     bricks = _bricks(source, settings)
     if len(bricks) != 1:
         raise InputError(f"the input holds {len(bricks)} bricks; take them from load_tracks, and pass one at a time")
-    return bricks[0].tracks
+    return bricks[0]
 
 
-def _truth(brick: Brick) -> Truth:
-    if brick.truth is None:
-        raise InputError("a brick has no truth; give it a `shower` column, or use calibrate for unlabelled bricks")
-    return brick.truth
-
-
-def _train(bricks: list[Brick], validation: list[Brick], settings: Settings) -> Model:
-    if not bricks:
-        raise InputError("there are no bricks to train on; give at least one")
-    learn, check = (
-        [Products(settings, tracks=b.tracks, truth=_truth(b)) for b in part] for part in (bricks, validation)
-    )
-    training = Products(settings, train=learn, validation=check, library=scenarios.shower_library(settings.detector))
-    for brick in (*learn, *check):
-        brick["track_model"] = training["track_model"]
-    return Model(training["track_model"], training["shower_model"], settings)
+def _model(models: list[Trained], settings: Settings) -> Model:
+    if not models:
+        raise InputError("there are no bricks to learn from; give at least one")
+    detector = configuration.detector_called(models[0].showers.assumed.detector, settings)
+    return Model(*models[0], replace(settings, detector=detector), tuple(models[1:]))

@@ -24,6 +24,7 @@ Changes = Mapping[str, Any]  # config keys, dotted or nested
 # A wheel carries the checkout's Snakefile, config/, workflow/, envs/, profiles/ and resources/ under bundle/.
 ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 RESOURCES = ROOT / "resources"
+AUTO = "auto"  # the name of the detector while it is still to be chosen
 _USERS_NAMES = ("scan", "comparisons", "skip")  # users choose the keys in these, so a dot is part of the name
 
 
@@ -38,7 +39,10 @@ def load(
     named = [
         preset(str(layer.pop("detector")), start) for layer in given if isinstance(layer.get("detector"), str | Path)
     ]
-    config = merged(named[0], given[0], recorded or {}, *named[1:][-1:], *given[1:])
+    changes = merged(recorded or {}, *named[1:][-1:], *given[1:])
+    config = merged(preset("opera"), *named[:1], given[0], changes)
+    if "detector" not in merged(*named[:1], given[0], changes):
+        config = merged(config, {"detector.name": AUTO})
     config["simulate"] = _scenario(config, place)
     # The second conversion gives defaults their declared types too; 300 and 300.0 would compile a kernel twice.
     settings = msgspec.convert(msgspec.to_builtins(checked(config, Settings, place)), Settings)
@@ -68,8 +72,24 @@ def library_path(detector: Detector, key: str = "library") -> Path:
     return path
 
 
+def detectors(settings: Settings) -> dict[str, Detector]:
+    """The detector that was named, or else the presets to choose from."""
+    if settings.detector.name != AUTO:
+        return {settings.detector.name: settings.detector}
+    return {name: load({"detector": name}).detector for name in presets()}
+
+
+def detector_called(name: str, settings: Settings) -> Detector:
+    """The run's own detector, or the preset that a model chose."""
+    return (
+        load({"detector": name}).detector if name != settings.detector.name and name in presets() else settings.detector
+    )
+
+
 def preset(name: str, start: Path = Path()) -> Changes:
     """The partial config of a bundled detector, or of the user's YAML file."""
+    if name == AUTO:
+        return {}
     if name in presets():
         return _bundled(f"detectors/{name}.yaml")
     if not (start / name).is_file():

@@ -1,17 +1,19 @@
 """A trained model with the settings that it belongs to, and its folder."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from emshower import config, steps
 from emshower.config import Changes
 from emshower.data.errors import InputError
-from emshower.data.models import ShowerModel, TrackModel
+from emshower.data.models import ShowerModel, TrackModel, Trained
 from emshower.formats import store
 from emshower.settings import Settings
 
 FILES = {"track_model": "tracks.h5", "shower_model": "showers.h5"}
+MORE = "more.h5"  # beside those, where a run calibrated itself
 RECORDED = tuple(section for section in steps.sections("train_showers") if section != "limits")
 # Under other values of these sections the features would mean something else than the model has learnt.
 FIXED = ("detector", "neighbours", "chains", "model", "refine")
@@ -28,11 +30,14 @@ class Model:
         The classifier of base tracks, and the models that turn its cores into measured showers.
     config : Settings
         The settings that it was trained with.
+    more : tuple of Trained
+        Further pairs of such models, for bricks that the first does not suit.
     """
 
     tracks: TrackModel
     showers: ShowerModel
     config: Settings
+    more: tuple[Trained, ...] = ()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the folder that `load_model` and `emshower run --model` take."""
@@ -41,6 +46,7 @@ class Model:
         store.save(tracks, "track_model", self.tracks, provenance)
         partner = {tracks.name: store.recorded_checksum(tracks)}
         store.save(showers, "shower_model", self.showers, provenance._replace(inputs=partner))
+        store.save(Path(folder) / MORE, "more_models", self.more, provenance)
 
 
 def load_model(folder: str | os.PathLike[str]) -> Model:
@@ -53,9 +59,12 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
     """
     settings = config.load(recorded=recorded_settings(Path(folder)))
     tracks, showers = (Path(folder) / name for name in FILES.values())
-    return Model(
-        store.load(tracks, "track_model", TrackModel), store.load(showers, "shower_model", ShowerModel), settings
-    )
+    first = store.load(tracks, "track_model", TrackModel), store.load(showers, "shower_model", ShowerModel)
+    return Model(*first, settings, tuple(read_more(Path(folder).glob(MORE))))
+
+
+def read_more(paths: Iterable[Path]) -> list[Trained]:
+    return [model for path in paths for model in store.load(path, "more_models", list[Trained])]
 
 
 def recorded_settings(folder: Path) -> Changes:

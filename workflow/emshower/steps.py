@@ -6,19 +6,25 @@ name. Each imports its physics itself, so that a job loads, and is rerun for, on
 
 import functools
 import inspect
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
+from emshower import config
 from emshower.data.alignment import Alignment
+from emshower.data.checks import agreement
+from emshower.data.errors import InputError
 from emshower.data.library import Library
 from emshower.data.links import Chains, Cores, Features, Links, Scores
-from emshower.data.models import ShowerModel, TrackModel
+from emshower.data.models import Assumption, ShowerModel, TrackModel
 from emshower.data.results import Reconstruction
 from emshower.data.stack import Stack
-from emshower.data.tracks import BACKGROUND, Brick, Origins, Tracks
+from emshower.data.tracks import BACKGROUND, Brick, Origins, mirrored
 from emshower.settings import Settings
+from emshower.settings.detector import Detector
 
 
 class Step(NamedTuple):
@@ -58,11 +64,13 @@ class Products(dict[str, Any]):
         return self[product]
 
 
-@step(makes="stack", reads=["limits", "films"])
-def ingest(settings: Settings, tracks: Tracks) -> Stack:
+@step(makes="stack", reads=["input", "limits", "films"])
+def ingest(settings: Settings, brick: Brick) -> Stack:
     from emshower.physics.brick.films import stack_films
 
-    return stack_films(tracks, settings.films, settings.limits)
+    beam = -1 if settings.input.beam == "-z" else 1
+    stack = stack_films(mirrored(brick.tracks, beam), settings.films, settings.limits)
+    return stack._replace(beam=beam, detector=brick.detector)
 
 
 @step(makes="alignment", reads=["align"])
@@ -80,13 +88,6 @@ def correct(settings: Settings, stack: Stack, alignment: Alignment) -> Stack:
     return aligned(stack, alignment)
 
 
-@step(makes="examples", reads=["neighbours", "chains", "calibrate", "detector", "seed"])
-def calibrate(settings: Settings, aligned: Stack, library: Library) -> tuple[list[Brick], list[Brick]]:
-    from emshower.physics.calibration.embedding import calibration_bricks
-
-    return calibration_bricks(aligned, library, settings.detector.response, settings)
-
-
 @step(makes="links", reads=["neighbours"])
 def neighbours(settings: Settings, aligned: Stack) -> Links:
     from emshower.physics.tracking.links import find_links
@@ -96,9 +97,16 @@ def neighbours(settings: Settings, aligned: Stack) -> Links:
 
 @step(makes="chains", reads=["chains"])
 def chains(settings: Settings, links: Links) -> Chains:
+    from emshower.physics.brick.direction import BACKWARDS, backwards_significance
     from emshower.physics.tracking.chains import build_chains
 
-    return build_chains(links, settings.chains)
+    found = build_chains(links, settings.chains)
+    if (significance := backwards_significance(found)) > BACKWARDS:
+        raise InputError(
+            f"it is the wrong way round, as its showers narrow along the beam (by {significance:.0f} standard "
+            "deviations); set input.beam=-z if the beam runs towards lower z, or input.beam=+z if towards higher"
+        )
+    return found
 
 
 @step(makes="features")
@@ -106,6 +114,49 @@ def features(settings: Settings, chains: Chains) -> Features:
     from emshower.physics.tracking.features import track_features
 
     return track_features(chains)
+
+
+@step(makes="problems", reads=["films"])
+def check(settings: Settings, stack: Stack, alignment: Alignment, chains: Chains) -> list[str]:
+    from emshower.physics.brick.verdict import problems_of
+
+    return problems_of(stack, alignment, chains, settings.films.z_scatter)
+
+
+@step(makes="assumed", reads=["detector"], learns_from=["stack", "chains"])
+def identify(settings: Settings, train: list[Products]) -> Assumption:
+    """From the brick with most candidates. Where `train` has true energies, the model learns its scale from them."""
+    from emshower.physics.calibration.detector import choose_detector
+    from emshower.scenarios import shower_library
+
+    brick, choices = max(train, key=lambda brick: len(brick["chains"].links.next)), config.detectors(settings)
+    pitches = {name: detector.cell.pitch() for name, detector in choices.items()}
+    name, scale = choose_detector(brick["stack"], brick["chains"], pitches, lambda name: shower_library(choices[name]))
+    origins = (brick["truth"].origins for brick in train if brick.get("truth"))
+    learnt = any(own is not None and np.isfinite(own.energy).any() for own in origins)
+    ratio = (scale.ratio if agreement(scale) == "contradicts" else 1.0) if learnt else math.nan
+    return Assumption(name, pitches[name], len(choices) > 1, ratio)
+
+
+@step(makes="detector", reads=["detector"])
+def look_up(settings: Settings, assumed: Assumption) -> Detector:
+    return config.detector_called(assumed.detector, settings)
+
+
+@step(makes="library")
+def open_library(settings: Settings, detector: Detector) -> Library:
+    from emshower.scenarios import shower_library
+
+    return shower_library(detector)
+
+
+@step(makes="examples", reads=["neighbours", "chains", "calibrate", "seed"])
+def calibrate(
+    settings: Settings, aligned: Stack, detector: Detector, library: Library
+) -> tuple[list[Brick], list[Brick]]:
+    from emshower.physics.calibration.embedding import calibration_bricks
+
+    return calibration_bricks(aligned, library, detector.response, settings)
 
 
 @step(makes="track_model", reads=["model", "seed"], learns_from=["chains", "features", "truth"])
@@ -135,11 +186,16 @@ def cluster(settings: Settings, chains: Chains, scores: Scores) -> Cores:
 
 @step(
     makes="shower_model",
-    reads=["neighbours", "model", "score", "cluster", "refine", "showers", "detector", "seed"],
+    reads=["neighbours", "model", "score", "cluster", "refine", "showers", "seed"],
     learns_from=["aligned", "chains", "features", "scores", "cores", "truth"],
 )
 def train_showers(
-    settings: Settings, train: list[Products], validation: list[Products], track_model: TrackModel, library: Library
+    settings: Settings,
+    train: list[Products],
+    validation: list[Products],
+    track_model: TrackModel,
+    library: Library,
+    assumed: Assumption,
 ) -> ShowerModel:
     """The classifier is too sure of the bricks that it learnt from, so those are scored anew, as if unseen."""
     from emshower.physics.learning.folds import track_folds
@@ -155,11 +211,11 @@ def train_showers(
             settings, **{name: brick[name] for name in ("aligned", "chains", "truth")}, scores=scores
         )
     clustered = "aligned", "chains", "scores", "cores", "truth"
-    return train_showers(_take(train, *clustered), _take(validation, *clustered), library, settings)
+    return train_showers(_take(train, *clustered), _take(validation, *clustered), library, assumed, settings)
 
 
-@step(makes="result", reads=["neighbours", "score", "refine", "showers"])
-def showers(
+@step(makes="found", reads=["neighbours", "score", "refine", "showers"])
+def refine(
     settings: Settings,
     aligned: Stack,
     chains: Chains,
@@ -169,8 +225,40 @@ def showers(
     origins: Origins | None,
 ) -> Reconstruction:
     from emshower.physics.showers.finding import find_showers
+    from emshower.physics.showers.origins import check_origins
 
+    if origins is not None:
+        check_origins(origins := mirrored(origins, aligned.beam), aligned.geometry)
     return find_showers(aligned, chains, scores, cores, shower_model, settings, origins)
+
+
+@step(makes="result", reads=["showers"])
+def showers(
+    settings: Settings,
+    aligned: Stack,
+    alignment: Alignment,
+    chains: Chains,
+    shower_model: ShowerModel,
+    problems: list[str],
+    found: Reconstruction,
+) -> Reconstruction:
+    """Withhold the energies that cannot be trusted, add the verdict, and go back to the input's frame."""
+    from emshower.physics.brick.verdict import FILMS_FOR_AN_ENERGY, verdict
+    from emshower.physics.calibration.detector import detector_problem
+    from emshower.physics.showers.depth_scale import depth_scale
+
+    scale, showers = depth_scale(aligned, chains, found, shower_model.profile.development), found.showers
+    problem, withheld = detector_problem(
+        aligned, scale, shower_model.assumed, config.presets(), settings.showers.check_detector
+    )
+    if withheld or len(aligned.geometry.film_z) < FILMS_FOR_AN_ENERGY:
+        showers = showers._replace(energy=showers.energy * np.nan, energy_error=showers.energy * np.nan)
+    problems = [*problems, *filter(None, [problem])]
+    if barren := np.count_nonzero(showers.tracks == 0):
+        problems.append(
+            f"No track follows {barren} of the {len(showers.x)} given origins; check their frame and units."
+        )
+    return found._replace(showers=mirrored(showers, aligned.beam), verdict=verdict(problems, alignment))
 
 
 MAKERS = {step.makes: name for name, step in STEPS.items()}
@@ -199,4 +287,4 @@ def upstream(name: str) -> tuple[str, ...]:
 
 def sections(name: str) -> tuple[str, ...]:
     """Every config section that a step's product depends on, from the reading of the tracks on."""
-    return tuple(dict.fromkeys(["input", *(section for each in upstream(name) for section in STEPS[each].reads)]))
+    return tuple(dict.fromkeys(section for each in upstream(name) for section in STEPS[each].reads))

@@ -13,7 +13,7 @@ from emshower.plan import folder
 from emshower.plan.jobs import Jobs, code, declared, fingerprint, stamps
 from emshower.plan.run import Plan
 from emshower.sources import PACKAGE
-from emshower.steps import sections
+from emshower.steps import STEPS, sections
 
 
 @contextlib.contextmanager
@@ -43,6 +43,7 @@ FOLDER = FOLDER.relative_to(Path.cwd()) if FOLDER.is_relative_to(Path.cwd()) els
 OUT = f"{FOLDER}/".removeprefix("./")
 DRIVER = f"<out>.emshower/driver-{fingerprint(OUT and str(Path.cwd() / OUT))}"
 MODEL_IN_PLACE = PLAN.pretrained == (FOLDER / "model").resolve()
+STEP_OF = {"validation_showers": "showers", "recalibrate": "showers"}  # other rules are named after their step
 JOBS = Jobs(PLAN, local_cores)
 job, request, submission, threads_for = JOBS.job, JOBS.request, JOBS.submission, JOBS.threads
 
@@ -78,7 +79,7 @@ def shared(rule, name, samples=None):
     def find(wildcards):
         chosen = samples(wildcards) if callable(samples) else [wildcards.get("sample")] if samples is None else samples
         group = PLAN.group_of(wildcards.sample) if "sample" in wildcards.keys() else wildcards.get("group")
-        output, step = getattr(getattr(rules, rule).output, name), rule.removeprefix("validation_")
+        output, step = getattr(getattr(rules, rule).output, name), STEP_OF.get(rule, rule)
         owners = ((sample, PLAN.owner(wildcards.get("variant", ""), step, sample)) for sample in chosen)
         return [expand(output, variant=owner, sample=[sample], group=[group])[0] for sample, owner in owners]
 

@@ -25,7 +25,13 @@ def sample_results(sample, exports=PLAN.given.export, studies=PLAN.studies):
 
 
 def model_files(group):
-    return expand([*rules.train_tracks.output, *rules.train_showers.output], variant="", group=group)
+    more = group in PLAN.calibrated_on or (PLAN.pretrained and (not MODEL_IN_PLACE or (HERE / "model" / MORE).exists()))
+    outputs = [*rules.train_tracks.output, *rules.train_showers.output, *(rules.collect_models.output if more else [])]
+    return expand(outputs, variant="", group=group)
+
+
+def all_models():
+    return [path for group in PLAN.groups for path in model_files(group)]
 
 
 def run_results(studies=None, figures=PLAN.given.report.figures):
@@ -42,7 +48,7 @@ def targets():
     with one_line_errors():
         PLAN.check()
     each_sample = (path for sample in PLAN.samples for path in sample_results(sample))
-    return [*each_sample, *model_files(PLAN.groups), *run_results(), DRIVER]
+    return [*each_sample, *all_models(), *run_results(), DRIVER]
 
 
 def with_sources(paths, sources):
@@ -65,7 +71,7 @@ def planned():
     for sample in PLAN.samples:
         found |= with_sources(sample_results(sample), JOBS.sources(sample))
     for group in [] if MODEL_IN_PLACE else PLAN.groups:
-        found |= with_sources(model_files(group), JOBS.model_sources(group))
+        found |= with_sources(model_files(group), JOBS.folder_sources(group))
     return found
 
 
@@ -100,7 +106,7 @@ def sum_up():
     summary, refusals = Path(rules.summary.output.json), []
     if summary.exists() and summary.stat().st_mtime > BEGUN:
         results = {name for name, sources in folder.ledger(HERE).items() if sources and (HERE / name).exists()}
-        in_use = planned().keys() | with_sources(model_files(PLAN.groups), [])
+        in_use = planned().keys() | with_sources(all_models(), [])
         old = {name for name in results - in_use if (HERE / name).stat().st_mtime < BEGUN}
         folder.set_aside(
             HERE, {name for name in old if not name.startswith("library/") and HERE / name not in given_model()}

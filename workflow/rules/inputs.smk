@@ -1,7 +1,7 @@
 # The inputs and parameters that depend on the sample or the config, in the order of the rules.
 
 from emshower import config as configuration
-from emshower.config import RESOURCES
+from emshower.config import AUTO, RESOURCES
 
 
 def existing(*arguments):
@@ -22,6 +22,11 @@ def shower_library(wildcards):
     """The detector's library in the native format."""
     (source,) = library_source()
     return source if source.suffix == ".h5" else rules.convert_library.output.library
+
+
+def named_library(wildcards):
+    """Where no detector is named, the job takes the bundled library of the preset that it chooses."""
+    return [] if PLAN.settings().detector.name == AUTO else shower_library(wildcards)
 
 
 def own_library(wildcards):
@@ -67,7 +72,18 @@ def calibration_sample(wildcards):
 
 
 def given_model(wildcards=None):
-    return [PLAN.pretrained / name for name in FILES.values()] if PLAN.pretrained else []
+    return (
+        [*(PLAN.pretrained / name for name in FILES.values()), *PLAN.pretrained.glob(MORE)] if PLAN.pretrained else []
+    )
+
+
+def more_models(wildcards):
+    """A sample's further models: those of the given model, or its own where the run calibrates itself."""
+    if PLAN.pretrained:
+        absent = MODEL_IN_PLACE and not (PLAN.pretrained / MORE).exists()
+        return [] if absent else expand(rules.collect_models.output.more, group="")
+    own = wildcards.sample in PLAN.bricks and PLAN.group_of(wildcards.sample) in PLAN.calibrated_on
+    return shared("recalibrate", "more")(wildcards) if own else []
 
 
 def origins_table(wildcards):

@@ -1,6 +1,6 @@
 # The two models: trained on labelled or self-calibration bricks, or taken from an earlier run.
 
-from emshower.model import FILES
+from emshower.model import FILES, MORE
 
 
 rule calibrate:
@@ -8,10 +8,12 @@ rule calibrate:
     input:
         stack=shared("ingest", "stack", calibration_sample),
         alignment=shared("align", "alignment", calibration_sample),
-        library=shower_library,
+        chains=shared("chains", "chains", calibration_sample),
+        library=named_library,
     output:
         train="<out>{variant}calibration/{group}train.h5",
         validation="<out>{variant}calibration/{group}validation.h5",
+        assumed="<out>{variant}calibration/{group}detector.h5",
     log:
         "<out>{variant}logs/{group}calibrate.log",
     benchmark:
@@ -23,12 +25,12 @@ rule calibrate:
         **request(mem_mb=2000, mem_per_mb=2, minutes=15, minutes_per_gb=5),
     params:
         stage=stage,
-        code=code("model", "calibrate"),
+        code=code("model", "calibrate", "identify", "open_library"),
         job=job(*sections("calibrate"), stamps=stamps_of(own_library)),
     shell:
         "{params.stage} model calibrate --in stack {input.stack:q} --in alignment {input.alignment:q}"
-        " --in library {input.library:q} --out train {output.train:q} --out validation {output.validation:q}"
-        " --log {log:q} <<< {params.job:q}"
+        " --in chains {input.chains:q} --in library {input.library:q} --out train {output.train:q}"
+        " --out validation {output.validation:q} --out assumed {output.assumed:q} --log {log:q} <<< {params.job:q}"
 
 
 rule train_tracks:
@@ -84,7 +86,10 @@ rule train_showers:
         validation_cores=shared("cluster", "cores", validation_samples),
         validation_truth=shared("ingest", "truth", validation_samples),
         partner=shared("train_tracks", "model"),
-        library=shower_library,
+        assumed=lambda wildcards: (
+            shared("calibrate", "assumed")(wildcards) if wildcards.group in PLAN.calibrated_on else []
+        ),
+        library=named_library,
     output:
         model="<out>{variant}model/{group}showers.h5",
     log:
@@ -100,7 +105,7 @@ rule train_showers:
         **request(mem_mb=2000, mem_per_mb=3, minutes=20, minutes_per_gb=10),
     params:
         stage=stage,
-        code=code("model", "train_showers"),
+        code=code("model", "train_showers", "identify", "open_library"),
         sources=model_sources,
         job=job(*sections("train_showers"), stamps=stamps_of(own_library)),
     shell:
@@ -112,7 +117,73 @@ rule train_showers:
         " --in validation_alignment {input.validation_alignment:q} --in validation_chains {input.validation_chains:q}"
         " --in validation_scores {input.validation_scores:q} --in validation_cores {input.validation_cores:q}"
         " --in validation_truth {input.validation_truth:q} --in partner {input.partner:q}"
+        " --in assumed {input.assumed:q}"
         " --in library {input.library:q} --out model {output.model:q} --log {log:q} <<< {params.job:q}"
+
+
+rule recalibrate:
+    """Further models, for the sample's bricks that differ from the one that the first model was calibrated on."""
+    input:
+        stack=shared("ingest", "stack"),
+        alignment=shared("align", "alignment"),
+        chains=shared("chains", "chains"),
+        features=shared("chains", "features"),
+        track_model=shared("train_tracks", "model"),
+        shower_model=shared("train_showers", "model"),
+        library=named_library,
+    output:
+        more="<out>{variant}work/{sample}/models.h5",
+    log:
+        "<out>{variant}logs/recalibrate/{sample}.log",
+    benchmark:
+        "<out>{variant}benchmarks/recalibrate/{sample}.tsv"
+    group:
+        submission("showers")
+    conda:
+        "../../envs/train.yaml"
+    threads: threads_for
+    resources:
+        **request(mem_mb=2000, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True),
+    params:
+        stage=stage,
+        code=code("model", "recalibrate", *STEPS),
+        job=job(*sections("showers"), "calibrate", stamps=stamps_of(own_library)),
+    shell:
+        "{params.stage} model recalibrate --in stack {input.stack:q} --in alignment {input.alignment:q}"
+        " --in chains {input.chains:q} --in features {input.features:q} --in track_model {input.track_model:q}"
+        " --in shower_model {input.shower_model:q} --in library {input.library:q} --out more {output.more:q}"
+        " --log {log:q} <<< {params.job:q}"
+
+
+rule collect_models:
+    """The further models of all samples, beside the first, so that --model has them too."""
+    input:
+        more=shared(
+            "recalibrate",
+            "more",
+            lambda wildcards: [name for name in PLAN.bricks if PLAN.group_of(name) == wildcards.group],
+        ),
+    output:
+        more="<out>model/{group}more.h5",
+    log:
+        "<out>logs/{group}collect_models.log",
+    benchmark:
+        "<out>benchmarks/{group}collect_models.tsv"
+    wildcard_constraints:
+        group=one_of(PLAN.calibrated_on),
+    localrule: True
+    conda:
+        "../../envs/reconstruct.yaml"
+    threads: 1
+    resources:
+        **request(mem_mb=1000, minutes=10),
+    params:
+        stage=stage,
+        code=code("model", "collect_models"),
+        job=job(),
+    shell:
+        "{params.stage} model collect_models --in more {input.more:q} --out more {output.more:q} --log {log:q}"
+        " <<< {params.job:q}"
 
 
 if PLAN.pretrained and not MODEL_IN_PLACE:
@@ -120,10 +191,10 @@ if PLAN.pretrained and not MODEL_IN_PLACE:
     rule import_model:
         """A copy of the given model, so that the output folder is complete."""
         input:
-            model=declared(given_model()),
+            model=lambda wildcards: declared(given_model()),
             driver=DRIVER,
         output:
-            model=expand("<out>model/{name}", name=FILES.values()),
+            model=expand("<out>model/{name}", name=[*FILES.values(), MORE]),
         log:
             "<out>logs/import_model.log",
         benchmark:

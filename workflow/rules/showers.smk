@@ -64,7 +64,10 @@ rule showers:
         chains=shared("chains", "chains"),
         scores=shared("score", "scores"),
         cores=shared("cluster", "cores"),
+        features=shared("chains", "features"),
+        track_model=shared("train_tracks", "model"),
         shower_model=shared("train_showers", "model"),
+        more=more_models,
         origins=lambda wildcards: declared(origins_table(wildcards)),
         truth=true_origins,
     output:
@@ -84,12 +87,13 @@ rule showers:
         **request(mem_mb=700, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True),
     params:
         stage=stage,
-        code=code("showers", "showers"),
+        code=code("showers", "check", "refine", "showers"),
         sources=sample_sources,
         job=job(*sections("showers"), stamps=stamps_of(origins_table)),
     shell:
         "{params.stage} showers showers --in stack {input.stack:q} --in alignment {input.alignment:q}"
         " --in chains {input.chains:q} --in scores {input.scores:q} --in cores {input.cores:q}"
+        " --in features {input.features:q} --in track_model {input.track_model:q} --in more {input.more:q}"
         " --in shower_model {input.shower_model:q} --in truth {input.truth:q} --out reco {output.reco:q}"
         " --log {log:q} <<< {params.job:q}"
 

@@ -70,9 +70,11 @@ rule injection:
     input:
         stack=shared("ingest", "stack"),
         alignment=shared("align", "alignment"),
+        features=shared("chains", "features"),
+        more=more_models,
         track_model=shared("train_tracks", "model"),
         shower_model=shared("train_showers", "model"),
-        library=shower_library,
+        library=named_library,
     output:
         json="<out>injection/{sample}.json",
         csv="<out>injection/{sample}.csv",
@@ -91,6 +93,7 @@ rule injection:
         job=job(*sections("showers"), "inject", stamps=stamps_of(own_library)),
     shell:
         "{params.stage} studies injection --in stack {input.stack:q} --in alignment {input.alignment:q}"
+        " --in features {input.features:q} --in more {input.more:q}"
         " --in track_model {input.track_model:q} --in shower_model {input.shower_model:q}"
         " --in library {input.library:q} --out json {output.json:q} --out csv {output.csv:q}"
         " --log {log:q} <<< {params.job:q}"
@@ -101,6 +104,8 @@ rule false_rate:
     input:
         stack=shared("ingest", "stack"),
         alignment=shared("align", "alignment"),
+        features=shared("chains", "features"),
+        more=more_models,
         track_model=shared("train_tracks", "model"),
         shower_model=shared("train_showers", "model"),
     output:
@@ -120,6 +125,7 @@ rule false_rate:
         job=job(*sections("showers"), "inject"),
     shell:
         "{params.stage} studies false_rate --in stack {input.stack:q} --in alignment {input.alignment:q}"
+        " --in features {input.features:q} --in more {input.more:q}"
         " --in track_model {input.track_model:q} --in shower_model {input.shower_model:q} --out json {output.json:q}"
         " --log {log:q} <<< {params.job:q}"
 

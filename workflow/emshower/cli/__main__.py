@@ -39,12 +39,14 @@ def _add_run(run: argparse.ArgumentParser) -> None:
     files = {"type": Path, "nargs": "+", "action": "extend", "default": [], "metavar": "FILE"}
     run.add_argument("files", type=Path, nargs="*", metavar="FILE", help="tracks: a file or a FEDRA folder")
     run.add_argument("--samples", type=Path, metavar="TSV", help="a sample sheet, instead of FILE and --train")
-    run.add_argument("--detector", metavar="opera|snd|YAML", help="the stack and its scanning (default: opera)")
+    run.add_argument(
+        "--detector", metavar="opera|snd|YAML", help="the stack and its scanning (default: the preset that fits)"
+    )
     run.add_argument("--origins", **files, help="known shower origins: one table for each FILE")  # type: ignore[arg-type]
     run.add_argument(
         "--export", action="append", choices=EXPORT_SUFFIXES, metavar="KIND", help="also write: %(choices)s"
     )
-    model = run.add_argument_group("model", "With neither option, the run calibrates itself on the first FILE.")
+    model = run.add_argument_group("model", "With neither option, the run calibrates itself on your FILEs.")
     either = model.add_mutually_exclusive_group()
     either.add_argument("--train", **files, help="labelled bricks to train on")  # type: ignore[arg-type]
     either.add_argument("--model", type=Path, metavar="DIR", help="the model/ folder of an earlier run")
@@ -78,7 +80,7 @@ def parser() -> argparse.ArgumentParser:
     calo.add_argument("files", type=Path, nargs="+", metavar="FILE", help="hits: CSV or EDM4hep")
     _add_workflow(calo)
 
-    inspect = command("inspect", "inspect", "describe a file: format, films, pitch, density and anything odd")
+    inspect = command("inspect", "inspect", "describe a file: format, films, pitch, density, and each brick's verdict")
     inspect.add_argument("files", type=Path, nargs="+", metavar="FILE")
     _add_settings(inspect)
 

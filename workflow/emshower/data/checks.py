@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 FEWEST_SHOWERS = 3  # one or two may be hadrons', or stuck together
 SYSTEMATIC = 0.05  # of log(ratio): how far background, steepness and the scan's flaws move it
+SAME_PITCH = 0.008  # relative: half the difference between the presets
 SIGMAS = 3.0
 OTHER_ABSORBER = math.log(1.6)  # tungsten against lead
 

@@ -66,6 +66,15 @@ class EnergyModel(NamedTuple):
     variance: F64  # factors of the library's variance, of 1 / tracks, and of 1
 
 
+class Assumption(NamedTuple):
+    """The detector that a model's energies rest on."""
+
+    detector: str
+    pitch: float  # the detector's, um
+    guessed: bool  # chosen among the presets, not named by the user
+    learnt_ratio: float  # radiation lengths per film over the library's, if the energies were learnt from true ones
+
+
 class ShowerModel(NamedTuple):
     seeds: Forest
     pairs: Forest
@@ -77,3 +86,9 @@ class ShowerModel(NamedTuple):
     energy: EnergyModel
     core_energy: EnergyModel  # for bare clusters, with refinement off
     energy_source: str  # "training" or, where the training data holds no energies, "library"
+    assumed: Assumption
+
+
+class Trained(NamedTuple):
+    tracks: TrackModel
+    showers: ShowerModel

@@ -24,3 +24,4 @@ class Reconstruction(NamedTuple):
     score: F32  # probability of belonging to a shower
     shower: I32  # row in `showers`, or -1
     showers: Showers
+    verdict: str = ""  # that the brick is clean, or each of its problems with the remedy

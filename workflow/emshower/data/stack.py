@@ -48,3 +48,5 @@ class Stack(NamedTuple):
     geometry: Geometry
     rows: int  # input rows, duplicates and strays included
     duplicates: I32  # shape (n, 2): an input row that was left out, and the row that stands for the same base track
+    beam: int = 1  # -1 if the beam runs towards -z in the input, which is then mirrored here
+    detector: str = ""  # the preset that the input's format belongs to, if any

@@ -1,10 +1,12 @@
 """Base tracks as users hold them: in the input's frame and row order. Micrometres, slopes and GeV."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from emshower.data.arrays import F32, F64, I32, I64
+
+Table = TypeVar("Table")
 
 BACKGROUND = -1
 UNNAMED = -2  # a shower track whose shower the file does not name
@@ -50,6 +52,12 @@ class Truth(NamedTuple):
     origins: Origins | None = None
 
 
+def mirrored(table: Table, beam: int) -> Table:
+    """Tracks, origins or showers with z reversed if `beam` is -1: from the input's frame to the beam's, or back."""
+    old: Any = table
+    return table if beam > 0 else old._replace(z=-old.z, tx=-old.tx, ty=-old.ty)
+
+
 class Brick(NamedTuple):
     """`rows` gives each track's row in its file; None means that the tracks are the whole file, in order."""
 
@@ -57,6 +65,7 @@ class Brick(NamedTuple):
     truth: Truth | None = None
     number: int = 0
     rows: I64 | None = None
+    detector: str = ""  # the preset that the file's format belongs to, if any
 
 
 class Sample(NamedTuple):

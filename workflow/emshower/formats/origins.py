@@ -13,13 +13,14 @@ from emshower.formats.tables.table import Table, listing, split_unit
 from emshower.formats.tracks.bricks import groups, take_origins
 from emshower.formats.tracks.layouts import REQUIRED, usual_roles
 from emshower.formats.tracks.units import column_unit, converted
+from emshower.settings.reading import InputSettings
 
 _MAX_ROWS = 1_000_000
 _GEV = {"mev": 1e-3, "gev": 1.0, "gev/c": 1.0, "mev/c": 1e-3, "tev": 1e3}
 
 
-def table_origins(table: Table) -> tuple[Origins, I64 | None]:
-    """The origins in a table, and their bricks if it names them."""
+def table_origins(table: Table, settings: InputSettings | None = None) -> tuple[Origins, I64 | None]:
+    """The origins in a table, and their bricks if it names them. `settings` gives the units, as for tracks."""
     roles = {role: name for role, name in usual_roles(table).items() if role in (*REQUIRED, "brick")}
     if missing := [role for role in REQUIRED if role not in roles]:
         raise InputError(
@@ -32,7 +33,9 @@ def table_origins(table: Table) -> tuple[Origins, I64 | None]:
 
     def coordinate(role: str) -> F64:
         name = roles[role]
-        return converted(table.finite(name, columns[name]), column_unit(table.source, role, name, None)).astype(float)
+        return converted(table.finite(name, columns[name]), column_unit(table.source, role, name, settings)).astype(
+            float
+        )
 
     x, y, z, tx, ty = map(coordinate, REQUIRED)
     energy = np.full(len(x), np.nan)
@@ -46,7 +49,7 @@ def table_origins(table: Table) -> tuple[Origins, I64 | None]:
     return Origins(x, y, z, tx, ty, energy, pdg.astype(np.int32)), bricks
 
 
-def read_origins(path: Path) -> dict[int | None, Origins]:
+def read_origins(path: Path, settings: InputSettings | None = None) -> dict[int | None, Origins]:
     """Each brick's origins by its number, or all of them under None if the table names no bricks."""
     key = None
     if file_kind(path) == "hdf5":
@@ -59,7 +62,7 @@ def read_origins(path: Path) -> dict[int | None, Origins]:
                 raise InputError(f"{path}: holds tracks but no showers/; give a table of origins")
             key = "showers" if "showers" in file else None
     with opened_table(path, _MAX_ROWS, key) as table:
-        origins, bricks = table_origins(table)
+        origins, bricks = table_origins(table, settings)
     if bricks is None:
         return {None: origins}
     return {number: take_origins(origins, rows) for number, rows in groups(bricks)}

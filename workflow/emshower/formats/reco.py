@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from emshower.data.alignment import FILM_COLUMNS, Alignment, Distortion, unmeasured
 from emshower.data.results import Showers
-from emshower.data.stack import Geometry
+from emshower.data.stack import Stack
 from emshower.formats import store
 
 KIND = "reco"
@@ -17,20 +17,21 @@ Columns = dict[str, NDArray[Any]]
 
 
 class Remarks(NamedTuple):
-    """What is worth knowing about a result and is not a column. The last two have an entry for each brick."""
+    """What is worth knowing about a result and is not a column. The last three have an entry for each brick."""
 
     format: str
     notes: list[str]
     detector: str
     library_energies: bool  # the model's energy scale is the library's, as its training data had no energies
     alignment: list[str]
-    refusals: list[str]  # why the model does not suit the brick; empty if it does
+    refusals: list[str]  # why the brick was not reconstructed; empty if it was
+    verdicts: list[str]
 
 
 class BrickResult(NamedTuple):
     number: int
     tracks: int
-    geometry: Geometry
+    stack: Stack
     alignment: Alignment
     showers: Showers | None  # None if the brick was refused
 
@@ -58,7 +59,7 @@ def write_reco(
 
 
 def _brick_row(brick: BrickResult) -> Columns:
-    geometry = brick.geometry
+    geometry = brick.stack.geometry
     row = {
         "brick": brick.number,
         "tracks": brick.tracks,
@@ -66,7 +67,8 @@ def _brick_row(brick: BrickResult) -> Columns:
         "lost_films": int((~geometry.scanned).sum()),
         "pitch": float(geometry.pitch),
         "density": float(geometry.density),
-        "front": float(geometry.film_z[0]) + geometry.origin[2],
+        "front": brick.stack.beam * (float(geometry.film_z[0]) + geometry.origin[2]),
+        "beam": brick.stack.beam,
         "aligned": bool(brick.alignment.applied),
         "refused": brick.showers is None,
         "showers": 0 if brick.showers is None else len(brick.showers.x),
@@ -75,11 +77,11 @@ def _brick_row(brick: BrickResult) -> Columns:
 
 
 def _film_rows(brick: BrickResult) -> Columns:
-    geometry, films = brick.geometry, len(brick.geometry.film_z)
+    geometry, films = brick.stack.geometry, len(brick.stack.geometry.film_z)
     return {
         "brick": np.full(films, brick.number),
         "film": np.arange(films),
-        "z": geometry.film_z.astype(np.float64) + geometry.origin[2],
+        "z": brick.stack.beam * (geometry.film_z.astype(np.float64) + geometry.origin[2]),
         "tracks": geometry.film_tracks,
         "scanned": geometry.scanned,
         "efficiency": brick.alignment.efficiency,
@@ -89,7 +91,7 @@ def _film_rows(brick: BrickResult) -> Columns:
 
 def _distortion_rows(brick: BrickResult) -> Columns:
     dx, dy, spacing = brick.alignment.distortion
-    count, origin = dx.size if brick.alignment.local_shift.any() else 0, brick.geometry.origin
+    count, origin = dx.size if brick.alignment.local_shift.any() else 0, brick.stack.geometry.origin
     film, row, column = np.unravel_index(np.arange(count), dx.shape)
     place = {"film": film, "x": origin[0] + spacing * column, "y": origin[1] + spacing * row}
     return {"brick": np.full(count, brick.number), **place, "dx": dx.ravel()[:count], "dy": dy.ravel()[:count]}
@@ -104,7 +106,7 @@ def read_correction(path: Path, index: int) -> Alignment:
     """As much of the alignment of the file's brick at `index` as says where reconstruction saw its tracks."""
     bricks, films = read_reco(path, "bricks", "films")
     own = np.cumsum(films["film"] == 0) - 1 == index
-    columns: dict[str, Any] = {name: films[name][own] for name in FILM_COLUMNS if name in films}
+    columns: dict[str, Any] = {name: films[name][own] for name in FILM_COLUMNS}
     alignment = unmeasured(int(own.sum()), "")._replace(applied=bool(bricks["aligned"][index]), **columns)
     if not alignment.local_shift.any():
         return alignment

@@ -165,8 +165,8 @@ class Reader:
         value = None if group is None else self._plain(group, leaf)
         if name == self.kind and name in integrity.CHECKED:
             self.confirm({name: _in_order(value, self.attributes.get("fields", versions.FIELDS_OF_VERSION_1).split())})
-        for migrate in self.migrations if leaf == self.kind and value is not None else ():
-            migrate(value)
+        for step in (step for step in self.migrations if leaf in step and value is not None):
+            step[leaf](value, dict(self.provenance.settings))
         return _typed(value, hint)
 
     def brick(self, index: int, name: str, hint: type[T]) -> T:
@@ -225,8 +225,8 @@ def _typed(value: Any, hint: Any) -> Any:
 def read_json(path: Path, kind: str) -> dict[str, Any]:
     """A JSON result, without its record of what it was made from."""
     content = json.loads(path.read_bytes())
-    for migrate in versions.migrations(path, kind, content.get("format_version")):
-        migrate(content)
+    for step in versions.migrations(path, kind, content.get("format_version")):
+        step[kind](content, content["settings"])
     record = Provenance({}, None, {}).record(kind)
     return {key: value for key, value in content.items() if key not in record}
 

@@ -3,12 +3,19 @@
 A migration changes plain values as they are read: dictionaries, lists, arrays and scalars. The file stays as it is.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
 import numpy as np
 
+from emshower.data.alignment import FILM_COLUMNS, unmeasured
 from emshower.data.errors import InputError
+from emshower.settings.detector import Cell
+
+Values = dict[str, Any]
+Step = dict[str, Callable[[Values, Values], None]]  # each takes a value, and the settings that its file records
 
 # The order in which the fields of models were written. Later files record their own.
 FIELDS_OF_VERSION_1 = """
@@ -17,6 +24,7 @@ FIELDS_OF_VERSION_1 = """
     offset variance leakage efficiency
 """
 
+_NO_VERDICT = "The version that made this result gave no verdict; run it again for one."
 _FEATURE_WORDS = {
     "tracklet_place": "track_position",
     "tracklet_": "track_",
@@ -27,22 +35,25 @@ _FEATURE_WORDS = {
 }
 
 
-def _feature_names(model: dict[str, Any]) -> None:
+def _feature_names(model: Values) -> None:
     for forest in (part for part in model.values() if isinstance(part, dict) and "names" in part):
         for old, new in _FEATURE_WORDS.items():
             forest["names"] = [name.replace(old, new) for name in forest["names"]]
 
 
-def _track_model(model: dict[str, Any]) -> None:
+def _track_model(model: Values, _: Values) -> None:
     """Version 1 recorded neither films nor muons, so such a model is refused for neither."""
     _feature_names(model)
     known = {"pitch": model.pop("pitch"), "density": model.pop("density")}
     known["has_chi2"] = "chi2" in model["forest"]["names"]
-    model["least"], model["most"] = known | {"films": 1, "muons": 0.0}, known | {"films": 2**15, "muons": float("inf")}
+    model["least"], model["most"] = known | {"films": 1, "muons": 0.0}, known | {"films": 2**15, "muons": math.inf}
 
 
-def _shower_model(model: dict[str, Any]) -> None:
+def _shower_model(model: Values, settings: Values) -> None:
     _feature_names(model)
+    detector = settings["detector"]
+    pitch = msgspec.convert(detector["cell"], Cell).pitch()
+    model["assumed"] = {"detector": detector["name"], "pitch": pitch, "guessed": False, "learnt_ratio": math.nan}
     # Only the library could give this table, and without it the check of the detector cannot tell.
     empty = np.empty((0, 0, 0), np.float32)
     model["profile"]["development"] = {"ratio": np.empty(0), "tracks": empty, "log_lever": empty}
@@ -50,13 +61,26 @@ def _shower_model(model: dict[str, Any]) -> None:
         model["electron"]["leaf"] = 0 * model["electron"]["leaf"]
 
 
-def _base_tracks(stack: dict[str, Any]) -> None:
-    stack["base_tracks"] = stack.pop("segments")
+def _stack(stack: Values, _: Values) -> None:
+    stack.update(base_tracks=stack.pop("segments"), beam=1, detector="")
 
 
-def _summary_2(summary: dict[str, Any]) -> None:
+def _bricks(columns: Values, _: Values) -> None:
+    columns["beam"] = np.ones(len(columns["brick"]), np.int64)
+
+
+def _films(columns: Values, _: Values) -> None:
+    blank = unmeasured(len(columns["film"]), "")
+    columns.update({name: getattr(blank, name) for name in FILM_COLUMNS if name not in columns})
+
+
+def _remarks(remarks: Values, _: Values) -> None:
+    remarks["verdicts"] = [_NO_VERDICT] * len(remarks["refusals"])
+
+
+def _summary(summary: Values, _: Values) -> None:
     work = {name: f"work/{{sample}}/{name}.h5" for name in ("stack", "truth", "events", "trees", "particles")}
-    summary["inherited"] = []
+    summary.update(inherited=[], bricks=[brick | {"verdict": _NO_VERDICT} for brick in summary["bricks"]])
     summary["files"] = {
         **work,
         "reco": "reco/{sample}.h5",
@@ -65,16 +89,15 @@ def _summary_2(summary: dict[str, Any]) -> None:
     }
 
 
-# For each kind, the steps from version 1 to 2, from 2 to 3 and so on. A kind that is not listed is at version 1.
-# None stands for an intermediate that is simply made again.
-MIGRATIONS: dict[str, list[Callable[[Any], None] | None]] = {
-    "track_model": [_track_model],
-    "shower_model": [_shower_model],
-    "stack": [_base_tracks],
-    "summary": [_summary_2],
-    "links": [None],
-    "chains": [None],
-    "features": [None],
+# For each kind, the steps from version 1 to 2, from 2 to 3 and so on, each by the name of the value that it changes.
+# A kind that is not listed is at version 1. None stands for an intermediate that is simply made again.
+MIGRATIONS: dict[str, list[Step | None]] = {
+    "track_model": [{"track_model": _track_model}],
+    "shower_model": [{"shower_model": _shower_model}],
+    "stack": [{"stack": _stack}],
+    "reco": [{"bricks": _bricks, "films": _films, "remarks": _remarks}],
+    "summary": [{"summary": _summary}],
+    **{kind: [None] for kind in ("alignment", "links", "chains", "features")},
 }
 
 
@@ -82,8 +105,8 @@ def current(kind: str) -> int:
     return 1 + len(MIGRATIONS.get(kind, ()))
 
 
-def migrations(path: object, kind: str, version: Any) -> list[Callable[[Any], None]]:
-    """What to apply, in order, to the value of this kind in a file of this version."""
+def migrations(path: object, kind: str, version: Any) -> list[Step]:
+    """What to apply, in order, to a file of this kind and version."""
     if version not in range(1, current(kind) + 1):
         raise InputError(
             f"{path}: has format version {version}, and {current(kind)} is the newest known; upgrade emshower"

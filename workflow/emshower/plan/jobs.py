@@ -16,7 +16,7 @@ from emshower.settings import Settings
 
 # CERN's HTCondor job flavours, and the minutes that each allows.
 FLAVOURS = {"espresso": 20, "microcentury": 60, "longlunch": 120, "workday": 480, "tomorrow": 1440, "testmatch": 4320}
-LARGEST_GROUP = 7  # rules that are submitted as one job
+LARGEST_GROUP = 8  # rules that are submitted as one job
 
 
 class Jobs:
@@ -59,6 +59,11 @@ class Jobs:
             return []
         is_brick = self.plan.sheet[sample].kind == "bricks"
         return [*self._own(sample), *(self.model_sources(self.plan.group_of(sample)) if is_brick else ())]
+
+    def folder_sources(self, group: str) -> list[str]:
+        """The same for a group's folder of models, to which each of its samples may add if it calibrates itself."""
+        members = (name for name in self.plan.bricks if self.plan.group_of(name) == group in self.plan.calibrated_on)
+        return [*self.model_sources(group), *(self._own(name)[0] for name in members)]
 
     def all_sources(self) -> list[str]:
         return sorted({source for sample in self.plan.samples for source in self.sources(sample)})

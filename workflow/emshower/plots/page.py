@@ -31,6 +31,7 @@ class Page(NamedTuple):
     films: Chart | None
     sections: Sequence[Section]
     record: Mapping[str, Mapping[str, str]]  # titled lists of names and values
+    verdicts: Sequence[str] = ()
 
 
 def render(page: Page) -> Iterator[str]:

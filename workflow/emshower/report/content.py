@@ -13,7 +13,7 @@ from emshower.plots.description import Chart, Column, Listing, Section
 from emshower.plots.page import Page, render
 from emshower.report.events import event_view
 from emshower.report.folder import RunFolder
-from emshower.report.summary_text import assumptions, left_out
+from emshower.report.summary_text import assumptions, left_out, verdicts
 from emshower.settings import ReportSettings
 
 MOST_CLASSIFIERS = 4
@@ -72,7 +72,12 @@ def _page(run: RunFolder, places: list[int], settings: ReportSettings) -> Page:
     tables = [listings.brick_listing(bricks, places)]
     if showers.size:
         tables.append(listings.shower_listing(showers, list(run.first_place), settings.rows))
-    return page._replace(remarks=assumptions(summary), summary=tables, films=films_of(run, places, settings.rows))
+    return page._replace(
+        verdicts=verdicts(bricks),
+        remarks=assumptions(summary),
+        summary=tables,
+        films=films_of(run, places, settings.rows),
+    )
 
 
 def _headline(summary: dict[str, Any], bricks: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:

@@ -19,6 +19,7 @@ from emshower.report.content import films_of, sections
 from emshower.report.folder import RunFolder
 from emshower.report.sampling import brick_view
 from emshower.settings import ReportSettings
+from emshower.steps import Products
 
 ENDINGS = ("pdf", "png")
 
@@ -95,18 +96,14 @@ def result_figures(
     dict of Figure
         By name. Positions are in millimetres.
     """
-    from emshower.physics.alignment.measuring import measure_alignment
-    from emshower.physics.brick.films import stack_films
-
     count = len(result.showers.x)
     if len(result.score) != len(brick.tracks.x):
         raise InputError("the result has another number of tracks than the brick; pass the brick it was made from")
     if shower is not None and not 0 <= shower < count:
         raise InputError(f"the result has {count} showers, numbered from 0; choose one of them")
-    settings = configuration.load(config)
-    stack = stack_films(brick.tracks, settings.films, settings.limits)
-    parts = stack, measure_alignment(stack, settings.align), result, brick.truth and brick.truth.shower
-    view = brick_view(f"Brick {brick.number}", *parts, np.arange(count), settings.report.brick_tracks)
+    made = Products(configuration.load(config), brick=brick)
+    parts = made["stack"], made["alignment"], result, brick.truth and brick.truth.shower
+    view = brick_view(f"Brick {brick.number}", *parts, np.arange(count), made.settings.report.brick_tracks)
     return _drawn(_view_charts(view), shower)
 
 

@@ -6,7 +6,7 @@ from emshower.data.alignment import Alignment, corrected
 from emshower.data.arrays import F64, I32, I64, Floats, Mask
 from emshower.data.results import Reconstruction
 from emshower.data.stack import BaseTracks, Stack
-from emshower.data.tracks import BACKGROUND, COORDINATES
+from emshower.data.tracks import BACKGROUND, COORDINATES, mirrored
 from emshower.plots.bricks import BrickView
 from emshower.plots.description import Frame
 
@@ -31,7 +31,7 @@ def brick_view(
 
     `result.shower` holds such numbers, as rows of `result.showers`. With `focus`, only tracks near that shower count.
     """
-    row = stack.base_tracks.row
+    row, result = stack.base_tracks.row, result._replace(showers=mirrored(result.showers, stack.beam))
     marked = _marked(result, truth)
     notable = np.concatenate([start + np.flatnonzero(marked.take(row[part])) for start, part in _chunks(len(row))])
     in_shower = result.shower[row[notable]] >= 0
@@ -74,7 +74,12 @@ def brick_view(
         )
     tracks = tracks_at(np.sort(np.concatenate(shown)))
     film_z = (stack.geometry.film_z + stack.geometry.origin[2]) / 1000
-    return BrickView(title, pitch, tracks, showers, *_profiles(showers, described, owner, film_z), sampling)
+    profiles = _profiles(showers, described, owner, film_z)
+    if stack.beam < 0:  # back to the input's frame
+        for table in (tracks, showers):
+            table |= {name: -table[name] for name in ("z", "tx", "ty")}
+        showers |= {"z_low": -showers["z_high"], "z_high": -showers["z_low"]}
+    return BrickView(title, pitch, tracks, showers, *profiles, sampling)
 
 
 def coordinates(tracks: BaseTracks, origin: F64) -> Frame:

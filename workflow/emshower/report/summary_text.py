@@ -25,6 +25,7 @@ SCAN_ADVICE = "Choose by these figures, then run again with --set for those of t
 def summary_text(summary: Mapping[str, Any], showers: Mapping[str, Any]) -> str:
     parts = (
         _showers(summary, showers),
+        _verdicts(summary),
         _evaluation(summary),
         _studies(summary),
         _calorimeter(summary),
@@ -69,6 +70,23 @@ def _showers(summary: Mapping[str, Any], showers: Mapping[str, Any]) -> Iterator
     yield "\n".join(assumptions(summary))
 
 
+def verdicts(bricks: Sequence[Mapping[str, Any]]) -> list[str]:
+    """A line for each distinct verdict on the reconstructed ones among `bricks`, the clean ones last."""
+    named: dict[str, list[str]] = {}
+    for brick in (brick for brick in bricks if not brick["refused"]):
+        named.setdefault(brick["verdict"], []).append(f"{brick['sample']}, brick {brick['brick']}")
+    return [
+        f"{'; '.join(names[:3])}{f' and {len(names) - 3:,} more' if len(names) > 3 else ''}: {verdict}"
+        for verdict, names in sorted(named.items(), key=lambda item: item[0].startswith("Clean"))
+    ]
+
+
+def _verdicts(summary: Mapping[str, Any]) -> Iterator[str]:
+    if lines := verdicts(summary["bricks"]):
+        more = [f"... and {len(lines) - MOST_ROWS} more in summary.json"] if len(lines) > MOST_ROWS else []
+        yield "\n  ".join(["Verdict:", *lines[:MOST_ROWS], *more])
+
+
 def assumptions(summary: Mapping[str, Any]) -> list[str]:
     """Where the model and the energy scale come from."""
     if summary["pretrained"]:
@@ -76,7 +94,8 @@ def assumptions(summary: Mapping[str, Any]) -> list[str]:
         if summary["inherited"]:
             model += f" Files are read as in its training: {', '.join(summary['inherited'])}."
     elif summary["calibrated_on"]:
-        model = f"The model was calibrated on the background of {', '.join(summary['calibrated_on'])}."
+        model = f"The model was calibrated on the background of {', '.join(summary['calibrated_on'])}"
+        model += ", and anew for any brick that differs." if len(summary["bricks"]) > 1 else "."
     else:
         model = "The model was trained on the training samples."
     lines = [model, f"Detector assumed: {summary['detector']}. The energy scale depends on it (--detector)."]

@@ -84,7 +84,8 @@ class Spectrum(Section):
 
 
 class Detector(Section):
-    """The detector. Choose a preset (opera, snd) or a YAML file that holds this section."""
+    """The detector. Name a preset (opera, snd) or a YAML file that holds this section. `auto` takes the preset that the
+    data fit; with any of these keys changed, it is `opera`."""
 
     name: str
     "Named in summaries and models."

@@ -61,6 +61,8 @@ class InputSettings(Section):
     "Unit of a table's x, y and z. A unit in a column's name, as in `x [mm]`, comes first."
     slope_unit: Literal["slope", "rad", "mrad", "deg"] = "slope"
     "`slope` for dx/dz and dy/dz, or the unit in which a table gives the two projected angles."
+    beam: Literal["+z", "-z"] = "+z"
+    "The way that the beam runs, and the showers with it. Results are in the input's frame either way."
     table: str | None = None
     "The ROOT tree or the HDF5 group or key to read, where a file holds several."
     fedra: FedraSettings = FedraSettings()

@@ -134,6 +134,8 @@ class ShowerSettings(Section):
     "Fewest base tracks of a reported shower."
     knock_on_tracks: CountOrZero = 15
     "The same for one that starts on a muon. A knock-on electron too soft to shower leaves fewer; 1 GeV leaves 45."
+    check_detector: bool = True
+    "Give energies of NaN where the data contradict the detector, or fit no preset. The verdict says so either way."
     containment: Share = 0.9
     "A shower is `contained` if this share of its base tracks is expected inside the scanned volume."
 

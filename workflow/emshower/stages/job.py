@@ -5,7 +5,7 @@ import functools
 import json
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,15 +13,18 @@ from typing import Any, TypeVar
 
 from emshower import config
 from emshower.data.errors import InputError
+from emshower.data.models import Trained
 from emshower.data.placement import Placement
 from emshower.data.tracks import Truth
 from emshower.formats import store
 from emshower.formats.export.shower_table import write_shower_table
+from emshower.model import read_more
 from emshower.settings import Settings
 from emshower.steps import TYPES, Products
 
 T = TypeVar("T")
 
+STORED = ("stack", "truth", "alignment", "links", "chains", "features", "scores", "cores")
 _START = time.monotonic()
 
 
@@ -46,7 +49,12 @@ class Job:
 
     @functools.cached_property
     def settings(self) -> Settings:
-        return config.from_excerpt(self.config, Settings)
+        converted = [
+            {"detector.library": str(path.resolve())}
+            for path in self.inputs.get("library", ())
+            if "detector" in self.config
+        ]
+        return config.from_excerpt(config.merged(self.config, *converted), Settings)
 
     @functools.cached_property
     def provenance(self) -> store.Provenance:
@@ -73,7 +81,7 @@ class Job:
     @contextlib.contextmanager
     def bricks(self, prefix: str = "", sample: int = 0) -> Iterator["Bricks"]:
         """The bricks of one sample, from every input that is named after a product, with `prefix` before it."""
-        names = [name for name in (*TYPES, "truth") if self.inputs.get(prefix + name)]
+        names = [name for name in (*STORED, "track_model", "shower_model") if self.inputs.get(prefix + name)]
         with contextlib.ExitStack() as opened:
             files = {
                 name: opened.enter_context(store.Reader(self.inputs[prefix + name][sample], name))
@@ -103,15 +111,23 @@ class Job:
                 yield ahead.popleft().result()
         kernels.set_threads(self.threads)
 
-    def make(self) -> None:
-        """Write the products that the outputs are named after. A brick that a step refuses is left out."""
+    def make(self, final: bool = True) -> None:
+        """Write the products that the outputs are named after. A brick that a step refuses is left out.
+
+        A refusal that is not `final` fails no job, since a further model may yet suit the brick.
+        """
         with self.bricks() as bricks, contextlib.ExitStack() as opened:
             writers = {
                 name: opened.enter_context(store.create(self.output(name), name, self.provenance))
                 for name in self.outputs
             }
             refusals = []
-            for index, made in enumerate(self.in_turn(functools.partial(bricks.attempt, self.outputs), len(bricks))):
+            for index, made in enumerate(
+                self.in_turn(
+                    functools.partial(bricks.attempt, lambda brick: {name: brick[name] for name in self.outputs}),
+                    len(bricks),
+                )
+            ):
                 if isinstance(made, InputError):
                     refusals.append(made)
                     note(f"left out: {made}")
@@ -120,7 +136,7 @@ class Job:
                         f"bricks/{index}",
                         {"refusal": str(made)} if isinstance(made, InputError) else {name: made[name]},
                     )
-            if len(refusals) == len(bricks):
+            if final and len(refusals) == len(bricks):
                 raise refusals[0]
 
 
@@ -140,20 +156,20 @@ class Bricks:
     def placement(self, index: int) -> Placement:
         return (self.files.get("stack") or self.files["truth"]).brick(index, "placement", Placement)
 
-    def refusal(self, index: int) -> str:
-        """Why an earlier step left the brick out; empty if none did."""
-        return next(filter(None, (file.brick(index, "refusal", str) for file in self.files.values())), "")
+    def refusal(self, index: int, final: bool = False) -> str:
+        """Why an earlier step left the brick out; empty if none did. That of the first model is not `final`."""
+        files = (file for name, file in self.files.items() if not (final and name in ("scores", "cores")))
+        return next(filter(None, (file.brick(index, "refusal", str) for file in files)), "")
 
-    def attempt(self, products: Iterable[str], index: int, **given: Any) -> dict[str, Any] | InputError:
-        """The brick's products, or the InputError that says why it has none."""
-        if reason := self.refusal(index):
-            return InputError(reason)
-        brick = self[index]
-        brick.update(given)
+    def attempt(self, work: Callable[[Products], T], index: int, final: bool = False) -> T | InputError:
+        """`work` of a brick, or the InputError that says why it cannot be done."""
         try:
-            return {name: brick[name] for name in products}
+            return InputError(reason) if (reason := self.refusal(index, final)) else work(self[index])
         except InputError as refusal:
             return refusal
+
+    def every_model(self, more: list[Path]) -> list[Trained]:
+        return [Trained(self.models["track_model"], self.models["shower_model"]), *read_more(more)]
 
 
 def note(text: str) -> None:

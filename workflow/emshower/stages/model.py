@@ -3,11 +3,14 @@
 import shutil
 from pathlib import Path
 
+import msgspec
+
 from emshower.data.errors import InputError
 from emshower.formats import store
-from emshower.formats.library import read_library
+from emshower.model import read_more
 from emshower.stages.job import Job, note
 from emshower.steps import TYPES, Products
+from emshower.training import further_models
 
 
 def calibrate(job: Job) -> None:
@@ -15,13 +18,27 @@ def calibrate(job: Job) -> None:
 
     with job.bricks() as bricks:
         # A model refuses bricks far denser than the one that it was calibrated on, but not sparser ones.
-        largest = max(range(len(bricks)), key=lambda index: bricks.placement(index).tracks)
+        usable = (index for index in range(len(bricks)) if not bricks.refusal(index))
+        largest = max(usable, key=lambda index: bricks.placement(index).tracks)
         note(f"embedding showers in brick {bricks.placement(largest).number}")
         brick = bricks[largest]
-    brick["library"] = read_library(job.input("library"), job.settings.detector.cell)
+    brick["assumed"] = Products(job.settings, train=[brick])["assumed"]
+    job.save("assumed", "assumed", brick["assumed"])
     for role, examples in zip(("train", "validation"), brick["examples"], strict=True):
         numbered = [example._replace(number=number) for number, example in enumerate(examples)]
         write_native(job.output(role), numbered, job.provenance.attributes("bricks"))
+
+
+def recalibrate(job: Job) -> None:
+    with job.bricks() as bricks:
+        usable = (bricks[index] for index in range(len(bricks)) if not bricks.refusal(index))
+        models = further_models(usable, bricks.every_model([]))
+    note(f"{len(models)} further model(s)")
+    job.save("more", "more_models", models)
+
+
+def collect_models(job: Job) -> None:
+    job.save("more", "more_models", read_more(job.inputs["more"]))
 
 
 def train_tracks(job: Job) -> None:
@@ -29,10 +46,14 @@ def train_tracks(job: Job) -> None:
 
 
 def train_showers(job: Job) -> None:
-    library, training = read_library(job.input("library"), job.settings.detector.cell), _training(job)
-    training["library"] = library
+    training = _training(job)
     training["track_model"] = store.load(job.input("partner"), "track_model", TYPES["track_model"])
-    job.save("model", "shower_model", training["shower_model"])
+    if job.inputs["assumed"]:
+        training["assumed"] = store.load(job.input("assumed"), "assumed", TYPES["assumed"])
+    model = training["shower_model"]
+    # The model records the preset that was chosen for it, and the user's own library by the name that they gave.
+    chosen = {"detector": msgspec.to_builtins(training["detector"])} if model.assumed.guessed else {}
+    store.save(job.output("model"), "shower_model", model, job.provenance._replace(settings=job.config | chosen))
 
 
 def _training(job: Job) -> Products:
@@ -50,6 +71,10 @@ def _training(job: Job) -> Products:
 
 
 def import_model(job: Job) -> None:
-    for source, target in zip(map(Path, job.stamps), job.outputs["model"], strict=True):
+    given = {Path(source).name: Path(source) for source in job.stamps}
+    for target in job.outputs["model"]:
+        if target.name not in given:
+            store.save(target, "more_models", [], job.provenance)
+            continue
         with store.atomic(target) as partial:
-            shutil.copyfile(source, partial)
+            shutil.copyfile(given[target.name], partial)

@@ -8,6 +8,7 @@ import numpy as np
 
 from emshower.data.evaluation import Tally
 from emshower.data.results import Reconstruction, Showers
+from emshower.data.tracks import mirrored
 from emshower.formats import store
 from emshower.formats.export.shower_table import numbered, write_shower_table
 from emshower.formats.reco import Columns, joined, read_reco, read_remarks
@@ -58,7 +59,10 @@ def _tallies(job: Job, sample: int) -> Iterator[tuple[int, Tally]]:
                 np.where(shower < 0, shower, shower - first) if first else shower,
                 Showers(*(showers[name][first:end] for name in Showers._fields)),
             )
-            yield placement.number, tally_brick(truth, own, front=float(table["front"][index]))
+            beam = int(table["beam"][index])  # depths are measured along it
+            truth = truth._replace(origins=truth.origins and mirrored(truth.origins, beam))
+            own = own._replace(showers=mirrored(own.showers, beam))
+            yield placement.number, tally_brick(truth, own, front=beam * float(table["front"][index]))
 
 
 def export(job: Job, source: str) -> None:
@@ -73,7 +77,7 @@ def export(job: Job, source: str) -> None:
 def summary(job: Job, samples: list[str], calorimeter: list[str], **about: Any) -> None:
     from emshower.report.summary_text import summary_text
 
-    showers, films, bricks, notes, library_energies = [], [], [], {}, False
+    showers, films, bricks, notes, detectors, library_energies = [], [], [], {}, [], False
     refused = [{"sample": sample, "brick": None, "reason": reason} for sample, reason in job.settings.skip.items()]
     for sample, path in zip(samples, job.inputs["reco"], strict=True):
         (own_showers, own_films, own_bricks), remarks = (
@@ -82,8 +86,11 @@ def summary(job: Job, samples: list[str], calorimeter: list[str], **about: Any) 
         )
         showers.append(_named(sample, numbered(own_showers)))
         films.append(_named(sample, own_films))
-        for row, verdict, reason in zip(_rows(own_bricks), remarks.alignment, remarks.refusals, strict=True):
-            bricks.append({"sample": sample, "format": remarks.format, **row, "alignment": verdict})
+        detectors += remarks.detector.split(", ")
+        for row, aligned, reason, verdict in zip(
+            _rows(own_bricks), remarks.alignment, remarks.refusals, remarks.verdicts, strict=True
+        ):
+            bricks.append({"sample": sample, "format": remarks.format, **row, "alignment": aligned, "verdict": verdict})
             if reason:
                 refused.append({"sample": sample, "brick": row["brick"], "reason": reason})
         notes[sample] = remarks.notes
@@ -93,7 +100,7 @@ def summary(job: Job, samples: list[str], calorimeter: list[str], **about: Any) 
         return (store.read_json(path, name) for path in job.inputs[name])
 
     content = {
-        "detector": job.settings.detector.name,
+        "detector": ", ".join(dict.fromkeys(detectors)) or job.settings.detector.name,
         **about,
         "library_energies": library_energies,
         "bricks": bricks,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from emshower.config import checked, merged
 from emshower.data.alignment import unmeasured
@@ -13,7 +14,6 @@ from emshower.data.errors import InputError
 from emshower.data.results import Reconstruction
 from emshower.data.tracks import Brick
 from emshower.formats import store
-from emshower.formats.library import read_library
 from emshower.physics.calibration.injection import chance_rate, inject_showers, injection_table, shuffle_films
 from emshower.physics.calibration.survey import Survey, survey, tracks_of
 from emshower.physics.compute.gathering import take_tracks
@@ -21,9 +21,11 @@ from emshower.physics.evaluation.tally import tally_brick
 from emshower.physics.tracking.cores import find_cores
 from emshower.plots.studies import Clusterings
 from emshower.report.sampling import coordinates
+from emshower.settings.reading import InputSettings
 from emshower.settings.reconstruction import ClusterSettings
-from emshower.stages.job import Bricks, Job, note
+from emshower.stages.job import Job, note
 from emshower.steps import Products
+from emshower.training import truth_of, use_model
 
 PICTURED_TRACKS = 6000
 PICTURED_METHODS = {
@@ -76,46 +78,49 @@ def clusterings(job: Job, sample: str) -> None:
 
 
 def injection(job: Job) -> None:
-    library, tallies = read_library(job.input("library"), job.settings.detector.cell), []
-    with job.bricks() as bricks:
-        for brick, found, rng in _surveyed(job, bricks):
-            front = float(np.nanmin(found.volume.film_z))
-            for copy in inject_showers(brick, library, found, job.settings.inject, rng):
-                assert copy.truth is not None
-                tallies.append(tally_brick(copy.truth, _reconstructed(copy, bricks), front=front))
-                note(f"{len(tallies)} copies reconstructed")
+    tallies = []
+    for brick, tracks, found, rng in _surveyed(job):
+        front = float(np.nanmin(found.volume.film_z))
+        for copy in inject_showers(tracks, brick["library"], found, job.settings.inject, rng):
+            tallies.append(tally_brick(truth_of(copy), _reconstructed(copy, brick), front=front))
+            note(f"{len(tallies)} copies reconstructed")
     rows = injection_table(tallies, job.settings.inject)
     job.write_json("json", "injection", {"rows": rows})
     job.write_rows("csv", rows)
 
 
 def false_rate(job: Job) -> None:
-    with job.bricks() as bricks:
-        counts = [
-            len(_reconstructed(shuffle_films(brick, found, rng), bricks).showers.x)
-            for brick, found, rng in _surveyed(job, bricks)
-            for _ in range(job.settings.inject.shuffles)
-        ]
+    counts = [
+        len(_reconstructed(shuffle_films(tracks, found, rng), brick).showers.x)
+        for brick, tracks, found, rng in _surveyed(job)
+        for _ in range(job.settings.inject.shuffles)
+    ]
     job.write_json("json", "false_rate", chance_rate(counts))
 
 
-def _reconstructed(copy: Brick, bricks: Bricks) -> Reconstruction:
-    # Copies are of an aligned brick, and the search for a slip could put shuffled films together again.
-    known = {"tracks": copy.tracks, "alignment": unmeasured(0, "switched off"), "origins": None}
-    return Products(bricks.settings, **known, **bricks.models)["result"]
+def _reconstructed(copy: Brick, like: Products) -> Reconstruction:
+    """With the models of the brick that `copy` was made from. The copy is aligned, and in the beam's frame, already."""
+    models = {name: like[name] for name in ("track_model", "shower_model")}
+    # The search for a slip could put shuffled films together again.
+    known = {"brick": copy, "alignment": unmeasured(0, "switched off"), "origins": None}
+    return Products(replace(like.settings, input=InputSettings()), **known, **models)["found"]
 
 
-def _surveyed(job: Job, bricks: Bricks) -> Iterator[tuple[Brick, Survey, np.random.Generator]]:
-    """Each aligned brick that the model suits, what it tells about its scanning, and random numbers of its own."""
-    refusals = []
-    for index in range(len(bricks)):
-        note(f"brick {index + 1} of {len(bricks)}")
-        stack = bricks[index]["aligned"]
-        found = survey(stack, job.settings.detector.response, job.settings)
-        if cause := unsuited(bricks.models["track_model"], found.conditions):
-            refusals.append(cause)
-            continue
-        rng = np.random.default_rng([job.settings.seed, index, *job.wildcards["sample"].encode()])
-        yield Brick(tracks_of(stack.base_tracks), number=bricks.placement(index).number), found, rng
-    if len(refusals) == len(bricks):
-        raise InputError(refusals[0])
+def _surveyed(job: Job) -> Iterator[tuple[Products, Brick, Survey, np.random.Generator]]:
+    """Each brick that a model suits: its aligned tracks, what it tells of its scanning, and its own random numbers."""
+    with job.bricks() as bricks:
+        models, refusals = bricks.every_model(job.inputs["more"]), []
+        for index in range(len(bricks)):
+            note(f"brick {index + 1} of {len(bricks)}")
+            brick = bricks[index]
+            if cause := bricks.refusal(index) or unsuited(
+                use_model(brick, models).tracks, brick["features"].conditions
+            ):
+                refusals.append(cause)
+                continue
+            brick["assumed"], stack = brick["shower_model"].assumed, brick["aligned"]
+            tracks = Brick(tracks_of(stack.base_tracks), number=bricks.placement(index).number, detector=stack.detector)
+            rng = np.random.default_rng([job.settings.seed, index, *job.wildcards["sample"].encode()])
+            yield brick, tracks, survey(stack, brick["detector"].response, job.settings), rng
+        if len(refusals) == len(bricks):
+            raise InputError(refusals[0])

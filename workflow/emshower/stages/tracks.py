@@ -27,7 +27,7 @@ def ingest(job: Job, source: str) -> None:
 
     def stack(index: int) -> Stack:
         try:
-            return Products(job.settings, tracks=sample.bricks[index].tracks)["stack"]
+            return Products(job.settings, brick=sample.bricks[index])["stack"]
         except InputError as error:
             brick = f", brick {sample.bricks[index].number}" if len(sample.bricks) > 1 else ""
             raise InputError(f"{source}{brick}: {error}") from None

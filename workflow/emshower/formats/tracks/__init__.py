@@ -11,9 +11,18 @@ from emshower.formats.tables.table import column_table
 from emshower.formats.tracks.tabular import table_sample
 from emshower.settings.reading import InputSettings, LimitSettings
 
+# Formats that only one experiment writes.
+_DETECTORS = {"OPERA open data": "opera", "Coursera": "opera", "Codalab": "opera", "cbmsim": "snd"}
+
 
 def read_sample(path: Path, settings: InputSettings, limits: LimitSettings) -> Sample:
     """The checked tracks of a file or a FEDRA folder, in micrometres. The contents decide the format."""
+    sample = _read(path, settings, limits)
+    detector = next((name for start, name in _DETECTORS.items() if sample.format.startswith(start)), "")
+    return sample._replace(bricks=[brick._replace(detector=detector) for brick in sample.bricks])
+
+
+def _read(path: Path, settings: InputSettings, limits: LimitSettings) -> Sample:
     if path.is_dir():
         from emshower.formats.tracks.fedra import read_fedra
 

@@ -10,7 +10,7 @@ from emshower.data.arrays import F32, F64, I32, I64, Floats, Mask
 from emshower.data.errors import InputError
 from emshower.data.library import Library
 from emshower.data.links import Chains, Cores, Scores
-from emshower.data.models import EnergyModel, Forest, Profile, ShowerModel
+from emshower.data.models import Assumption, EnergyModel, Forest, Profile, ShowerModel
 from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Truth, unknown_origins
 from emshower.physics.learning.boosting import MOST_ROWS, fit_calibration, fit_forest, fit_small, thin
@@ -47,7 +47,11 @@ class _Example(NamedTuple):
 
 
 def train_showers(
-    train: Sequence[Clustered], validation: Sequence[Clustered], library: Library, settings: Settings
+    train: Sequence[Clustered],
+    validation: Sequence[Clustered],
+    library: Library,
+    assumed: Assumption,
+    settings: Settings,
 ) -> ShowerModel:
     """The pair model learns from `train` and is calibrated on `validation`; showers are few, so the rest use both.
 
@@ -96,7 +100,17 @@ def train_showers(
     electron = fit_electron(_primaries(showers, truths), simulated, settings.seed)
     leftover, source = _leftover(examples, halos), "training" if measured else "library"
     return ShowerModel(
-        seed_forest, pair_forest, calibration, leftover, confidence, electron, profile, energy, core_energy, source
+        seed_forest,
+        pair_forest,
+        calibration,
+        leftover,
+        confidence,
+        electron,
+        profile,
+        energy,
+        core_energy,
+        source,
+        assumed,
     )
 
 

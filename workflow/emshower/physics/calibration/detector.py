@@ -1,0 +1,56 @@
+"""Choose the detector that a brick fits, and check a result against the one that its model assumes."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+from emshower.data.checks import SAME_PITCH, DepthScale, agreement
+from emshower.data.library import Library
+from emshower.data.links import Chains
+from emshower.data.models import Assumption
+from emshower.data.stack import Stack
+from emshower.physics.calibration.ranking import rough_depth_scales
+from emshower.physics.showers.profile import library_profile
+
+OTHER_PITCH = 0.03  # more than packing and swelling do; beyond it the plates themselves differ
+REMEDY = "name the right stack with --detector"
+
+
+def choose_detector(
+    stack: Stack, chains: Chains, pitches: Mapping[str, float], library: Callable[[str], Library]
+) -> tuple[str, DepthScale]:
+    """The first detector, by the file's format and then by pitch, that the brick's showers do not contradict."""
+    order = sorted(pitches, key=lambda name: (name != stack.detector, abs(pitches[name] - stack.geometry.pitch)))
+    tried: list[tuple[str, DepthScale]] = []
+    for name in order:
+        development = library_profile(library(name), stack.geometry.acceptance, 1).development
+        tried.append((name, rough_depth_scales(chains, [development])[0]))
+        if agreement(tried[-1][1]) != "contradicts":
+            return tried[-1]
+    return tried[0]
+
+
+def detector_problem(
+    stack: Stack, scale: DepthScale, assumed: Assumption, presets: Sequence[str], strict: bool
+) -> tuple[str, bool]:
+    """What speaks against the assumed detector, if anything, and whether the energies must be withheld for it.
+
+    `scale` is the brick's against the library. Energies that were learnt from true ones hold for bricks like those.
+    """
+    learnt = math.isfinite(assumed.learnt_ratio)
+    scale = scale._replace(ratio=scale.ratio / assumed.learnt_ratio) if learnt else scale
+    fit, name, pitch = agreement(scale), assumed.detector, stack.geometry.pitch
+    withheld = f"so energies {'are NaN' if strict else 'may be wrong'}; {REMEDY}."
+    if fit == "contradicts":
+        against = "the training bricks" if learnt else f"detector {name}"
+        return f"Showers develop {scale.ratio:.1f} times as fast per film as in {against}, {withheld}", strict
+    if learnt or stack.detector == name or not pitch:
+        return "", False
+    if stack.detector and name in presets and fit != "agrees":
+        return f"The file's format is that of detector {stack.detector}, not {name}, {withheld}", strict
+    miss, other = (
+        abs(pitch / assumed.pitch - 1),
+        f"The pitch is {pitch:.0f} um, but that of detector {name} {assumed.pitch:.0f} um",
+    )
+    if assumed.guessed and miss > (OTHER_PITCH if fit == "agrees" else SAME_PITCH):
+        return f"{other}. No preset is known to fit, {withheld}", strict
+    return f"{other}; if the plates differ too, energies are wrong, so {REMEDY}." if miss > OTHER_PITCH else "", False
