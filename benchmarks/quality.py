@@ -40,7 +40,7 @@ def measure(scenario: str, folder: Path, arguments: argparse.Namespace) -> dict[
     return json.loads((folder / "out" / "evaluation.json").read_text())["overall"]
 
 
-def _cell(figures: dict[str, float], name: str) -> str:
+def cell(figures: dict[str, float], name: str) -> str:
     """The value to the second digit of its error."""
     value, error = figures.get(name), figures.get(f"{name}_error")
     if value is None or not error:
@@ -64,7 +64,7 @@ def main() -> None:
         print(f"reconstructing {scenario}", file=sys.stderr)
         with tempfile.TemporaryDirectory() as folder:
             results[scenario] = measure(scenario, Path(folder), arguments)
-    rows = [[f"`{name}`", *(_cell(figures, name) for figures in results.values())] for name in FIGURES]
+    rows = [[f"`{name}`", *(cell(figures, name) for figures in results.values())] for name in FIGURES]
     print(table(["Figure", *(f"`{scenario}`" for scenario in results)], rows))
     if arguments.json:
         arguments.json.write_text(json.dumps(results, indent=2))

@@ -113,7 +113,7 @@ def test_a_wholly_fogged_film_is_reported():
 
 def test_showers_are_not_their_own_background():
     brick = brick_of(width=20_000, height=20_000, fakes=5, muons=0, showers=4, min_energy=25)
-    chains = Products(SETTINGS, tracks=brick.tracks)["chains"]
+    chains = Products(SETTINGS, brick=brick)["chains"]
     background, shower = chains.links.background, chains.links.tracks
     assert chains.scan.fog == []
     assert place_of(background, shower.x, shower.y).mean() == pytest.approx(5, rel=0.2)
@@ -121,9 +121,7 @@ def test_showers_are_not_their_own_background():
 
 
 def test_showers_alone_show_no_outline():
-    chains = Products(SETTINGS, tracks=brick_of(width=60_000, height=60_000, fakes=0, muons=0, showers=20).tracks)[
-        "chains"
-    ]
+    chains = Products(SETTINGS, brick=brick_of(width=60_000, height=60_000, fakes=0, muons=0, showers=20))["chains"]
     geometry = chains.links.geometry
     assert chains.scan == (pytest.approx(geometry.width * geometry.height / 1e6), 1, [])
     assert chains.links.background.typical < 0.05

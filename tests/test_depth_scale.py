@@ -39,7 +39,7 @@ def film_of(brick):
 
 def true_scale(brick, detector="opera"):
     """With the true tracks of each shower, and an axis that is fitted to them."""
-    own, count = Products(SETTINGS, tracks=brick.tracks), len(brick.truth.origins.x)
+    own, count = Products(SETTINGS, brick=brick), len(brick.truth.origins.x)
     label = brick.truth.shower[own["links"].tracks.row]
     present = np.isin(np.arange(count), label)
     number = np.append(np.cumsum(present) - 1, -1).astype(np.int32)
@@ -120,7 +120,7 @@ def test_the_call_needs_enough_showers_and_precision():
 
 @pytest.mark.parametrize("real", DETECTORS)
 def test_libraries_are_ranked_without_a_model(real):
-    chains = Products(SETTINGS, tracks=brick(real, fakes=2).tracks)["chains"]
+    chains = Products(SETTINGS, brick=brick(real, fakes=2))["chains"]
     assert best_fitting(rough_depth_scales(chains, [development(name) for name in DETECTORS])) == DETECTORS.index(real)
 
 

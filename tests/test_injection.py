@@ -20,7 +20,7 @@ SETTINGS = replace(config.load().inject, showers=40, spacing=3000.0, margin=2000
 
 def surveyed(brick):
     """The brick in its stack's frame, and its survey with a perfect microscope."""
-    stack = Products(config.load(), tracks=brick.tracks)["stack"]
+    stack = Products(config.load(), brick=brick)["stack"]
     own = Brick(tracks_of(stack.base_tracks), Truth(brick.truth.shower[stack.base_tracks.row]))
     return own, survey(stack, PERFECT, config.load())._replace(response=PERFECT)
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from emshower import config
 from emshower.data.alignment import Alignment
-from emshower.data.checks import agreement
+from emshower.data.checks import UNKNOWN_SCALE, agreement
 from emshower.data.errors import InputError
 from emshower.data.library import Library
 from emshower.data.links import Chains, Cores, Features, Links, Scores
@@ -123,7 +123,7 @@ def check(settings: Settings, stack: Stack, alignment: Alignment, chains: Chains
     return problems_of(stack, alignment, chains, settings.films.z_scatter)
 
 
-@step(makes="assumed", reads=["detector"], learns_from=["stack", "chains"])
+@step(makes="assumed", reads=["detector"], learns_from=["stack", "alignment", "chains"])
 def identify(settings: Settings, train: list[Products]) -> Assumption:
     """From the brick with most candidates. Where `train` has true energies, the model learns its scale from them."""
     from emshower.physics.calibration.detector import choose_detector
@@ -131,7 +131,12 @@ def identify(settings: Settings, train: list[Products]) -> Assumption:
 
     brick, choices = max(train, key=lambda brick: len(brick["chains"].links.next)), config.detectors(settings)
     pitches = {name: detector.cell.pitch() for name, detector in choices.items()}
-    name, scale = choose_detector(brick["stack"], brick["chains"], pitches, lambda name: shower_library(choices[name]))
+    name, scale = choose_detector(
+        brick["stack"],
+        None if brick["alignment"].broken.any() else brick["chains"],
+        pitches,
+        lambda name: shower_library(choices[name]),
+    )
     origins = (brick["truth"].origins for brick in train if brick.get("truth"))
     learnt = any(own is not None and np.isfinite(own.energy).any() for own in origins)
     ratio = (scale.ratio if agreement(scale) == "contradicts" else 1.0) if learnt else math.nan
@@ -194,6 +199,7 @@ def train_showers(
     train: list[Products],
     validation: list[Products],
     track_model: TrackModel,
+    detector: Detector,
     library: Library,
     assumed: Assumption,
 ) -> ShowerModel:
@@ -211,6 +217,7 @@ def train_showers(
             settings, **{name: brick[name] for name in ("aligned", "chains", "truth")}, scores=scores
         )
     clustered = "aligned", "chains", "scores", "cores", "truth"
+    settings = msgspec.structs.replace(settings, detector=detector)
     return train_showers(_take(train, *clustered), _take(validation, *clustered), library, assumed, settings)
 
 
@@ -247,7 +254,9 @@ def showers(
     from emshower.physics.calibration.detector import detector_problem
     from emshower.physics.showers.depth_scale import depth_scale
 
-    scale, showers = depth_scale(aligned, chains, found, shower_model.profile.development), found.showers
+    development, showers = shower_model.profile.development, found.showers
+    # Showers that are cut in two seem to develop fast.
+    scale = UNKNOWN_SCALE if alignment.broken.any() else depth_scale(aligned, chains, found, development)
     problem, withheld = detector_problem(
         aligned, scale, shower_model.assumed, config.presets(), settings.showers.check_detector
     )

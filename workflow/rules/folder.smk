@@ -71,7 +71,9 @@ def planned():
     for sample in PLAN.samples:
         found |= with_sources(sample_results(sample), JOBS.sources(sample))
     for group in [] if MODEL_IN_PLACE else PLAN.groups:
-        found |= with_sources(model_files(group), JOBS.folder_sources(group))
+        found |= with_sources(model_files(group), JOBS.model_sources(group))
+    for group in PLAN.calibrated_on:
+        found |= with_sources(expand(rules.collect_models.output, group=group), JOBS.further_sources(group))
     return found
 
 

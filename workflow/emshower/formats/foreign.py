@@ -51,6 +51,6 @@ def read_foreign_library(path: Path) -> Library:
     x, y = tracks.x[rows] - origins.x[shower], tracks.y[rows] - origins.y[shower]
     floats = {"x": x, "y": y, "tx": tracks.tx[rows], "ty": tracks.ty[rows], "depth": depth}
     floats |= {"energy": origins.energy[kept], "primary_tx": origins.tx[kept], "primary_ty": origins.ty[kept]}
-    columns = {name: values.astype(np.float32) for name, values in floats.items()}
+    columns = {name: np.asarray(values, np.float32) for name, values in floats.items()}
     offsets, films = np.r_[first, len(rows)], int(layer.max()) + 1
     return Library(pitch, films, offsets, layer.astype(np.int16), pdg=origins.pdg[kept], **columns)

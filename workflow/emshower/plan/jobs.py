@@ -60,9 +60,9 @@ class Jobs:
         is_brick = self.plan.sheet[sample].kind == "bricks"
         return [*self._own(sample), *(self.model_sources(self.plan.group_of(sample)) if is_brick else ())]
 
-    def folder_sources(self, group: str) -> list[str]:
-        """The same for a group's folder of models, to which each of its samples may add if it calibrates itself."""
-        members = (name for name in self.plan.bricks if self.plan.group_of(name) == group in self.plan.calibrated_on)
+    def further_sources(self, group: str) -> list[str]:
+        """The same for the further models of a group that calibrates itself, to which each sample may add."""
+        members = (name for name in self.plan.bricks if self.plan.group_of(name) == group)
         return [*self.model_sources(group), *(self._own(name)[0] for name in members)]
 
     def all_sources(self) -> list[str]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from emshower.data.checks import SAME_PITCH, DepthScale, agreement
+from emshower.data.checks import SAME_PITCH, UNKNOWN_SCALE, DepthScale, agreement, best_fitting
 from emshower.data.library import Library
 from emshower.data.links import Chains
 from emshower.data.models import Assumption
@@ -16,17 +16,19 @@ REMEDY = "name the right stack with --detector"
 
 
 def choose_detector(
-    stack: Stack, chains: Chains, pitches: Mapping[str, float], library: Callable[[str], Library]
+    stack: Stack, chains: Chains | None, pitches: Mapping[str, float], library: Callable[[str], Library]
 ) -> tuple[str, DepthScale]:
-    """The first detector, by the file's format and then by pitch, that the brick's showers do not contradict."""
-    order = sorted(pitches, key=lambda name: (name != stack.detector, abs(pitches[name] - stack.geometry.pitch)))
-    tried: list[tuple[str, DepthScale]] = []
-    for name in order:
-        development = library_profile(library(name), stack.geometry.acceptance, 1).development
-        tried.append((name, rough_depth_scales(chains, [development])[0]))
-        if agreement(tried[-1][1]) != "contradicts":
-            return tried[-1]
-    return tried[0]
+    """The detector whose library the brick's showers clearly prefer, or else its format's, or the nearest in pitch.
+
+    `chains` is None if the films are not aligned well enough for the showers to tell.
+    """
+    names = sorted(pitches, key=lambda name: (name != stack.detector, abs(pitches[name] - stack.geometry.pitch)))
+    if chains is None:
+        return names[0], UNKNOWN_SCALE
+    tables = [library_profile(library(name), stack.geometry.acceptance, 1).development for name in names]
+    scales = rough_depth_scales(chains, tables)
+    chosen = best_fitting(scales) or 0
+    return names[chosen], scales[chosen]
 
 
 def detector_problem(

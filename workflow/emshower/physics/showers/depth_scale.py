@@ -9,8 +9,9 @@ from emshower.data.checks import UNKNOWN_SCALE, DepthScale
 from emshower.data.links import Chains
 from emshower.data.models import Development
 from emshower.data.results import Reconstruction
-from emshower.data.stack import BaseTracks, Geometry, Stack
+from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import coordinates
+from emshower.physics.background.lookup import SCANNED, coverage_of
 from emshower.physics.compute.kernels import kernel
 from emshower.physics.showers.development import CONE, lever_of
 from emshower.physics.showers.halo import TX, TY, X, Y, Z, axis_of, line_of, relative
@@ -57,27 +58,28 @@ def scale_of(
         return UNKNOWN_SCALE
     geometry, slope = chains.links.geometry, np.hypot(start[:, TX], start[:, TY])
     first = np.searchsorted(geometry.film_z, start[:, Z])
-    visible = _visible(start, first[:, None] + np.arange(development.tracks.shape[2]), geometry)
+    visible = _visible(start, first[:, None] + np.arange(development.tracks.shape[2]), chains)
     seen = visible * np.nan_to_num(chains.efficiency, nan=1 - MISS)
     showers = _Cascades(*_count(tracks, rows, label, start, first, visible, geometry.pitch), seen, np.hypot(1, slope))
 
     size = showers.counts.sum(axis=1)
     usable = (size >= FEWEST_TRACKS) & (visible.sum(axis=1) >= FEWEST_FILMS) & (slope + CONE / 2 <= geometry.acceptance)
     usable &= showers.counts.max(axis=1) >= LEAST_HEIGHT
-    usable &= _visible(start, first[:, None] - 1 - np.arange(UPSTREAM), geometry).sum(axis=1) >= EMPTY_FILMS
+    usable &= _visible(start, first[:, None] - 1 - np.arange(UPSTREAM), chains).sum(axis=1) >= EMPTY_FILMS
     usable &= size < BEYOND_LIBRARY * (seen * development.tracks[len(development.ratio) // 2, -1]).sum(axis=1)
     if not usable.any() or np.median(showers.outward[usable] / size[usable]) < LEAST_OUTWARD:
         return UNKNOWN_SCALE
     return _fit(_Cascades(*(column[usable] for column in showers)), development, bias)
 
 
-def _visible(start: F64, film: I64, geometry: Geometry) -> Mask:
+def _visible(start: F64, film: I64, chains: Chains) -> Mask:
     """Whether each film was scanned around each shower's axis, as far out as most of the tracks that count."""
+    geometry = chains.links.geometry
     within = np.clip(film, 0, len(geometry.film_z) - 1)
     visible, depth = (film == within) & geometry.scanned[within], geometry.film_z[within] - start[:, [Z]]
-    for position, slope, side in ((X, TX, geometry.width), (Y, TY, geometry.height)):
-        centre = start[:, [position]] + start[:, [slope]] * depth
-        visible &= np.minimum(centre, side - centre) > CONE / 4 * np.maximum(depth, 0)
+    x, y = start[:, [X]] + start[:, [TX]] * depth, start[:, [Y]] + start[:, [TY]] * depth
+    for step in np.array([1, 1j, -1, -1j])[:, None, None] * CONE / 4 * np.maximum(depth, 0):
+        visible &= coverage_of(chains.links.background, within, x + step.real, y + step.imag) >= SCANNED
     return visible
 
 

@@ -148,9 +148,8 @@ def _named(truth: Truth, stack: Stack, chains: Chains, alone: Axes) -> Truth:
     # The guessed showers come after the named ones, which keep their origins.
     known = truth.origins or unknown_origins(max(truth.shower.max() + 1, 0))
     guess[stack.base_tracks.row[pairs.track[order]]] = len(known.x) + pairs.shower[order]
-    origins = Origins._make(
-        np.append(old, new) for old, new in zip(known, unknown_origins(len(alone.size)), strict=True)
-    )
+    added = unknown_origins(len(alone.size))
+    origins = Origins(*(np.append(getattr(known, name), getattr(added, name)) for name in Origins._fields))
     return Truth(np.where(truth.shower == UNNAMED, guess, truth.shower), origins)
 
 
