@@ -130,7 +130,7 @@ def test_a_reconstruction_contradicts_the_model_of_another_detector(real):
     model = emshower.train([brick_of("train", name, showers=6) for name in "abcd"])
     own = Products(
         config.load(),
-        tracks=brick(real, fakes=1).tracks,
+        brick=brick(real, fakes=1),
         origins=None,
         track_model=model.tracks,
         shower_model=model.showers,

@@ -3,15 +3,16 @@ import pytest
 from physics_helpers import SETTINGS, line, muons, noise, tracks
 from simulation_helpers import brick_of
 
+from emshower.data.tracks import Brick, mirrored
 from emshower.physics.brick import direction
 from emshower.physics.brick.direction import BACKWARDS, backwards_significance
+from emshower.physics.tracking.chains import build_chains
 from emshower.steps import Products
 
 
 def chains_of(tracks, sign=1):
-    return Products(SETTINGS, tracks=tracks._replace(z=sign * tracks.z, tx=sign * tracks.tx, ty=sign * tracks.ty))[
-        "chains"
-    ]
+    links = Products(SETTINGS, brick=Brick(mirrored(tracks, sign)))["links"]
+    return build_chains(links, SETTINGS.chains)
 
 
 @pytest.mark.parametrize("detector", ["opera", "snd"])

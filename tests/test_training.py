@@ -102,7 +102,7 @@ def test_the_later_models_see_scores_like_those_of_a_new_brick(labelled, monkeyp
 
 
 def test_folds_keep_showers_whole_unless_there_is_only_one(labelled):
-    chains, truth = Products(config.load(), tracks=labelled[0].tracks)["chains"], labelled[0].truth
+    chains, truth = Products(config.load(), brick=labelled[0])["chains"], labelled[0].truth
     true, (fold,) = truth.shower[chains.links.tracks.row], track_folds([(chains, truth)])
     assert all(len(set(fold[true == shower])) == 1 for shower in set(true[true >= 0]))
     (fold,) = track_folds([(chains, Truth(np.where(truth.shower == 0, 0, -1)))])

@@ -7,14 +7,13 @@ many tracks holds a shower or fog, and only fog is background.
 
 import numpy as np
 
-from emshower.data.arrays import F32, I32, I64, Mask
+from emshower.data.arrays import F32, I64, Mask
 from emshower.data.background import Axis, Background
 from emshower.data.stack import BaseTracks, Geometry, Stack
 from emshower.physics.background.fog import find_fog
 from emshower.physics.background.lookup import SLOPE_BINS, SLOPE_EDGES, cell_of, cells_of, slope_bin
 from emshower.physics.brick.volume import SAMPLE, even_density, extent
 from emshower.physics.compute.kernels import kernel, spread
-from emshower.physics.tracking.pairs import scatter
 
 PER_CELL = 12.0  # tracks in a cell of one film, in the sparser parts of the brick
 SMALLEST_CELL = 400.0  # um; the size of a microscope's view
@@ -23,7 +22,6 @@ MISSING = 14.0  # expected tracks in a run of empty cells that was not scanned; 
 STRAYS = 0.02  # of the typical density; a place with less was not scanned
 POOLED_FILMS = 2  # on either side, to measure how much of a cell an edge leaves
 EMPTIEST_SLOPES = 0.5  # of an even background; bins that the acceptance cuts only seem emptier
-STIFF = 0.03  # scatter of a link that belongs to a muon or a shower's core
 
 
 def even_background(geometry: Geometry, density: float) -> Background:
@@ -73,10 +71,10 @@ def measure_background(stack: Stack) -> tuple[Background, I64]:
     return background, sample[counts[cell] <= expected[cell] + 1 + 2 * np.sqrt(expected[cell])]
 
 
-def with_slopes(background: Background, stack: Stack, sample: I64, following: I32, preceding: I32) -> Background:
-    """Add the spread in slope of the sample's tracks, leaving out the stiff ones: they are muons or showers' cores."""
-    found = _count_slopes(stack.base_tracks, sample, following, preceding, stack.geometry.pitch)
-    even = found.sum() * np.outer(np.diff(SLOPE_EDGES), np.diff(SLOPE_EDGES)) / (np.pi * stack.geometry.acceptance**2)
+def with_slopes(background: Background, stack: Stack, sample: I64) -> Background:
+    """The map with the spread in slope of the tracks in `sample`."""
+    found = _count_slopes(stack.base_tracks, sample)
+    even = len(sample) * np.outer(np.diff(SLOPE_EDGES), np.diff(SLOPE_EDGES)) / (np.pi * stack.geometry.acceptance**2)
     # Five tracks of an even background steady the small bins, unless they hold a peak beyond doubt.
     crowding = np.maximum((found + 5) / (even + 5), (found - 3 * np.sqrt(found)) / (even + 1e-9))
     return background._replace(slopes=np.maximum(crowding, EMPTIEST_SLOPES).astype(np.float32))
@@ -219,12 +217,8 @@ def _coverage(counts: F32, expected: F32, unscanned: Mask) -> F32:
 
 
 @kernel
-def _count_slopes(tracks: BaseTracks, sample: I64, following: I32, preceding: I32, pitch: float) -> I64:
+def _count_slopes(tracks: BaseTracks, sample: I64) -> I64:
     found = np.zeros((SLOPE_BINS, SLOPE_BINS), np.int64)
     for i in sample:
-        stiff = False
-        for j in (following[i], preceding[i]):
-            if j >= 0 and not stiff:
-                stiff = scatter(tracks, i, j, max(round(abs(tracks.z[j] - tracks.z[i]) / pitch), 1), pitch) < STIFF
-        found[slope_bin(tracks.tx[i]), slope_bin(tracks.ty[i])] += not stiff
+        found[slope_bin(tracks.tx[i]), slope_bin(tracks.ty[i])] += 1
     return found

@@ -9,6 +9,8 @@ from emshower.data.arrays import F32, F64, I32, I64
 from emshower.data.links import NEXT, PREVIOUS, Chains, LinkedTracks, Links
 from emshower.data.stack import Stack
 from emshower.physics.background.lookup import crowding_of
+from emshower.physics.background.measuring import with_slopes
+from emshower.physics.brick.volume import SAMPLE
 from emshower.physics.compute.gathering import take_tracks
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.showers.halo import Axes, Gate, Pairs, axis_of, line_of, locate, relative, visible
@@ -64,11 +66,18 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     relatives = np.column_stack([head, local.members[:, PREVIOUS], local.members[:, NEXT]])
     spread(_describe_pairs, len(values), links, relatives, axes, pairs, first, own.values, values)
     _pool_along_tracks(local.members, local.linked, pairs, first, values)
-    crowding = crowding_of(background, near)
+    crowding = crowding_of(with_slopes(background, stack, _unclaimed(wide.total, chains.muons.stack_row)), near)
     competing = np.maximum(pairs.total[pairs.track] - pairs.odds, 0)
     prior = np.minimum(np.log(pairs.odds / (crowding[pairs.track] + competing)), SUREST)
     expected = axes.size * visible(axes.start, geometry)
     return Halos(local, pairs, first, values, [*NAMES, *own.names], prior, expected, wide.total)
+
+
+def _unclaimed(odds: F32, muons: I32) -> I64:
+    """A sample of the tracks that compete with showers: stiff knock-ons and pieces of muons do, whole muons do not."""
+    sample = np.arange(0, len(odds), (len(odds) - len(muons)) // SAMPLE + 1)
+    sample = sample[odds[sample] < 1]
+    return sample[np.append(muons, len(odds))[np.searchsorted(muons, sample.astype(np.int32))] != sample]
 
 
 @kernel

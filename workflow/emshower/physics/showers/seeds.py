@@ -13,7 +13,7 @@ from emshower.physics.showers import halo
 from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.halo import TX, TY, Axes, Gate, Pairs, X, Y, Z, axis_of, line_of, locate
 from emshower.physics.showers.primary import FAR, muon_distances
-from emshower.physics.tracking.chains import count_films
+from emshower.physics.tracking.chains import MOST_FILMS, count_films
 
 SAME_LINE = 0.03  # axis distance within which one start lies on another's axis
 MANY_MUONS = 10  # through-going tracks that make muons a background of the brick
@@ -114,7 +114,7 @@ def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> Description:
     sums = _sum_claims(links, film, start, pairs, scores.probability)
     support, near, claimed, gain, weight, multiplicity, crowd = sums
     upstream, (distance, density, depth, muon) = np.empty(count, np.float32), np.empty((4, count))
-    count_films(0, count, links, film, seeds.leader, -1, upstream)
+    count_films(0, count, links, film, seeds.leader, -1, MOST_FILMS, upstream)
     spread(_describe_starts, count, links, seeds, chains.muons.tracks, (distance, density, depth, muon), grain=16)
     own_share, muon = support / (claimed + 1e-3), np.where(multiplicity > KNOCK_ON, FAR, muon)
     track = chains.linked.number[seeds.leader]

@@ -17,7 +17,7 @@ from emshower.physics.background.outline import describe_scan
 from emshower.physics.brick.efficiency import film_efficiency
 from emshower.physics.compute.gathering import take_links
 from emshower.physics.compute.kernels import kernel, spread
-from emshower.physics.tracking.muons import find_muons
+from emshower.physics.tracking.muons import EDGE_FILMS, find_muons
 from emshower.physics.tracking.pairs import log_likelihood_ratio, project, scatter
 from emshower.settings.reconstruction import ChainSettings
 
@@ -28,7 +28,7 @@ LEFT_SCAN = 3  # films in a row that were not scanned where a track crosses them
 
 def build_chains(links: Links, settings: ChainSettings) -> Chains:
     """Set through-going tracks aside, and drop the base tracks whose links could well be chance."""
-    linked = link_up(links)
+    linked = link_up(links, reach=EDGE_FILMS + 1)
     muons, aside = find_muons(links, linked, settings)
     # Muons make no chance links, so they are taken out of the background.
     diffuse = without_muons(links.background, muons.share)
@@ -52,15 +52,18 @@ def chain_up(links: Links, muons: Muons, efficiency: float, scan: Scan) -> Chain
     return Chains(links, members, link_up(links), muons, efficiency, scan)
 
 
-def link_up(links: Links) -> LinkedTracks:
-    """Join mutual links. Likelihood ratios are against the background at each link's film, place and slope."""
+def link_up(links: Links, reach: int = MOST_FILMS) -> LinkedTracks:
+    """Join mutual links. Likelihood ratios are against the background at each link's film, place and slope.
+
+    Films upstream and downstream are counted up to `reach`.
+    """
     film = links.tracks.film()
     link_scatter, ratio = np.empty((2, len(film)), np.float32)
     spread(_weigh_links, len(film), links, film, phase_density(links.geometry, 1), link_scatter, ratio)
     number, head, tail, length, mean_scatter, total = _follow(links.next, links.previous, link_scatter, ratio)
     upstream, downstream = np.empty((2, len(head)), np.float32)
     for tips, step, films in ((head, -1, upstream), (tail, 1, downstream)):
-        spread(count_films, len(head), links, film, tips, step, films)
+        spread(count_films, len(head), links, film, tips, step, reach, films)
     return LinkedTracks(number, head, tail, length, mean_scatter, total, upstream, downstream)
 
 
@@ -104,12 +107,12 @@ def _follow(following: I32, preceding: I32, link_scatter: F32, ratio: F32) -> tu
 
 
 @kernel
-def count_films(start: int, stop: int, links: Links, film: I32, tips: I32, step: int, result: F32) -> None:
+def count_films(start: int, stop: int, links: Links, film: I32, tips: I32, step: int, reach: int, result: F32) -> None:
     """Films in which each of `tips` could have been seen, going upstream (`step` -1) or downstream (1)."""
     tracks, geometry, background = links.tracks, links.geometry, links.background
     for t in range(start, stop):
         count, outside, beyond = 0, 0, film[tips[t]] + step
-        while 0 <= beyond < len(geometry.film_z) and count < MOST_FILMS and outside < LEFT_SCAN:
+        while 0 <= beyond < len(geometry.film_z) and count < reach and outside < LEFT_SCAN:
             if coverage_at(background, beyond, *project(tracks, tips[t], geometry.film_z[beyond])) >= SCANNED:
                 count, outside = count + 1, 0
             else:

@@ -55,8 +55,10 @@ def find_links(stack: Stack, settings: NeighbourSettings) -> Links:
     """Link a whole brick, as widely as the background at each place allows. Tracks without a link are left out."""
     every, geometry = stack.base_tracks, stack.geometry
     background, quiet = measure_background(stack)
-    following, preceding = link_tracks(every, geometry, settings, background, lone_gaps=False)
-    background = with_slopes(background, stack, quiet, following, preceding)
+    after, before = _link_ends(every, geometry, settings, background, lone_gaps=False)
+    following, preceding = after.partner, before.partner
+    # Stiff tracks are muons or showers' cores, and are taken: they make no chance links.
+    background = with_slopes(background, stack, quiet[~(after.stiff[quiet] | before.stiff[quiet])])
     rows = np.concatenate(spread(_linked_rows, len(following), following, preceding, grain=2**16))
     return take_links(Links(every, rows[:0], following, preceding, geometry, background), rows)
 
@@ -74,6 +76,13 @@ def link_tracks(
 
     Without `lone_gaps`, a link across a missed track must extend a track that has a link on its other side.
     """
+    after, before = _link_ends(tracks, geometry, settings, background, lone_gaps=lone_gaps)
+    return after.partner, before.partner
+
+
+def _link_ends(
+    tracks: BaseTracks, geometry: Geometry, settings: NeighbourSettings, background: Background, *, lone_gaps: bool
+) -> tuple[_Ends, _Ends]:
     count, films = len(tracks.x), len(geometry.film_z)
     after, before = (
         _Ends._make(np.empty(count, kind) for kind in (np.int32, np.float32, bool, bool, np.uint8)) for _ in range(2)
@@ -81,7 +90,7 @@ def link_tracks(
     spread(_clear_ends, count, after, before, grain=2**16)
 
     if films == 1:
-        return after.partner, before.partner
+        return after, before
     level, place = background.level, background.place
     densities = _Densities(background, level * place.min(), level * place.max() + background.fog.max(axis=(1, 2)))
     at_one = widest_scatter(geometry, settings.chance, 1)
@@ -94,7 +103,7 @@ def link_tracks(
         # As many chance pairs at every gap.
         sweep(gap, settings.max_scatter / gap, 1 / gap, OPEN, OPEN if lone_gaps else ANCHORED)
         if gap < settings.max_gap or not lone_gaps:
-            spread(_grade_ends, count, after, before, grain=2**14)
+            spread(_grade_ends, count, after, before, not lone_gaps, grain=2**14)
     if not lone_gaps:
         for gap in range(settings.max_gap + 1, STIFF_GAP + 1):
             sweep(gap, min(STIFF_SCATTER, settings.max_scatter / 2), 1 / 2, STIFF, STIFF)
@@ -102,7 +111,7 @@ def link_tracks(
         wider = max(np.count_nonzero(after.grade) / max(count, 1), 0.01) ** -0.25
         if min(wider, settings.max_scatter * background.typical**0.25 / at_one) > WORTH_WIDENING:
             sweep(1, settings.max_scatter, wider, OPEN, OPEN)
-    return after.partner, before.partner
+    return after, before
 
 
 @kernel
@@ -123,8 +132,11 @@ def _linked_rows(start: int, stop: int, following: I32, preceding: I32) -> I32:
 
 
 @kernel
-def _grade_ends(start: int, stop: int, after: _Ends, before: _Ends) -> None:
-    """Settle the stiff mutual links, and penalise, once, those whose other end chose another base track."""
+def _grade_ends(start: int, stop: int, after: _Ends, before: _Ends, follow_stiff: bool) -> None:
+    """Settle the stiff mutual links, and penalise, once, those whose other end chose another base track.
+
+    With `follow_stiff`, a stiff track's one-sided link yields to any continuation: among muons it is to a neighbour.
+    """
     for mine, other in ((after, before), (before, after)):
         partner, cost, stiff, penalised, grade = mine
         other_partner, other_stiff = other.partner, other.stiff
@@ -133,6 +145,7 @@ def _grade_ends(start: int, stop: int, after: _Ends, before: _Ends) -> None:
             if partner[i] >= 0:
                 if other_partner[partner[i]] != i:
                     cost[i] *= 1 if penalised[i] else ONE_SIDED_PENALTY
+                    cost[i] = np.inf if follow_stiff and grade[i] == STIFF else cost[i]
                     penalised[i] = True
                 elif stiff[i]:
                     grade[i] = 0
