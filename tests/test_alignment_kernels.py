@@ -90,7 +90,7 @@ def test_a_result_file_holds_all_that_moves_the_tracks(tmp_path):
     ]
     found = [measure_alignment(stack, SETTINGS.align) for stack in stacks]
     assert [bool(each.local_shift.any()) for each in found] == [False, True]
-    bricks = [reco.BrickResult(k, 0, stacks[k].geometry, found[k], None) for k in range(2)]
+    bricks = [reco.BrickResult(k, 0, stacks[k], found[k], None) for k in range(2)]
     reco.write_reco(tmp_path / "a.h5", {}, bricks, None, store.Provenance({}, None, {}))
     for index, (tracks, geometry, *_) in enumerate(stacks):
         stored = corrected(tracks, geometry, reco.read_correction(tmp_path / "a.h5", index))

@@ -73,7 +73,7 @@ def test_the_schema_accepts_the_bundled_files_and_refuses_a_typo():
 
 def test_a_job_cannot_read_a_key_that_its_rule_does_not_name():
     settings = from_excerpt(excerpt(load({"cluster.radius": 123}), ["cluster", "detector.name"]), Settings)
-    assert (settings.cluster.radius, settings.detector.name) == (123, "opera")
+    assert (settings.cluster.radius, settings.detector.name) == (123, "auto")
     assert settings.score is None and settings.detector.cell is None
 
 

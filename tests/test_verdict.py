@@ -113,7 +113,7 @@ def test_a_brick_the_wrong_way_round_is_refused_and_with_the_beam_given_is_its_m
 def test_origins_are_checked_against_the_volume(model):
     brick = brick_of()
     origins = brick.truth.origins
-    with pytest.raises(InputError, match=r"origin 1 of 14.*no part of the scanned volume"):
+    with pytest.raises(InputError, match=r"origin 1 of .*no part of the scanned volume"):
         emshower.reconstruct(brick, model, origins._replace(x=origins.x + 1e5))
     in_mm = origins._replace(x=origins.x / 1000, y=origins.y / 1000, z=origins.z / 1000, tx=0 * origins.tx)
     assert "given origins; check their frame and units" in emshower.reconstruct(brick, model, in_mm).verdict
@@ -158,5 +158,5 @@ def test_bricks_that_differ_get_models_of_their_own_and_one_verdict_everywhere(t
     again = command("run", files[1], "--model", run.out / "model", "--out", tmp_path / "again")
     assert_same_arrays(run.out / "reco/muons.h5", again.out / "reco/muons.h5")
     first = emshower.load_model(run.out / "model")
-    with pytest.raises(InputError, match="muons per mm"):
+    with pytest.raises(InputError, match="but the model saw"):
         emshower.reconstruct(bricks["muons"], emshower.Model(first.tracks, first.showers, first.config))

@@ -156,7 +156,10 @@ class Reader:
     def provenance(self) -> Provenance:
         attrs = self.attributes
         seed = int(attrs["seed"]) if "seed" in attrs else None
-        return Provenance(json.loads(attrs["settings"]), seed, json.loads(attrs["inputs"]))
+        settings = json.loads(attrs["settings"])
+        for step in (step for step in self.migrations if "settings" in step):
+            step["settings"](settings, settings)
+        return Provenance(settings, seed, json.loads(attrs["inputs"]))
 
     def get(self, name: str, hint: Any) -> Any:
         """The value stored under `name`, rebuilt as `hint`; None if nothing is stored there."""

@@ -61,6 +61,13 @@ def _shower_model(model: Values, settings: Values) -> None:
         model["electron"]["leaf"] = 0 * model["electron"]["leaf"]
 
 
+def _settings(settings: Values, _: Values) -> None:
+    """A model records every key. Those that stood at the defaults of a narrower alignment take today's."""
+    for key, default in {"max_shift": 200, "max_rotation": 0.003, "min_matches": 30}.items():
+        if settings.get("align", {}).get(key) == default:
+            del settings["align"][key]
+
+
 def _stack(stack: Values, _: Values) -> None:
     stack.update(base_tracks=stack.pop("segments"), beam=1, detector="")
 
@@ -93,7 +100,7 @@ def _summary(summary: Values, _: Values) -> None:
 # A kind that is not listed is at version 1. None stands for an intermediate that is simply made again.
 MIGRATIONS: dict[str, list[Step | None]] = {
     "track_model": [{"track_model": _track_model}],
-    "shower_model": [{"shower_model": _shower_model}],
+    "shower_model": [{"shower_model": _shower_model, "settings": _settings}],
     "stack": [{"stack": _stack}],
     "reco": [{"bricks": _bricks, "films": _films, "remarks": _remarks}],
     "summary": [{"summary": _summary}],
