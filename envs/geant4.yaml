@@ -8,7 +8,7 @@ dependencies:
   - geant4-data-particlexs=4.2.0
   - geant4-data-photonevaporation=6.1.2
   - h5py=3.16.0
-  - msgspec=0.22.0
+  - msgspec=0.20.0
   - numpy=2.4.6
   - pip=26.2.1
   - python-xxhash=3.7.0

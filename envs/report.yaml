@@ -4,7 +4,7 @@ channels:
 dependencies:
   - python=3.11.17
   - h5py=3.16.0
-  - msgspec=0.22.0
+  - msgspec=0.20.0
   - numpy=2.4.6
   - pyyaml=6.0.3
   - python-xxhash=3.7.0

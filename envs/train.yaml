@@ -5,7 +5,7 @@ dependencies:
   - python=3.11.17
   - h5py=3.16.0
   - numba=0.68.0
-  - msgspec=0.22.0
+  - msgspec=0.20.0
   - numpy=2.4.6
   - pyyaml=6.0.3
   - python-xxhash=3.7.0
