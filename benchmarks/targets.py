@@ -82,7 +82,7 @@ def _commands(bench: Bench) -> Iterator[Timing | Target]:
         "reconstruct `full`", full.tracks, "run", *full.files, "--model", bench.model("dense")[0]
     )
     yield from (whole, *jobs)
-    yield Target("`full`, `emshower run`", whole.rate() / usual, 15, False, "x baseline on `course`")
+    yield Target("`full`, `emshower run`", whole.rate() / usual, 20, False, "x baseline on `course`")
     yield Target("`full`, peak memory of any job", whole.peak_mb or 0, 2000, True, "MB")
     yield Target("`full`, intermediates on disk", (whole.disk_mb or 0) / megabytes(full.files), 3, True, "x input")
     for together, form, factor in ((False, "20 files", 3), (True, "one file", 15)):

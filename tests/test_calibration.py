@@ -63,6 +63,7 @@ def test_validation_bricks_share_no_background_with_training_bricks():
     assert not train & validation
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("background", [{}, {"fakes": 0, "muons": 0}])
 def test_an_unlabelled_brick_gives_up_its_own_showers(background):
     brick = brick_of(**background)

@@ -100,6 +100,7 @@ def user_files(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_in_the_demo_the_direction_aware_metric_beats_the_euclidean_one(user_files):
     table = pd.read_csv(user_files / "results/comparison/metric.csv", index_col=0)
     assert table.found["dbscan_direction"] > max(table.found["dbscan_euclidean"], 0.9)
@@ -110,6 +111,7 @@ def runnable(page):
     return [(kind, text) for kind, text in blocks(page) if kind != "sh" or not ELSEWHERE.search(text)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)], ids=lambda page: page.name)
 def test_examples_run(page, user_files):
     path = os.pathsep.join([str(user_files / "bin"), os.path.dirname(sys.executable), os.environ["PATH"]])

@@ -9,6 +9,8 @@ from emshower.data.errors import InputError
 from emshower.data.tracks import Brick, Tracks
 from emshower.physics.compute import kernels
 
+pytestmark = pytest.mark.slow
+
 
 def bricks(role, count, **changes):
     return emshower.simulate(

@@ -22,6 +22,7 @@ from emshower.report.figures import brick_figures, result_figures, run_figures, 
 HOSTILE = "</script><img src=x onerror=window.hit=1><a href='x'>$\\frac$ &amp; é"
 NAME = "a\"' onclick=window.hit=1 $\\frac$ &lt;b&gt; é"  # a sample's name can hold no angle brackets
 FLAGS = "disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ from emshower.calorimeter import cluster_hits
 
 SHEET = "sample\tkind\tsettings\nmade\tcalorimeter\t{calorimeter.simulate.events: 6}\n"
 METRIC = "import numba\n\n@numba.njit\ndef sideways(a, b):\n    return abs(a[0] - b[0]) + abs(a[1] - b[1])\n"
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

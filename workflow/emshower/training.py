@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from emshower.data.checks import SAME_PITCH
 from emshower.data.conditions import unsuited
 from emshower.data.errors import InputError
-from emshower.data.links import Conditions
 from emshower.data.models import Trained
 from emshower.data.tracks import Brick, Truth
 from emshower.settings import Settings
@@ -45,14 +44,14 @@ def further_models(bricks: Iterable[Products], first: Sequence[Trained]) -> list
     """Calibrate on each brick for which neither the `first` models nor those made so far will do."""
     models = list(first)
     for brick in bricks:
-        if min((_misfit(model, brick["features"].conditions) for model in models), default=1):
+        if min((_misfit(model, brick) for model in models), default=1):
             models.append(calibrated(brick))
     return models[len(first) :]
 
 
 def use_model(brick: Products, models: Sequence[Trained]) -> Trained:
     """Give the brick the first of the models that suit it best. Any scores that it has are from the first of all."""
-    chosen = min(models, key=lambda model: _misfit(model, brick["features"].conditions))
+    chosen = min(models, key=lambda model: _misfit(model, brick))
     for product in ("scores", "cores"):
         if chosen is not models[0] or brick.get(product) is None:
             brick.pop(product, None)
@@ -60,9 +59,12 @@ def use_model(brick: Products, models: Sequence[Trained]) -> Trained:
     return chosen
 
 
-def _misfit(model: Trained, brick: Conditions) -> int:
-    """2 if the model would be refused, 1 if the brick's pitch may be another preset's than the one it guessed, or 0."""
-    if unsuited(model.tracks, brick):
+def _misfit(model: Trained, brick: Products) -> int:
+    """2 if the model would be refused, 1 if the brick may be another preset's than the one that it guessed, or 0."""
+    conditions, assumed = brick["features"].conditions, model.showers.assumed
+    if unsuited(model.tracks, conditions):
         return 2
+    if by_format := brick["stack"].detector:
+        return int(assumed.guessed and by_format != assumed.detector)
     least, most = (1 - SAME_PITCH) * model.tracks.least.pitch, (1 + SAME_PITCH) * model.tracks.most.pitch
-    return int(model.showers.assumed.guessed and brick.pitch > 0 and not least <= brick.pitch <= most)
+    return int(assumed.guessed and conditions.pitch > 0 and not least <= conditions.pitch <= most)
