@@ -9,8 +9,22 @@ from targets import python_timing
 
 import emshower
 from emshower import config, scenarios
+from emshower.settings import EXPORT_SUFFIXES
 
 SIZES = (10**4, 10**5, 10**6, 10**7, 3 * 10**7)
+STAGES = (
+    "ingest",
+    "align",
+    "correct",
+    "neighbours",
+    "chains",
+    "features",
+    "check",
+    "score",
+    "cluster",
+    "refine",
+    "showers",
+)
 
 
 def _sizes(bench: Bench) -> Iterator[Timing]:
@@ -27,28 +41,15 @@ def _sizes(bench: Bench) -> Iterator[Timing]:
 
 
 def _stage_seconds(path: Path, folder: Path) -> dict[str, float]:
-    from emshower.physics.alignment import measuring, moving
-    from emshower.physics.brick import films
-    from emshower.physics.showers import finding as showers
-    from emshower.physics.tracking import chains, cores, features, links, scoring
+    from emshower import steps
 
     model, (brick,), seconds = emshower.load_model(folder), emshower.load_tracks(path), {}
-    settings = model.config
-
-    def step(name: str, function: Any, *arguments: Any) -> Any:
-        seconds[name], result = timed(function, *arguments)
-        return result
-
-    emshower.reconstruct(brick, model)  # loads the kernels
-    stack = step("ingest", films.stack_films, brick.tracks, settings.films, settings.limits)
-    stack = step("align", lambda: moving.aligned(stack, measuring.measure_alignment(stack, settings.align)))
-    linked = step("neighbours", links.find_links, stack, settings.neighbours)
-    chained = step("chains", chains.build_chains, linked, settings.chains)
-    described = step("features", features.track_features, chained)
-    scores = step("score", scoring.score_tracks, chained, described, model.tracks, settings.score)
-    found = step("cluster", cores.find_cores, chained, scores, settings.cluster, settings.seed)
-    result = step("showers", showers.find_showers, stack, chained, scores, found, model.showers, settings, None)
-    step("evaluate", emshower.evaluate, [brick], [result])
+    result = emshower.reconstruct(brick, model)  # loads the kernels
+    learnt = {"track_model": model.tracks, "shower_model": model.showers}
+    products = steps.Products(model.config, brick=brick, origins=None, **learnt)
+    for name in STAGES:
+        seconds[name], _ = timed(products.__getitem__, steps.STEPS[name].makes)
+    seconds["evaluate"], _ = timed(emshower.evaluate, [brick], [result])
     return seconds
 
 
@@ -115,14 +116,12 @@ def _injection_seconds(path: Path, folder: Path) -> float:
 
 
 def _studies(bench: Bench) -> Iterator[Timing]:
-    from emshower.formats.export import SUFFIXES
-
     bricks, model = bench.bricks("course"), bench.model("course")[0]
     yield Timing("injection into `course`", "Python", bricks.tracks, *apart(_injection_seconds, bricks.files[0], model))
     for work, options, settings in (
         ("injection", ["--injection"], {"studies": ["injection"]}),
         ("false rate", ["--false-rate"], {"studies": ["false_rate"]}),
-        ("every export", [f"--export={kind}" for kind in SUFFIXES], {"export": list(SUFFIXES)}),
+        ("every export", [f"--export={kind}" for kind in EXPORT_SUFFIXES], {"export": list(EXPORT_SUFFIXES)}),
     ):
         work = f"reconstruct `course`, with {work}"
         whole, jobs = bench.command(work, bricks.tracks, "run", *bricks.files, "--model", model, *options)

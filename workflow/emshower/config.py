@@ -130,8 +130,10 @@ def checked(content: Any, cls: Any, place: object) -> Any:
         return msgspec.convert(content, cls, strict=False)
     except msgspec.ValidationError as error:
         problem, _, key = str(error).removesuffix("`").partition(" - at `$.")
+        key = key.partition("[")[0]
         value = dict(flattened(content)).get(key, "") if key else content
-        raise InputError(f"{place}: {key}={value}: {problem}; config/README.md lists what is allowed") from None
+        shown = repr(value).strip("'")
+        raise InputError(f"{place}: {key}={shown}: {problem}; config/README.md lists what is allowed") from None
 
 
 def _refuse_unknown(content: Any, cls: type[Section], place: object, prefix: str = "") -> None:
