@@ -65,10 +65,10 @@ def test_validation_bricks_share_no_background_with_training_bricks():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("background", [{}, {"fakes": 0, "muons": 0}])
-def test_an_unlabelled_brick_gives_up_its_own_showers(background):
-    brick = brick_of(**background)
-    model = emshower.calibrate(Brick(brick.tracks))
-    figures = emshower.evaluate([brick], [emshower.reconstruct(brick, model)])
+def test_an_unlabelled_brick_gives_up_its_own_showers_and_those_of_its_like(background):
+    bricks = emshower.simulate("demo", "test", {"simulate": {"bricks": 5, **background}})
+    model = emshower.calibrate(Brick(bricks[0].tracks))
+    figures = emshower.evaluate(bricks, [emshower.reconstruct(brick, model) for brick in bricks])
     assert figures["found"] > 0.9
     assert figures["genuine"] > 0.9
     assert abs(figures["energy_bias"]) < 0.12

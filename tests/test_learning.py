@@ -58,18 +58,18 @@ def test_a_forest_finds_its_features_by_name():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"density": 25.0, "muons": 0.05, "films": 40, "pitch": 1350.0}, ""),
-        ({"density": 0.1}, ""),
+        ({"density": 25.0, "muons": 0.005, "films": 40, "pitch": 1350.0}, ""),
+        ({"density": 0.1, "area": 50.0, "muons": 0.04}, ""),
         ({"has_chi2": False}, "chi2 column"),
         ({"pitch": 1600.0}, "pitch"),
         ({"density": 100.0}, "tracks per mm"),
-        ({"muons": 1.0}, "muons"),
+        ({"muons": 0.05}, "muons"),
         ({"films": 15}, "15 films"),
         ({"films": 200}, "200 films"),
     ],
 )
 def test_a_model_is_refused_only_for_a_brick_far_from_its_training(change, cause):
-    trained = Conditions(1300.0, 57, 10.0, 0.0, True)
+    trained = Conditions(1300.0, 57, 1000.0, 10.0, 0.0, True)
     forest = fit_forest(np.zeros((1, 2)), np.ones(1, bool), None, ["slope", "next_chi2"], 1, {})
     model = TrackModel(forest, None, 0.5, *span([trained, trained._replace(density=4.0)]))
     answer = unsuited(model, trained._replace(**change))

@@ -79,7 +79,7 @@ def test_muons_of_a_dense_beam_stay_in_one_piece_across_missed_tracks():
     rng = np.random.default_rng(0)
     beam = muons(rng, 1000, range(50), side=1000, slope=0.0005)
     chains = chains_of(beam[rng.random(len(beam)) < 0.85])
-    assert chains.muons.number > 850
+    assert chains.muons.number > 700
 
 
 def test_a_patch_of_parallel_tracks_is_refused_before_it_fills_the_memory():

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
-from emshower.data.links import Chains, Conditions
+from emshower.data.links import CHAIN, Chains, Conditions
 from emshower.data.models import TrackModel
 
 PITCH_TOLERANCE = 0.1
 DENSITY_TOLERANCE = 3.0  # times the densest training brick
 HARMLESS_DENSITY = 1.0  # per mm^2 per film; below it chance links are rare whatever the training saw
-MUON_TOLERANCE = 10.0  # times the most muons per mm^2 in training
-HARMLESS_MUONS = 0.1  # per mm^2
-DEPTH_TOLERANCE = 2.0  # times fewer or more films than in training
+MUON_TOLERANCE = 8.0  # times the most in training; at 5 times one shower in 17 is false, at 20 times one in 4
+HARMLESS_MUONS = 0.01  # per mm^2; a model that saw no muon makes a shower of one in ten
+FEWEST_MUONS = 8  # in a brick; fewer may be electrons that enter it
+THINNER, DEEPER = 2.0, 1.5  # times the films in training; beyond these, energies are off by a tenth
 FEWEST_FILMS = 8  # no shower develops in fewer, so all thinner stacks are alike
 RETRAIN = "retrain by running without --model, or with --train on bricks like this one"
 
@@ -18,7 +19,9 @@ RETRAIN = "retrain by running without --model, or with --train on bricks like th
 def conditions(chains: Chains) -> Conditions:
     geometry = chains.links.geometry
     muons = chains.muons.share * geometry.film_tracks.sum() / geometry.scanned.sum() / chains.scan.area
-    return Conditions(geometry.pitch, len(geometry.film_z), geometry.density, float(muons), geometry.has_chi2)
+    return Conditions(
+        geometry.pitch, len(geometry.film_z), chains.scan.area, geometry.density, float(muons), geometry.has_chi2
+    )
 
 
 def span(bricks: Sequence[Conditions]) -> tuple[Conditions, Conditions]:
@@ -37,9 +40,9 @@ def unsuited(model: TrackModel, brick: Conditions) -> str:
         cause = f"its pitch is {brick.pitch:.0f} um, but the model's is {(least.pitch + most.pitch) / 2:.0f} um"
     elif brick.density > max(DENSITY_TOLERANCE * most.density, HARMLESS_DENSITY):
         cause = f"it has {brick.density:.3g} tracks per mm^2 per film, but the model saw {most.density:.3g}"
-    elif brick.muons > max(MUON_TOLERANCE * most.muons, HARMLESS_MUONS):
+    elif brick.muons > max(MUON_TOLERANCE * most.muons, HARMLESS_MUONS, FEWEST_MUONS / brick.area):
         cause = f"it has {brick.muons:.2g} muons per mm^2, but the model saw {most.muons:.2g}"
-    elif brick.films > 1 and not fewest / DEPTH_TOLERANCE <= films <= most_films * DEPTH_TOLERANCE:
+    elif brick.films >= CHAIN and not fewest / THINNER <= films <= most_films * DEEPER:
         cause = f"it has {brick.films} films, but the model saw {least.films if films < fewest else most.films}"
     else:
         return ""

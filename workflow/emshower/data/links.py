@@ -59,6 +59,7 @@ class Conditions(NamedTuple):
 
     pitch: float  # um
     films: int
+    area: float  # mm^2
     density: float  # tracks per mm^2 per film
     muons: float  # per mm^2, as seen on one film
     has_chi2: bool

@@ -46,7 +46,8 @@ def _track_model(model: Values, _: Values) -> None:
     _feature_names(model)
     known = {"pitch": model.pop("pitch"), "density": model.pop("density")}
     known["has_chi2"] = "chi2" in model["forest"]["names"]
-    model["least"], model["most"] = known | {"films": 1, "muons": 0.0}, known | {"films": 2**15, "muons": math.inf}
+    model["least"] = known | {"films": 1, "area": 0.0, "muons": 0.0}
+    model["most"] = known | {"films": 2**15, "area": math.inf, "muons": math.inf}
 
 
 def _shower_model(model: Values, settings: Values) -> None:

@@ -61,8 +61,12 @@ def measure_background(stack: Stack) -> tuple[Background, I64]:
     typical = density.typical * area / stride
     level = _levels(counts)
     place = _smoothed(_places(counts, level, typical), typical)
+    unscanned = _unscanned(counts, level[:, None, None] * place) | ~geometry.scanned[:, None, None]
+    beside = _beside(unscanned)
+    if (beside & ~unscanned).any():  # cells that an edge cuts have lowered the first estimate
+        place = _smoothed(_places(counts * ~beside, level, typical), typical)
     expected = level[:, None, None] * place
-    coverage = _coverage(counts, expected, _unscanned(counts, expected) | ~geometry.scanned[:, None, None])
+    coverage = _coverage(counts, expected, unscanned, beside)
     fog = find_fog(tracks, geometry, x, y, counts, expected * coverage, stride)
     per_mm2 = np.float32(stride / area)
     background = _bordered(x, y, level, place * per_mm2, fog * per_mm2, coverage, density.typical)
@@ -122,16 +126,20 @@ def _levels(counts: F32) -> F32:
     """
     level = np.ones(len(counts), np.float32)
     for film in range(len(counts)):
-        cells, most = counts[film].ravel(), np.float32(np.inf)
-        filled = max(np.count_nonzero(cells), 1)
+        cells, most = counts[film].ravel(), 2**30
+        filled = max(int(np.count_nonzero(cells)), 1)
         for _ in range(4):
             total = 0
             for count in cells:
-                total += int(min(count, most)) * (count > 1)
+                total += min(int(count), most) * (count > 1)
             level[film] = total / filled
-            most = np.float32(2 * level[film] + 5)
+            most = int(2 * level[film] + 5)
     usual = np.sort(level[level > 0])
-    return np.maximum(level / usual[len(usual) // 2], np.float32(STRAYS)) if len(usual) else level + np.float32(1)
+    return (
+        np.maximum(level / np.float32(usual[len(usual) // 2]), np.float32(STRAYS))
+        if len(usual)
+        else level + np.float32(1)
+    )
 
 
 @kernel
@@ -142,12 +150,12 @@ def _places(counts: F32, level: F32, typical: float) -> F32:
     for _ in range(4):
         total, weight = np.zeros_like(mean), np.zeros_like(mean)
         for film, found in enumerate(by_film):
-            own, trust = level[film], np.float32(1) / max(level[film], np.float32(1))
+            own, trust = level[film], np.float32(1 / max(float(level[film]), 1.0))
             for k in range(len(found)):
                 count = min(found[k], np.float32(2) * mean[k] * own + np.float32(5))
                 total[k] += count * trust if count > 1 else np.float32(0)
                 weight[k] += own * trust if count > 0 else np.float32(0)
-        mean = total / np.maximum(weight, np.float32(STRAYS))
+        mean[:] = total / np.maximum(weight, np.float32(STRAYS))
     return (mean * (mean > STRAYS * typical)).reshape(counts.shape[1:])
 
 
@@ -192,24 +200,34 @@ def _unscanned(counts: F32, expected: F32) -> Mask:
     return result.reshape(counts.shape)
 
 
+def _beside(cells: Mask) -> Mask:
+    """These cells and the eight around each on its film."""
+    grown = cells.copy()
+    for view in (grown, grown.swapaxes(1, 2)):
+        view[:, 1:] |= view[:, :-1].copy()
+        view[:, :-1] |= view[:, 1:].copy()
+    return grown
+
+
 @kernel
-def _coverage(counts: F32, expected: F32, unscanned: Mask) -> F32:
+def _coverage(counts: F32, expected: F32, unscanned: Mask, beside: Mask) -> F32:
     """1, or 0 where unscanned. Beside such a cell and along the map's rim, the share of the tracks that are there."""
     films, rows, columns = counts.shape
-    coverage, beside = np.ones(counts.shape, np.float32), np.zeros(counts.shape, np.bool_)
-    for cell in np.flatnonzero(unscanned):
-        film, row, column = cell // (rows * columns), cell // columns % rows, cell % columns
-        coverage[film, row, column] = 0
-        beside[film, max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = True
+    coverage = (~unscanned).astype(np.float32)
     for film in range(films):
         for row in range(rows):
             for column in range(columns):
                 rim = min(row, column, rows - 1 - row, columns - 1 - column) == 0
                 if (rim | beside[film, row, column]) and not unscanned[film, row, column]:
-                    found = wanted = 0.0
-                    for other in range(max(film - POOLED_FILMS, 0), min(film + POOLED_FILMS + 1, films)):
-                        if not unscanned[other, row, column]:
-                            found, wanted = found + counts[other, row, column], wanted + expected[other, row, column]
+                    found, wanted = counts[film, row, column], expected[film, row, column]
+                    # Films are pooled in pairs, so that an edge that moves with depth is not displaced.
+                    for away in range(1, min(POOLED_FILMS, film, films - 1 - film) + 1):
+                        if not (unscanned[film - away, row, column] or unscanned[film + away, row, column]):
+                            for other in (film - away, film + away):
+                                found, wanted = (
+                                    found + counts[other, row, column],
+                                    wanted + expected[other, row, column],
+                                )
                     # An edge is likely beside an unscanned cell, so one standard deviation is enough there.
                     if wanted - found > (1 if beside[film, row, column] else 3) * np.sqrt(wanted):
                         coverage[film, row, column] = found / wanted

@@ -28,12 +28,12 @@ def film_efficiency(links: Links, linked: LinkedTracks) -> tuple[F64, float]:
 
 @kernel
 def _count_crossings(links: Links, linked: LinkedTracks, chosen: I64, isolation: float) -> tuple[I64, I64]:
-    """Per film, the chosen linked tracks that are seen in it and those that span it where it was scanned.
+    """Per film, the chosen linked tracks that are seen in it and those that span it, but not beside its outline.
 
     A track's last link does not count, nor one from a base track with a close neighbour, which may have taken its
     continuation.
     """
-    tracks, following, film_z = links.tracks, links.next, links.geometry.film_z
+    tracks, following, film_z, background = links.tracks, links.next, links.geometry.film_z, links.background
     seen, crossed = np.zeros(len(tracks.first) - 1, np.int64), np.zeros(len(tracks.first) - 1, np.int64)
     for t in chosen:
         a, film = linked.head[t], 0
@@ -47,9 +47,8 @@ def _count_crossings(links: Links, linked: LinkedTracks, chosen: I64, isolation:
             last, a, counts = a, following[a], False
             while tracks.first[film + 1] <= a:
                 film += 1
-                counts = (
-                    near == 1 and coverage_at(links.background, film, *project(tracks, last, film_z[film])) >= SCANNED
-                )
+                covered = coverage_at(background, film, *project(tracks, last, film_z[film])) >= SCANNED
+                counts = near == 1 and (covered or not links.geometry.scanned[film])
                 crossed[film] += counts
             seen[film] += counts
     return seen, crossed

@@ -25,7 +25,7 @@ def flawed(brick: Brick, film_z: F64, scenario: Scenario, rng: np.random.Generat
     inside = _in_outline(origins.x, origins.y, origins.z / film_z[-1], scenario)
     kept = _in_outline(tracks.x, tracks.y, tracks.z / film_z[-1], scenario) & np.append(inside, True)[shower]
     number = np.append(np.cumsum(inside) - 1, -1).astype(np.int32)
-    truth = Truth(number[shower], Origins(*(column[inside] for column in origins)))
+    truth = Truth(number[shower], Origins._make(column[inside] for column in origins))
     return Brick(*take_tracks(tracks, truth, rng.permutation(np.flatnonzero(kept))))
 
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from emshower.data.arrays import F32, I32
-from emshower.data.background import Scan
+from emshower.data.background import Background, Scan
 from emshower.data.links import CHAIN, MIDDLE, Chains, LinkedTracks, Links, Muons
+from emshower.data.stack import BaseTracks
 from emshower.physics.background.lookup import (
     SCANNED,
     coverage_at,
@@ -58,8 +59,9 @@ def link_up(links: Links, reach: int = MOST_FILMS) -> LinkedTracks:
     Films upstream and downstream are counted up to `reach`.
     """
     film = links.tracks.film()
-    link_scatter, ratio = np.empty((2, len(film)), np.float32)
-    spread(_weigh_links, len(film), links, film, phase_density(links.geometry, 1), link_scatter, ratio)
+    density, link_scatter, ratio = np.empty((3, len(film)), np.float32)
+    spread(_densities, len(film), links.tracks, film, links.background, phase_density(links.geometry, 1), density)
+    spread(_weigh_links, len(film), links, film, density, link_scatter, ratio)
     number, head, tail, length, mean_scatter, total = _follow(links.next, links.previous, link_scatter, ratio)
     upstream, downstream = np.empty((2, len(head)), np.float32)
     for tips, step, films in ((head, -1, upstream), (tail, 1, downstream)):
@@ -68,21 +70,27 @@ def link_up(links: Links, reach: int = MOST_FILMS) -> LinkedTracks:
 
 
 @kernel
-def _weigh_links(start: int, stop: int, links: Links, film: I32, unit: float, link_scatter: F32, ratio: F32) -> None:
+def _densities(
+    start: int, stop: int, tracks: BaseTracks, film: I32, background: Background, unit: float, out: F32
+) -> None:
+    """The background at each base track's film, place and slope, in tracks per mm^2 times `unit`."""
+    for i in range(start, stop):
+        crowding = crowding_at(background, tracks.tx[i], tracks.ty[i])
+        out[i] = unit * crowding * density_at(background, film[i], tracks.x[i], tracks.y[i])
+
+
+@kernel
+def _weigh_links(start: int, stop: int, links: Links, film: I32, density: F32, link_scatter: F32, ratio: F32) -> None:
     """Scatter and log-likelihood ratio of each mutual link, stored at its downstream base track."""
     tracks, _, following, preceding, geometry, background = links
     for i in range(start, stop):
         a = preceding[i]
         if a >= 0 and following[a] == i:
-            gap, missed, x, y = film[i] - film[a], 0, tracks.x[i], tracks.y[i]
+            gap, missed = film[i] - film[a], 0
             for between in range(film[a] + 1, film[i]):
                 missed += coverage_at(background, between, *project(tracks, a, geometry.film_z[between])) >= SCANNED
-            density = max(
-                density_at(background, film[a], tracks.x[a], tracks.y[a]), density_at(background, film[i], x, y)
-            )
-            density *= unit * crowding_at(background, tracks.tx[i], tracks.ty[i])
             link_scatter[i] = scatter(tracks, a, i, gap, geometry.pitch)
-            ratio[i] = log_likelihood_ratio(link_scatter[i], gap, missed, geometry.pitch, density)
+            ratio[i] = log_likelihood_ratio(link_scatter[i], gap, missed, geometry.pitch, max(density[a], density[i]))
 
 
 @kernel

@@ -103,7 +103,7 @@ def _link_ends(
         # As many chance pairs at every gap.
         sweep(gap, settings.max_scatter / gap, 1 / gap, OPEN, OPEN if lone_gaps else ANCHORED)
         if gap < settings.max_gap or not lone_gaps:
-            spread(_grade_ends, count, after, before, not lone_gaps, grain=2**14)
+            spread(_grade_ends, count, after, before, gap > 1 and not lone_gaps, grain=2**14)
     if not lone_gaps:
         for gap in range(settings.max_gap + 1, STIFF_GAP + 1):
             sweep(gap, min(STIFF_SCATTER, settings.max_scatter / 2), 1 / 2, STIFF, STIFF)
@@ -135,7 +135,8 @@ def _linked_rows(start: int, stop: int, following: I32, preceding: I32) -> I32:
 def _grade_ends(start: int, stop: int, after: _Ends, before: _Ends, follow_stiff: bool) -> None:
     """Settle the stiff mutual links, and penalise, once, those whose other end chose another base track.
 
-    With `follow_stiff`, a stiff track's one-sided link yields to any continuation: among muons it is to a neighbour.
+    With `follow_stiff`, a stiff track's one-sided link yields to any continuation. Among muons it leads to a
+    neighbour, and would outrank the muon's own link across two missed base tracks or more.
     """
     for mine, other in ((after, before), (before, after)):
         partner, cost, stiff, penalised, grade = mine

@@ -3,6 +3,7 @@
 import numpy as np
 
 from emshower.data.arrays import F32, I32, I64, Mask
+from emshower.data.conditions import FEWEST_MUONS
 from emshower.data.links import LinkedTracks, Links, Muons
 from emshower.data.stack import BaseTracks
 from emshower.physics.compute.gathering import gather, take_tracks
@@ -40,6 +41,8 @@ def _through_going(links: Links, linked: LinkedTracks, settings: ChainSettings) 
     leaves = (linked.films_downstream <= EDGE_FILMS) & (linked.length >= FEWEST_TRACKS)
     enters = (linked.films_upstream <= EDGE_FILMS) & (linked.scatter <= settings.muon_scatter)
     survives = linked.length >= settings.muon_films
+    # A file that lists one shower begins and ends with it. Only several tracks show that a thin stack is crossed.
+    leaves &= len(links.geometry.film_z) >= settings.muon_films or np.count_nonzero(enters & leaves) >= FEWEST_MUONS
     through = enters & (leaves | survives)
     doubtful = np.flatnonzero(through & ~survives & (linked.films_upstream > 0))
     if len(doubtful):
