@@ -41,9 +41,8 @@ def test_a_brick_without_linked_tracks_says_nothing(count):
 
 def test_the_votes_equal_those_of_all_pairs():
     rng = np.random.default_rng(1)
-    chains = chains_of(
-        tracks(np.vstack([line(rng, range(6), *rng.normal(0, 100, 2), *rng.normal(0, 0.03, 2)) for _ in range(12)]))
-    )
+    bundle = [line(rng, range(6, 12), *rng.normal(0, 100, 2), *rng.normal(0, 0.03, 2)) for _ in range(12)]
+    chains = chains_of(tracks(np.vstack([*bundle, noise(rng, 300, 18)])))  # it starts inside, so it is no muon beam
     found, number, reach = chains.links.tracks, chains.linked.number, 300.0
     at, slope = (np.subtract.outer(z, z) for z in (found.x + 1j * found.y, found.tx + 1j * found.ty))
     near = np.equal.outer(found.z, found.z) & (abs(at) < reach) & (abs(slope) > direction.LEAST_ANGLE)

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from emshower.data.checks import SAME_PITCH
-from emshower.data.conditions import unsuited
+from emshower.data.conditions import span, unsuited
 from emshower.data.errors import InputError
 from emshower.data.models import Trained
 from emshower.data.tracks import Brick, Truth
@@ -32,12 +32,14 @@ def trained(bricks: list[Brick], validation: list[Brick], settings: Settings, **
 
 
 def calibrated(brick: Products) -> Trained:
-    """A model from library showers in the brick's own background."""
+    """A model from library showers in the brick's own background. It suits that brick, whatever the windows held."""
     brick["assumed"] = Products(brick.settings, train=[brick])["assumed"]
     bricks, validation = brick["examples"]
     # These bricks are in micrometres and run along the beam, however the user's file is read.
     settings = replace(brick.settings, input=InputSettings())
-    return trained(bricks, validation, settings, assumed=brick["assumed"], library=brick["library"])
+    model = trained(bricks, validation, settings, assumed=brick["assumed"], library=brick["library"])
+    least, most = span([model.tracks.least, model.tracks.most, brick["features"].conditions])
+    return model._replace(tracks=model.tracks._replace(least=least, most=most))
 
 
 def further_models(bricks: Iterable[Products], first: Sequence[Trained]) -> list[Trained]:
