@@ -177,4 +177,5 @@ def test_a_flawed_scan_calibrates_itself_and_gives_up_its_showers(flaw):
     model = emshower.calibrate(Brick(bricks[0].tracks), {"calibrate.showers": 150})
     figures = emshower.evaluate(bricks, [emshower.reconstruct(brick, model) for brick in bricks])
     assert min(figures["found"], figures["genuine"]) >= 0.88
-    assert abs(figures["energy_bias"]) < 0.1 or "films" in flaw  # a thin stack holds too little of a shower
+    assert "films" in flaw or abs(figures["energy_bias"]) < 0.1  # a thin stack holds too little of a shower
+    assert ("energy_bias" in figures) == (flaw.get("films") != 15)

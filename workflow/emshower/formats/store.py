@@ -165,7 +165,7 @@ class Reader:
         """The value stored under `name`, rebuilt as `hint`; None if nothing is stored there."""
         folder, _, leaf = name.rpartition("/")
         group = self.file.get(folder or "/")
-        value = None if group is None else self._plain(group, leaf)
+        value: Any = None if group is None else self._plain(group, leaf)
         if name == self.kind and name in integrity.CHECKED:
             self.confirm({name: _in_order(value, self.attributes.get("fields", versions.FIELDS_OF_VERSION_1).split())})
         for step in (step for step in self.migrations if leaf in step and value is not None):

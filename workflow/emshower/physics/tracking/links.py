@@ -17,7 +17,9 @@ from emshower.physics.tracking.pairs import LEVER, MISS, RESOLUTION
 from emshower.settings.reconstruction import NeighbourSettings
 
 SETTLED = 0.04  # a link with less scatter than this is stiff; if mutual, it is not reopened for one across a gap
-ONE_SIDED_PENALTY = 8.0  # how much worse a link ranks once its other end has chosen another track
+# Once its other end has chosen another track, a link ranks like one with 8 times its scatter. Among muons that groups
+# showers' tracks better than 3 or 100 times, on simulated validation bricks; without muons it makes no difference.
+ONE_SIDED_PENALTY = 8.0**2
 STIFF_GAP = 8  # films that a stiff track may skip, so that muons stay in one piece
 STIFF_SCATTER = 0.025
 WORTH_WIDENING = 1.3
