@@ -62,7 +62,7 @@ def test_each_track_gets_its_best_continuation(seed):
 @pytest.mark.parametrize(("dearer", "kept"), [(0.5, False), (2, True)])
 def test_a_one_sided_link_is_penalised_once_however_many_passes_follow(dearer, kept):
     """Row 0 is offered row 2, which prefers row 1; two passes later, row 3 across two missed tracks."""
-    near, rng = 0.025, np.random.default_rng(0)
+    near, rng = 0.03, np.random.default_rng(0)
     cost = dearer * ONE_SIDED_PENALTY * (near**2 + RESOLUTION**2)
     far = np.sqrt(max(cost * MISS / 9 - RESOLUTION**2, 0))
     offset, beyond = near * LEVER * PITCH, far * LEVER * PITCH * 3**1.5

@@ -66,14 +66,18 @@ def find_showers(
         keep &= ~(primary.starts_on_muon(chains, axes.start) & (tracks < settings.showers.knock_on_tracks))
     members, keep = share_out(halos, probability, axes, keep, settings, refit=origins is None)
 
-    # A seed that is not reported still lends its tracks what confidence it has.
-    probability *= np.where(keep, 1, np.minimum(confidence, UNREPORTED)).astype(np.float32)[halos.pairs.shower]
-    score = halos.odds
+    score, in_a_shower = halos.odds, shower_odds(halos, probability, confidence, keep)
     spread(_odds_to_probability, len(score), score, grain=2**18)
     score[chains.muons.stack_row] = 0
     score[chains.links.stack_row] = model.leftover * scores.probability
-    score[halos.chains.links.stack_row] = logistic(calibrated(logit(in_any(halos, probability)), model.calibration))
+    score[halos.chains.links.stack_row] = logistic(calibrated(in_a_shower, model.calibration))
     return _report(stack, members, score, confidence[keep], model, settings)
+
+
+def shower_odds(halos: Halos, probability: F32, confidence: Floats, keep: Mask) -> F32:
+    """Per track, the log-odds of being in some shower. A seed that is not reported lends what confidence it has."""
+    lent = np.where(keep, 1, np.minimum(confidence, UNREPORTED)).astype(np.float32)
+    return logit(in_any(halos, probability * lent[halos.pairs.shower]))
 
 
 @kernel

@@ -15,16 +15,16 @@ from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Truth, unknown_origins
 from emshower.physics.learning.boosting import MOST_ROWS, fit_calibration, fit_forest, fit_small, thin
 from emshower.physics.learning.folds import out_of_fold
-from emshower.physics.learning.forest import columns_of, logistic, logit
+from emshower.physics.learning.forest import columns_of, log_odds, logistic
 from emshower.physics.showers import primary
 from emshower.physics.showers.assignment import Halos, gather_halos
 from emshower.physics.showers.energy import PER_TRACK, Estimate, estimate, fit_energy
-from emshower.physics.showers.finding import PLAUSIBLE, YIELD, bare_cores, describe_yield
+from emshower.physics.showers.finding import PLAUSIBLE, YIELD, bare_cores, describe_yield, shower_odds
 from emshower.physics.showers.halo import Axes, Gate
 from emshower.physics.showers.identity import Primaries, fit_electron, library_primaries
 from emshower.physics.showers.profile import library_profile
 from emshower.physics.showers.seeds import FEATURES, Seeds, describe_seeds, find_seeds, halo_tracks, only
-from emshower.physics.showers.sharing import Members, in_any, pair_probability, share_out
+from emshower.physics.showers.sharing import Members, pair_probability, share_out
 from emshower.settings import Settings
 
 Clustered = tuple[Stack, Chains, Scores, Cores, Truth]
@@ -68,18 +68,19 @@ def train_showers(
     leading = [_leading(example) for example in examples]
     pair_forest = _fit_pairs(examples[: len(train)], halos, leading, settings)
     probability = [pair_probability(halo, pair_forest, settings) for halo in halos]
-    held = slice(len(train) if validation else 0, None)
-    unseen = probability[held] if validation else _unseen_pairs(examples, halos, leading, settings)
-    signal = [_true(halo.chains, example.truth) != BACKGROUND for example, halo in zip(examples, halos, strict=True)]
-    total = np.concatenate(list(map(in_any, halos[held], unseen)))
-    calibration = fit_calibration(logit(total), np.concatenate(signal[held]))
-
     yields = [
         describe_yield(describe_seeds(example.chains, example.scores, example.seeds), halo, chance)[0]
         for example, halo, chance in zip(examples, halos, probability, strict=True)
     ]
     signs = FEATURES | dict.fromkeys(YIELD, 1)
     confidence = fit_small(np.concatenate(yields), np.concatenate(leading), signs, settings.seed)
+
+    held = slice(len(train) if validation else 0, None)
+    unseen = probability[held] if validation else _unseen_pairs(examples, halos, leading, settings)
+    signal = [_true(halo.chains, example.truth) != BACKGROUND for example, halo in zip(examples, halos, strict=True)]
+    sure = [logistic(log_odds(confidence, values, list(signs))) for values in yields[held]]
+    total = map(shower_odds, halos[held], unseen, sure, (each >= settings.showers.min_confidence for each in sure))
+    calibration = fit_calibration(np.concatenate(list(total)), np.concatenate(signal[held]))
 
     showers = [
         share_out(halo, chance, example.seeds.axes, keep, settings, refit=True)[0]
