@@ -12,6 +12,7 @@ from emshower.physics.learning.boosting import fit_forest
 from emshower.physics.learning.folds import FOLDS, track_folds
 from emshower.physics.learning.forest import log_odds
 from emshower.physics.showers import training
+from emshower.physics.showers.energy import Estimate, corrected, fit_energy
 from emshower.physics.showers.identity import SIGNS, Primaries, fit_electron
 from emshower.physics.showers.sharing import _cuts
 from emshower.steps import Products
@@ -79,6 +80,16 @@ def test_a_stored_model_that_saw_one_kind_gives_even_odds():
     for step in migrations("showers.h5", "shower_model", 1):
         step["shower_model"](stored, config.excerpt(config.load(), ["detector"]))
     assert constant.leaf.all() and not stored["electron"]["leaf"].any()
+
+
+def test_leaking_and_stuck_showers_do_not_set_the_energy_scale():
+    rng = np.random.default_rng(0)
+    true, error = np.exp(rng.uniform(0, 4, 600)), np.repeat([0.1, 0.6], [200, 400])
+    energy = 0.8 * true * np.exp(rng.normal(0, error)) * np.repeat([3, 1, 1.2], [10, 190, 400])
+    variances = np.column_stack([error**2, np.full(600, 0.01), np.ones(600)])
+    rough = Estimate(energy, rng.normal(size=(600, 2)), variances, 1 - error)
+    found = corrected(rough, fit_energy(rough, true, measured=True))[0]
+    assert np.median((found / true)[10:200]) == pytest.approx(1, abs=0.04)
 
 
 MEMORISING = {"model.depth": 10, "model.learning_rate": 1.0}

@@ -120,9 +120,10 @@ def fit_energy(rough: Estimate, true: F64, *, measured: bool) -> EnergyModel:
         ridge = RidgeCV(np.geomspace(5, 1000, 8)).fit(terms / scale, target, trust / trust.mean())
         miss = target - ridge.predict(terms / scale)
         weights, miss = ridge.coef_ / scale, miss * np.sqrt(len(miss) / (len(miss) - len(scale) / 2))
-    # Showers that mostly leak out are found more often if they fluctuate upwards, so they must not set the scale.
+    # Showers that mostly leak out are found more often if they fluctuate upwards, so they count for less.
     residual = target - (terms * weights).sum(axis=1)
-    offset = float(np.quantile(residual, 0.5, weights=(rough.containment + 0.01) / plain**2, method="inverted_cdf"))
+    middle = np.median(residual)
+    offset = float(np.average(np.clip(residual, middle - 2 * plain, middle + 2 * plain), weights=1 / plain**2))
     variance = nnls(rough.variances / plain[:, None] ** 2, np.minimum((miss / plain) ** 2, 9))[0] + [1e-3, 0, 0]
     pulls = np.abs(miss) / np.sqrt((rough.variances * variance).sum(axis=1))
     variance *= np.quantile(pulls, 0.683) * np.sqrt(np.mean(np.minimum(pulls, 4) ** 2))
