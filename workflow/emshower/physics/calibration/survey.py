@@ -7,9 +7,8 @@ from msgspec.structs import replace
 
 from emshower.data.arrays import F32, Ints, Mask
 from emshower.data.background import Background
-from emshower.data.conditions import conditions
 from emshower.data.library import Volume
-from emshower.data.links import CHAIN, MIDDLE, NEXT, PREVIOUS, Chains, Conditions, Scores
+from emshower.data.links import CHAIN, MIDDLE, NEXT, PREVIOUS, Chains, Scores
 from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import Tracks, coordinates
 from emshower.physics.showers.halo import Gate
@@ -44,7 +43,6 @@ class Survey(NamedTuple):
     odds: F32  # per track: that it belongs to a shower
     background: Background
     area: float  # scanned, in mm^2
-    conditions: Conditions
 
 
 def survey(stack: Stack, expected: Response, settings: Settings) -> Survey:
@@ -59,18 +57,7 @@ def survey(stack: Stack, expected: Response, settings: Settings) -> Survey:
     showers, quiet, odds = _outside_showers(stack, chains, sure)
     has_muons = chains.muons.number >= MANY_MUONS
     response, chi2 = _response(chains, expected), _true_chi2(stack, chains, sure)
-    return Survey(
-        volume,
-        response,
-        chi2,
-        showers,
-        has_muons,
-        quiet,
-        odds,
-        chains.links.background,
-        chains.scan.area,
-        conditions(chains),
-    )
+    return Survey(volume, response, chi2, showers, has_muons, quiet, odds, chains.links.background, chains.scan.area)
 
 
 def tracks_of(base_tracks: BaseTracks, rows: Ints | slice = slice(None)) -> Tracks:
