@@ -24,7 +24,7 @@ def kept(out):
 
 def test_each_run_keeps_in_a_folder_of_its_own_what_came_from_other_sources(tmp_path):
     for source in ("first", "second", "third"):
-        run(tmp_path, {"reco/a.h5": [source], "reco/b.h5": ["b"], "work/a/links.h5": []}, source)
+        run(tmp_path, {"reco/a.h5": [source], "reco/b.h5": ["b"], "work/a/chains.h5": []}, source)
     assert kept(tmp_path) == {"1/reco/a.h5": "first", "2/reco/a.h5": "second"}
 
 

@@ -221,7 +221,7 @@ def test_as_a_module_the_workflow_leaves_its_parent_where_it_is(trained_run, bri
 def test_parsing_the_workflow_touches_no_sample_and_no_model(tmp_path):
     (tmp_path / "sheet.tsv").write_text("sample\tpath\na\tgone.h5\n")
     words = "-s", CHECKOUT / "Snakefile", "--config", "samples=sheet.tsv", "pretrained=nowhere"
-    assert "neighbours" in snakemake(tmp_path, "--list-rules", *words).stdout
+    assert "chains" in snakemake(tmp_path, "--list-rules", *words).stdout
     assert "nowhere: not a model" in snakemake(tmp_path, "--dry-run", *words).stderr
 
 

@@ -29,11 +29,11 @@ def wait_for(path, process):
 
 def test_a_killed_run_resumes_and_a_live_one_keeps_others_out(with_model, trained_run, brick_files, tmp_path):
     words, out = with_model(brick_files / "a.h5"), tmp_path / "out"
-    for step in ("ingest", "neighbours", "showers"):
+    for step in ("ingest", "chains", "showers"):
         process = subprocess.Popen([*COMMAND, *words], start_new_session=True)
         try:
             wait_for(out / f"logs/{step}/a.log", process)
-            if step == "neighbours":
+            if step == "chains":
                 os.killpg(process.pid, signal.SIGSTOP)
                 assert "another run is using this folder" in emshower(*words, check=False).one_line()
         finally:
@@ -80,7 +80,7 @@ def test_ctrl_c_is_reported_as_such(with_model, brick_files, tmp_path):
     process = subprocess.Popen(
         [*COMMAND, *with_model(brick_files / "a.h5")], start_new_session=True, stderr=subprocess.PIPE, text=True
     )
-    wait_for(tmp_path / "out/logs/neighbours/a.log", process)
+    wait_for(tmp_path / "out/logs/chains/a.log", process)
     os.killpg(process.pid, signal.SIGINT)
     assert (process.communicate()[1], process.returncode) == (
         "emshower: interrupted; the same command goes on from here\n",

@@ -8,7 +8,7 @@ from test_read_fedra import write_film, write_step
 from workflow_helpers import CHECKOUT, emshower
 
 pytestmark = pytest.mark.slow
-ORDER = ["ingest", "align", "neighbours", "chains", "score", "cluster", "showers"]
+ORDER = ["ingest", "align", "chains", "score", "cluster", "showers"]
 WHOLE_RUN = ["evaluate", "summary", "report"]
 
 
@@ -28,7 +28,7 @@ def with_training(first, *trainings):
         ("cluster.radius=222", with_training("cluster", "train_showers")),
         ("score.cut=0.37", with_training("score", "train_showers")),
         ("model.depth=3", with_training("score", "train_tracks", "train_showers")),
-        ("neighbours.max_gap=2", with_training("neighbours", "train_tracks", "train_showers")),
+        ("neighbours.max_gap=2", with_training("chains", "train_tracks", "train_showers")),
     ],
 )
 def test_a_setting(trained_run, setting, expected):
@@ -45,7 +45,7 @@ def test_a_new_brick_with_a_stored_model(model_run, brick_files):
 
 def test_the_method_comparison_shares_what_it_can(trained_run):
     planned = trained_run.planned("--compare")
-    assert not {job.partition(":")[0] for job in planned} & set(ORDER[:4])
+    assert not {job.partition(":")[0] for job in planned} & set(ORDER[:3])
     assert (planned.count("train_tracks"), planned.count("score:a"), planned.count("comparison")) == (1, 3, 1)
 
 

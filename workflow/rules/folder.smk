@@ -58,7 +58,7 @@ def with_sources(paths, sources):
 def planned():
     """The results with their sources, and the intermediates that could meet a file of someone else's."""
     bricks = [name for name, entry in PLAN.samples.items() if entry.kind == "bricks"]
-    each_brick = [rules.ingest, rules.align, rules.neighbours, rules.chains, rules.score, rules.cluster]
+    each_brick = [rules.ingest, rules.align, rules.chains, rules.score, rules.cluster]
     whole_run = [rules.evaluate, rules.summary, rules.report, rules.figures]
     intermediates = [
         *expand([path for each in each_brick for path in each.output], variant="", sample=bricks),

@@ -56,37 +56,11 @@ rule align:
         " --log {log:q} <<< {params.job:q}"
 
 
-rule neighbours:
-    """Each base track's best continuations on the neighbouring films."""
+rule chains:
+    """Link base tracks to their neighbours, set muons aside, and give each candidate its 5-track chain and features."""
     input:
         stack=shared("ingest", "stack"),
         alignment=shared("align", "alignment"),
-    output:
-        links="<out>{variant}work/{sample}/links.h5",
-    log:
-        "<out>{variant}logs/neighbours/{sample}.log",
-    benchmark:
-        "<out>{variant}benchmarks/neighbours/{sample}.tsv"
-    group:
-        submission("tracks")
-    conda:
-        "../../envs/reconstruct.yaml"
-    threads: threads_for
-    resources:
-        **request(mem_mb=700, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True),
-    params:
-        stage=stage,
-        code=code("tracks", "neighbours"),
-        job=job(*sections("neighbours")),
-    shell:
-        "{params.stage} tracks neighbours --in stack {input.stack:q} --in alignment {input.alignment:q}"
-        " --out links {output.links:q} --log {log:q} <<< {params.job:q}"
-
-
-rule chains:
-    """Linked tracks and muons, the 5-track chain of each candidate, and the features that the classifier sees of it."""
-    input:
-        links=shared("neighbours", "links"),
     output:
         chains="<out>{variant}work/{sample}/chains.h5",
         features="<out>{variant}work/{sample}/features.h5",
@@ -103,8 +77,8 @@ rule chains:
         **request(mem_mb=700, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True),
     params:
         stage=stage,
-        code=code("tracks", "chains", "features"),
+        code=code("tracks", "neighbours", "chains", "features"),
         job=job(*sections("features")),
     shell:
-        "{params.stage} tracks chains --in links {input.links:q} --out chains {output.chains:q}"
-        " --out features {output.features:q} --log {log:q} <<< {params.job:q}"
+        "{params.stage} tracks chains --in stack {input.stack:q} --in alignment {input.alignment:q}"
+        " --out chains {output.chains:q} --out features {output.features:q} --log {log:q} <<< {params.job:q}"

@@ -77,7 +77,7 @@ class Writer:
         self.digest = xxhash.xxh3_64()
 
     def put(self, name: str, value: Any) -> None:
-        """Store `value` under a name such as `bricks/0/links`."""
+        """Store `value` under a name such as `bricks/0/chains`."""
         folder, _, leaf = name.rpartition("/")
         self.digest.update(folder.encode())
         integrity.add_value(self.digest, leaf, value)

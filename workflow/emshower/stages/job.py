@@ -24,7 +24,7 @@ from emshower.steps import TYPES, Products
 
 T = TypeVar("T")
 
-STORED = ("stack", "truth", "alignment", "links", "chains", "features", "scores", "cores")
+STORED = ("stack", "truth", "alignment", "chains", "features", "scores", "cores")
 _START = time.monotonic()
 
 

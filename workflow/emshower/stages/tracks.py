@@ -57,4 +57,4 @@ def align(job: Job) -> None:
             writer.put(f"bricks/{index}/alignment", alignment)
 
 
-neighbours = chains = Job.make
+chains = Job.make
