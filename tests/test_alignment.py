@@ -28,6 +28,8 @@ from emshower.data.tracks import Tracks
 from emshower.physics.alignment.efficiency import with_efficiency
 from emshower.physics.alignment.measuring import measure_alignment
 from emshower.physics.alignment.moving import aligned
+from emshower.physics.alignment.showers import showers_in_place
+from emshower.physics.brick.films import stack_films
 from emshower.physics.compute import kernels
 from emshower.physics.simulate import draw_films
 
@@ -78,6 +80,36 @@ def test_showers_alone_show_a_slip():
     found, stack = align(scan(**SHOWERS, slip=1000))
     assert found.verdict == "corrected where measured"
     assert abs(errors(stack, scan(**SHOWERS))).max() < 10
+
+
+CROWDED = {**SHOWERS, "width": 50_000, "height": 50_000, "showers": 120, "fakes": 0}
+SLIGHT_FLAWS = {
+    "shift": 2,
+    "rotation": 3e-4,
+    "scale_error": 5e-4,
+    "z_error": 30,
+    "slope_offset": 0.003,
+    "distortion": 5,
+}
+
+
+def quick_look(tracks):
+    return showers_in_place(stack_films(tracks, SETTINGS.films, SETTINGS.limits), SETTINGS.align)
+
+
+@pytest.mark.parametrize("keys", [SHOWERS, CROWDED])
+def test_showers_in_place_spare_the_search_however_many_they_are(keys):
+    assert (quick_look(scan(**keys)).aligned_to[20:40] == np.arange(19, 39)).all()
+
+
+@pytest.mark.parametrize("flaw", SLIGHT_FLAWS)
+def test_a_slight_flaw_among_showers_calls_for_the_search(flaw):
+    assert quick_look(scan(**CROWDED, **{flaw: SLIGHT_FLAWS[flaw]})) is None
+
+
+def test_a_part_of_one_film_that_is_off_among_showers_calls_for_the_search():
+    true = scan(**CROWDED)
+    assert quick_look(shifted(true, 10 * ((film_of(true) == 30) & (true.x > 27_000)))) is None
 
 
 OUTLINES = {

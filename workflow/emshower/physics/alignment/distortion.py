@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.alignment import Distortion, grid_cell, interpolated
+from emshower.data.alignment import Distortion
 from emshower.data.arrays import F64, I32, Points
 from emshower.data.stack import Geometry
+from emshower.physics.alignment.formulas import grid_cell, interpolated
 from emshower.physics.alignment.pairs import Pairs, Residuals
 from emshower.physics.alignment.relation import outside_beam, square, stiffness
 from emshower.physics.compute.kernels import each, inline, kernel
@@ -18,8 +19,6 @@ ROUNDS = 10
 PEAK_BINS = 12  # across the window
 PEAK_SIGNIFICANCE = 5.0  # standard deviations
 HELD_TO_ZERO = 1.0  # matches' worth, so that nodes at the rim of the scanned area stay tame
-
-_grid_cell, _interpolated = inline(grid_cell), inline(interpolated)
 
 
 class LocalFit(NamedTuple):
@@ -80,8 +79,8 @@ def _fit_field(
         height, squares, true, kinks, kept = true / (2 * np.pi * spread**2), 0.0, 1e-9, 0.0, 0
         total[:], pull[:], bends = 0, 0, 0j
         for k in used[:count]:
-            cell = row, column, up, across = _grid_cell(position[k], spacing, rows, columns)
-            miss = measured[k] - _interpolated(field, 0, cell)
+            cell = row, column, up, across = grid_cell(position[k], spacing, rows, columns)
+            miss = measured[k] - interpolated(field, 0, cell)
             latest[k] = 0
             if square(miss) < 25 * spread**2:  # a pair beyond this is not looked at again
                 used[kept], kept = k, kept + 1
@@ -103,7 +102,7 @@ def _fit_field(
     spread = max(np.sqrt(squares / (2 * true)), window / 50)
     field *= _signal_share(field[0], total, spread)
     for k in range(len(held_out)):
-        distortion[k] = _interpolated(field, 0, _grid_cell(position[k], spacing, rows, columns))
+        distortion[k] = interpolated(field, 0, grid_cell(position[k], spacing, rows, columns))
         if not outside_beam(slope[k], beam):  # outside it, chance has another share
             weights[k] = latest[k]
     return spread, max(np.sqrt(kinks / (2 * true)), max_kink / 100)
@@ -118,7 +117,7 @@ def _start_at_peaks(position: Points, offset: Points, used: I32, window: float, 
     (rows, columns), side, found = field.shape, 2 * window / PEAK_BINS, 0
     counts = np.zeros((rows, columns, PEAK_BINS, PEAK_BINS), np.uint16)
     for k in used:
-        row, column, up, across = _grid_cell(position[k], spacing, rows, columns)
+        row, column, up, across = grid_cell(position[k], spacing, rows, columns)
         v, u = (offset[k].imag + window) / side, (offset[k].real + window) / side
         if 0 <= v < PEAK_BINS and 0 <= u < PEAK_BINS:
             counts[row + (up > 0.5), column + (across > 0.5), int(v), int(u)] += 1

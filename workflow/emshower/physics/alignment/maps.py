@@ -47,7 +47,7 @@ def fit_maps(stack: Stack, pairs: Pairs, free: tuple[str, ...]) -> Any:
 
     def measure(maps: F64) -> tuple[F64, F64, F64, F64]:
         left = residuals(stack.base_tracks, pairs, maps.view(FILM_MAP)[:, 0], centre)
-        normal, target = _normal_equations(ends, *_moments(pairs, left, centre))
+        normal, target = _normal_equations(ends, *moments(pairs, left, centre))
         steps, errors = _steps(normal, target, fitted | (np.arange(OWN) < SLIP))
         return normal, target, steps + maps[pairs.after] - maps[pairs.before], errors
 
@@ -110,7 +110,7 @@ def _derivatives(gaps: F64) -> F64:
 
 
 @kernel
-def _moments(pairs: Pairs, left: Residuals, centre: complex) -> tuple[F64, F64, F64]:
+def moments(pairs: Pairs, left: Residuals, centre: complex) -> tuple[F64, F64, F64]:
     """Per gap, the weighted sums of terms times terms, of terms times residuals, and of squared offsets and kinks."""
     gaps = len(pairs.before)
     gram, moment, squares = np.zeros((gaps, TERMS, TERMS)), np.zeros((gaps, TERMS, 4)), np.zeros((gaps, 2))
@@ -127,11 +127,16 @@ def _moments(pairs: Pairs, left: Residuals, centre: complex) -> tuple[F64, F64, 
     return gram, moment, squares
 
 
+def explained_squares(gram: F64, moment: F64) -> F64:
+    """Per gap, the part of the `moments`' squared offsets and kinks that a fit of their terms explains."""
+    ridge = 1e-9 * (gram + 1) * np.eye(gram.shape[1])
+    return (moment * np.linalg.solve(gram + ridge, moment)).sum(axis=1).reshape(-1, 2, 2).sum(axis=2)
+
+
 def _normal_equations(ends: F64, gram: F64, moment: F64, squares: F64) -> tuple[F64, F64]:
     """Each gap's matrix and right-hand side. Its residuals weigh by their variance about the best affine relation."""
-    ridge = 1e-9 * (gram * np.eye(TERMS) + np.eye(TERMS))
-    explained = (moment * np.linalg.solve(gram + ridge, moment)).sum(axis=1).reshape(-1, 2, 2).sum(axis=2)
-    variance = ROBUST_VARIANCE * (squares - explained) / (2 * np.maximum(gram[:, ONE, ONE] - TERMS, 1))[:, None]
+    unexplained = squares - explained_squares(gram, moment)
+    variance = ROBUST_VARIANCE * unexplained / (2 * np.maximum(gram[:, ONE, ONE] - TERMS, 1))[:, None]
     weighted = ends / np.repeat(np.maximum(variance, [FINEST_OFFSET**2, FINEST_KINK**2]), 2, axis=1)[..., None, None]
     normal = (weighted.swapaxes(2, 3) @ gram[:, None] @ ends).sum(axis=1)
     return normal, np.einsum("grtu,gtr->gu", weighted, moment)

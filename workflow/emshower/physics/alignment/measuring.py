@@ -10,7 +10,7 @@ from emshower.physics.alignment.matching import Matches, more_matches
 from emshower.physics.alignment.pairs import join_matches
 from emshower.physics.alignment.regions import unaligned_regions
 from emshower.physics.alignment.searching import expected, match_stack, sparse
-from emshower.physics.alignment.selection import cell_of
+from emshower.physics.alignment.selection import scanned_area
 from emshower.physics.alignment.showers import showers_in_place
 from emshower.physics.compute.kernels import each
 from emshower.settings.reconstruction import AlignSettings
@@ -27,9 +27,8 @@ def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
     scanned, result = np.flatnonzero(stack.geometry.scanned), unmeasured(films, "")
     if len(scanned) < 2:
         return _with_verdict(result, scanned)
-    if sparse(stack) and (counts := showers_in_place(stack, settings)) is not None:
-        result.aligned_to[scanned[1:]] = np.where(counts[scanned[1:]] >= settings.min_matches, scanned[:-1], -1)
-        return _with_verdict(result._replace(matches=counts), scanned)
+    if sparse(stack) and (in_place := showers_in_place(stack, settings)):
+        return _with_verdict(in_place, scanned)
     if matches := match_stack(stack, settings):
         result = _from_matches(stack, matches, settings)
         if result.applied and any(own.thinned for own in matches):
@@ -59,7 +58,7 @@ def _from_matches(stack: Stack, matches: list[Matches], settings: AlignSettings)
     crossed = expected(result.matches[later].astype(np.float64)) >= PLENTY * settings.min_matches
     result.broken[later] = crossed & (result.aligned_to[later] < 0)
 
-    match_area = _scanned_area(stack) / max(np.median(result.matches[pairs.after]), 1)
+    match_area = scanned_area(stack) / max(np.median(result.matches[pairs.after]), 1)
     maps, local, applied, left, resolution = best_correction(stack, pairs, match_area, settings)
     result = result._replace(applied=applied, **{name: maps[name].copy() for name in (*RIGID, *AFFINE)})
     if local:
@@ -68,14 +67,6 @@ def _from_matches(stack: Stack, matches: list[Matches], settings: AlignSettings)
     # Chance fills the ring around a link's circle as it does the circle, which has the same area.
     links = 2.0 * (radius < 1) - (radius < np.sqrt(2))
     return result._replace(regions=unaligned_regions(stack, result, pairs, left.position, links, match_area))
-
-
-def _scanned_area(stack: Stack) -> float:
-    """In um^2, whatever the outline: the cells of a coarse grid that hold a track of a sample."""
-    tracks, geometry = stack.base_tracks, stack.geometry
-    step, side = len(tracks.x) // 20_000 + 1, 32
-    cell = cell_of(tracks.x[::step], tracks.y[::step], geometry, (side, side))
-    return float(np.count_nonzero(np.bincount(cell)) * geometry.width * geometry.height / side**2)
 
 
 def _local_shift(distortion: Distortion, position: Points) -> F64:

@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from emshower.data.alignment import Alignment, film_centre, grid_cell, interpolated, linear_maps, mapped
+from emshower.data.alignment import Alignment, film_centre, linear_maps
 from emshower.data.arrays import F32, I32, I64, Points
 from emshower.data.stack import BaseTracks, Stack
+from emshower.physics.alignment.formulas import grid_cell, interpolated, mapped
 from emshower.physics.brick.films import sort_key
 from emshower.physics.brick.volume import measure_volume
 from emshower.physics.compute.gathering import gather
-from emshower.physics.compute.kernels import each, inline, kernel
-
-_mapped, _grid_cell, _interpolated = inline(mapped), inline(grid_cell), inline(interpolated)
+from emshower.physics.compute.kernels import each, kernel
 
 
 def aligned(stack: Stack, alignment: Alignment) -> Stack:
@@ -49,9 +48,9 @@ def _move(
     """Correct one film's tracks in place."""
     own, (_, rows, columns) = maps[film], field.shape
     for k in range(len(x)):
-        position, z[k], slope = _mapped(complex(x[k], y[k]), z[k], complex(tx[k], ty[k]), own)
+        position, z[k], slope = mapped(complex(x[k], y[k]), z[k], complex(tx[k], ty[k]), own)
         if distorted:
-            position -= _interpolated(field, film, _grid_cell(position, spacing, rows, columns))
+            position -= interpolated(field, film, grid_cell(position, spacing, rows, columns))
         x[k], y[k], tx[k], ty[k] = position.real, position.imag, slope.real, slope.imag
 
 

@@ -4,15 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from emshower.data.alignment import linear_maps, mapped
+from emshower.data.alignment import linear_maps
 from emshower.data.arrays import F64, I32, I64, Mask, Points
 from emshower.data.stack import BaseTracks
+from emshower.physics.alignment.formulas import mapped
 from emshower.physics.alignment.matching import Matches
-from emshower.physics.compute.kernels import inline, kernel, spread
+from emshower.physics.compute.kernels import kernel, spread
 
 LEAST_WEIGHT = 0.01
-
-_mapped = inline(mapped)
 
 
 class Pairs(NamedTuple):
@@ -80,8 +79,8 @@ def _residuals(start: int, stop: int, tracks: BaseTracks, pairs: Pairs, maps: An
         before, after = maps[pairs.before[gap]], maps[pairs.after[gap]]
         for k in range(pairs.first[gap], pairs.first[gap + 1]):
             a, b = ups[k], downs[k]
-            up, up_z, up_slope = _mapped(complex(x[a], y[a]), z[a], complex(tx[a], ty[a]), before)
-            down, down_z, down_slope = _mapped(complex(x[b], y[b]), z[b], complex(tx[b], ty[b]), after)
+            up, up_z, up_slope = mapped(complex(x[a], y[a]), z[a], complex(tx[a], ty[a]), before)
+            down, down_z, down_slope = mapped(complex(x[b], y[b]), z[b], complex(tx[b], ty[b]), after)
             slope = (up_slope + down_slope) * 0.5
             position[k], mean_slope[k] = (up + down) * 0.5, slope
             offset[k], kink[k] = down - up - slope * (down_z - up_z), down_slope - up_slope

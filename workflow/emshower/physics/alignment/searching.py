@@ -15,7 +15,8 @@ from emshower.settings.reconstruction import AlignSettings
 NEAR_SHIFT, NEAR_ROTATION = 250.0, 0.003  # um and radians; what a scan's own alignment leaves at worst
 # Depths at which films are tried first, as shares of the stack. Muons show at its ends, and showers in between.
 ENDS, NEAR_ENDS, MIDDLE = (0.02, 0.97), (0.1, 0.9), (0.4, 0.55)
-SPARSE = 40_000  # tracks per film; among more, looking for showers takes as long as linking does
+# Tracks per film, and per mm^2 of it. Beyond both, looking for showers takes as long as linking does.
+SPARSE, SPARSE_DENSITY = 40_000, 10.0
 NEARBY = 3  # films on either side that say how many stiff tracks to expect
 MOST_SKIPPED = 2  # films that fit nowhere, and that matching may pass over
 POOR = 0.6  # of the matches expected; fewer may be those of only a part of the film
@@ -117,7 +118,7 @@ def _try_harder(matcher: _Matcher, near: Search, far: Search) -> None:
 
 
 def sparse(stack: Stack) -> bool:
-    return bool(stack.geometry.film_tracks.mean() <= SPARSE)
+    return bool(stack.geometry.film_tracks.mean() <= SPARSE or stack.geometry.background <= SPARSE_DENSITY)
 
 
 def expected(values: F64) -> F64:

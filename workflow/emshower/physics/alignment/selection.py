@@ -3,7 +3,7 @@
 import numpy as np
 
 from emshower.data.arrays import F32, I32, I64, Floats
-from emshower.data.stack import BaseTracks, Geometry
+from emshower.data.stack import BaseTracks, Geometry, Stack
 from emshower.physics.compute.kernels import kernel
 from emshower.physics.tracking.pairs import band
 
@@ -16,6 +16,14 @@ def cell_of(x: Floats, y: Floats, geometry: Geometry, shape: tuple[int, int]) ->
     """Each point's cell, of the rows and columns that `shape` cuts the stack's rectangle into."""
     row, column = y * (shape[0] / geometry.height), x * (shape[1] / geometry.width)
     return np.ravel_multi_index((row.astype(np.int64), column.astype(np.int64)), shape, mode="clip")
+
+
+def scanned_area(stack: Stack) -> float:
+    """In um^2, whatever the outline: the cells of a coarse grid that hold a track of a sample."""
+    tracks, geometry = stack.base_tracks, stack.geometry
+    step, side = len(tracks.x) // 20_000 + 1, 32
+    cell = cell_of(tracks.x[::step], tracks.y[::step], geometry, (side, side))
+    return float(np.count_nonzero(np.bincount(cell)) * geometry.width * geometry.height / side**2)
 
 
 def patch(tracks: BaseTracks, rows: I32, count: int, place: float) -> tuple[complex, float]:

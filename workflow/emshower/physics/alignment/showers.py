@@ -1,66 +1,118 @@
-"""A quick look for the commonest case: no muons, and showers that run through the films as they lie."""
+"""A quick look for the commonest case: no muons, and showers that run through the films as they lie.
 
-import itertools
+Any doubt leads to the full search, so a false alarm costs only time.
+"""
 
 import numpy as np
 
+from emshower.data.alignment import Alignment, film_centre, unmeasured
 from emshower.data.arrays import F64, I64, U32
-from emshower.data.stack import BaseTracks, Stack
+from emshower.data.stack import Geometry, Stack
+from emshower.physics.alignment.distortion import grid_spacings
+from emshower.physics.alignment.maps import explained_squares, moments, no_maps
+from emshower.physics.alignment.pairs import Pairs, Residuals, residuals
+from emshower.physics.alignment.regions import unaligned_regions
+from emshower.physics.alignment.relation import TERMS
 from emshower.physics.alignment.searching import through_going
+from emshower.physics.alignment.selection import cell_of, scanned_area
 from emshower.physics.alignment.voting import BIN, widening
 from emshower.physics.compute.grid import close_pairs
-from emshower.physics.compute.kernels import each, kernel
-from emshower.physics.tracking.pairs import kink, midplane_offset
+from emshower.physics.compute.kernels import each
 from emshower.settings.reconstruction import AlignSettings
 
-FEW, MANY = 10, 60  # links between two films: enough to show that they are in place, and to fit more than that
+FEW, MANY = 10, 60  # links between two films: enough to show that they are in place, and that they are not chance ones
 DIP = 0.2  # showers grow and fade far more slowly than by this factor from film to film
 SIGNIFICANCE = 5.0  # standard deviations
+BROAD = 0.24  # mean square of the offsets, in windows; chance pairs give 1/3, and showers in place about 0.15
 
 
-def showers_in_place(stack: Stack, settings: AlignSettings) -> I64 | None:
-    """Each film's stiff links to the one before; None if they are many, or give any reason to align the films."""
+def showers_in_place(stack: Stack, settings: AlignSettings) -> Alignment | None:
+    """The films as they lie, with each one's stiff links to the one before; None if those give reason to align them."""
+    geometry, pairs = stack.geometry, _stiff_links(stack, settings.max_kink)
+    count, result = np.diff(pairs.first), unmeasured(len(geometry.film_z), "")
+    if not _like_showers(count, pairs.after - pairs.before):
+        return None
+    centre, match_area = film_centre(geometry), scanned_area(stack) / max(np.median(count), 1)
+    left = residuals(stack.base_tracks, pairs, no_maps(len(geometry.film_z)), centre)
+    gram, moment, squares = moments(pairs, left, centre)
+    local, cells = _explained_locally(geometry, pairs, left, grid_spacings(geometry, match_area)[-1])
+    tolerance = np.array([settings.shift_tolerance, settings.slope_tolerance])
+    if (
+        (squares[:, 0] > BROAD * count * pairs.window**2)[count >= MANY].any()
+        or _beyond_chance(explained_squares(gram[:, :1, :1], moment[:, :1]), 1, squares, count, tolerance)
+        or _beyond_chance(explained_squares(gram, moment), TERMS, squares, count, tolerance)
+        or _beyond_chance(local[:, None], cells[:, None], squares[:, :1], count, tolerance[:1])
+        or len(unaligned_regions(stack, result, pairs, left.position, pairs.weight, match_area).film)
+    ):
+        return None
+    result.matches[pairs.after] = count
+    result.aligned_to[pairs.after] = np.where(count >= settings.min_matches, pairs.before, -1)
+    return result
+
+
+def _stiff_links(stack: Stack, max_kink: float) -> Pairs:
+    """One partner in the film before, for each track that has any."""
     tracks, geometry = stack.base_tracks, stack.geometry
     films = np.flatnonzero(geometry.scanned)
+    window = np.array([1.5 * BIN * widening(step) for step in np.diff(films).tolist()])
 
-    def links(gap: tuple[int, int]) -> tuple[int, F64, F64]:
-        up, down = (np.arange(*tracks.first[film : film + 2], dtype=np.uint32) for film in gap)
-        z, reach = float(geometry.film_z[gap[0]] + geometry.film_z[gap[1]]) / 2, 1.5 * BIN * widening(gap[1] - gap[0])
-        pairs, _ = close_pairs(tracks, up, down, z, reach, settings.max_kink, geometry.width)
-        return _mean_residuals(tracks, pairs, tracks.first[gap[1]], len(down))
+    def search(gap: int) -> U32:
+        ends = films[gap : gap + 2]
+        up, down = (np.arange(*tracks.first[film : film + 2], dtype=np.uint32) for film in ends)
+        return close_pairs(
+            tracks, up, down, float(geometry.film_z[ends].mean()), window[gap], max_kink, geometry.width
+        )[0]
 
-    count, mean, error = map(np.array, zip(*each(links, itertools.pairwise(films.tolist())), strict=True))
-    tolerance = np.repeat([settings.shift_tolerance, settings.slope_tolerance], 2)
+    found = np.concatenate(each(search, range(len(window)))).view(np.int32)
+    down, chosen = np.unique(found[:, 1], return_index=True)
+    return Pairs(
+        before=films[:-1],
+        after=films[1:],
+        beam=np.zeros(len(window), np.complex128),
+        window=window,
+        first=np.searchsorted(down, np.append(tracks.first[films[1:]], len(tracks.x))),
+        up=found[chosen, 0],
+        down=down,
+        held_out=np.zeros(len(down), bool),
+        weight=np.ones(len(down)),
+        distortion=np.zeros(len(down), np.complex64),
+    )
+
+
+def _like_showers(count: I64, films: I64) -> bool:
+    """Whether the links of the gaps, which span so many `films`, rise and fall smoothly along the stack."""
     behind, ahead = np.r_[0, count[:-1]], np.r_[count[1:], 0]
-    per_film = count * np.diff(films)  # fewer tracks stay stiff across lost films
-    if (
+    per_film = count * films  # fewer tracks stay stiff across lost films
+    return not (
         np.sort(count)[3 * len(count) // 4] < FEW
-        or np.median(count) >= MANY
         or through_going(count)
         or ((np.minimum(behind, ahead) >= FEW) & (per_film < DIP * np.minimum(behind, ahead))).any()
         or ((np.maximum(behind, ahead) >= MANY / 2) & (per_film < DIP * np.maximum(behind, ahead))).any()
-        or (np.abs(mean) > np.maximum(tolerance, SIGNIFICANCE * error))[count >= 2 * FEW].any()
-    ):
-        return None
-    matches = np.zeros(len(geometry.film_z), np.int64)
-    matches[films[1:]] = count
-    return matches
+    )
 
 
-@kernel
-def _mean_residuals(tracks: BaseTracks, pairs: U32, start: int, rows: int) -> tuple[int, F64, F64]:
-    """The later film's tracks that have a partner; the mean of offset x, y and kink x, y; and the errors of those."""
-    total, squares, count = np.zeros(4), np.zeros(4), 0
-    seen = np.zeros(rows, np.bool_)
-    for k in range(len(pairs)):
-        a, b = pairs[k, 0], pairs[k, 1]
-        if not seen[b - start]:
-            seen[b - start], count = True, count + 1
-            (dx, dy), (kx, ky) = midplane_offset(tracks, a, b), kink(tracks, a, b)
-            for column, value in enumerate((dx, dy, np.float64(kx), np.float64(ky))):
-                total[column] += value
-                squares[column] += value**2
-    for column in range(4):
-        total[column] /= max(count, 1)
-        squares[column] = np.sqrt(max(squares[column] / max(count, 1) - total[column] ** 2, 0) / max(count, 1))
-    return count, total, squares
+def _explained_locally(geometry: Geometry, pairs: Pairs, left: Residuals, spacing: float) -> tuple[F64, I64]:
+    """Per gap, the sum of squared offsets that a shift of each square cell explains, and the cells that hold links."""
+    shape = (int(geometry.height / spacing) + 1, int(geometry.width / spacing) + 1)
+    cells = shape[0] * shape[1]
+    place = pairs.gap() * cells + cell_of(left.position.real, left.position.imag, geometry, shape)
+    links, x, y = (
+        np.bincount(place, values, len(pairs.before) * cells).reshape(-1, cells)
+        for values in (pairs.weight, left.offset.real, left.offset.imag)
+    )
+    return ((x**2 + y**2) / np.maximum(links, 1)).sum(axis=1), np.count_nonzero(links, axis=1)
+
+
+def _beyond_chance(explained: F64, terms: I64 | int, squares: F64, count: I64, tolerance: F64) -> bool:
+    """Whether a fit of so many `terms` moves the links of a gap, or of all, by more than chance and `tolerance`.
+
+    `explained` and `squares` have a row for each gap and a column for each tolerance, and sum over x and y.
+    """
+    links, free = count[:, None], count[:, None] - terms
+    judged = free >= FEW
+    per_term = judged * (squares - explained) / np.maximum(free, 1)
+    # Chance explains a chi-squared with two degrees of freedom for each term; the second part allows for its tail.
+    sums = np.broadcast_arrays(judged * explained - terms * per_term, terms * per_term**2, judged * links)
+    excess, variance, links = (np.vstack([part, part.sum(axis=0)]) for part in sums)
+    by_chance = SIGNIFICANCE * np.sqrt(variance) + SIGNIFICANCE**2 / 3 * np.vstack([per_term, per_term.max(axis=0)])
+    return bool((excess > np.maximum(by_chance, 2 * links * tolerance**2)).any())
