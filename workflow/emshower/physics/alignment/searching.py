@@ -21,6 +21,7 @@ NEARBY = 3  # films on either side that say how many stiff tracks to expect
 MOST_SKIPPED = 2  # films that fit nowhere, and that matching may pass over
 POOR = 0.6  # of the matches expected; fewer may be those of only a part of the film
 MARGIN = 1.25  # by which matches farther away must outnumber nearer ones
+IN_PLACE = 1 / 6  # of the window; a fit that starts that close needs no vote
 TRACE = 0.1  # so few must not move a film
 
 
@@ -58,6 +59,22 @@ class _Matcher:
         if best is None or best.relation.largest_offset(radius) > best.relation.window:
             self._offer(gap, self._films(gap).match_in_place(best.peak if best else None), 1 / MARGIN)
 
+    def accept_in_place(self, probed: list[int]) -> None:
+        """If the `probed` gaps lie in place, spare the vote of every gap that matches about as well as it lies."""
+        radius, known = abs(film_centre(self.stack.geometry)), [self.found[gap] for gap in probed if gap in self.found]
+
+        def in_place(matches: Matches) -> bool:
+            return matches.relation.largest_offset(radius) < IN_PLACE * matches.relation.window
+
+        def run(gap: int) -> None:
+            new = self._films(gap).match_in_place(best.peak)
+            if in_place(new) and new.share >= POOR * best.share:
+                self._offer(gap, new, MARGIN)
+
+        if len(known) == len(probed) and all(map(in_place, known)):
+            best = max(known, key=lambda matches: matches.share)
+            each(run, (gap for gap in self.gaps if gap not in self.found))
+
     def _films(self, gap: int, skipped: int = 0) -> FilmPair:
         return FilmPair(self.stack, self.films[gap - 1 - skipped], self.films[gap], self.settings.max_kink)
 
@@ -88,6 +105,7 @@ def match_stack(stack: Stack, settings: AlignSettings) -> list[Matches]:
         matcher.search(matcher.at_depths(MIDDLE if sparse(stack) else NEAR_ENDS), [near, far][: 1 + sparse(stack)])
     if not matcher.found:
         return []
+    matcher.accept_in_place(ends)
     matcher.search(matcher.gaps, [quick, near, far], least)
     each(matcher.try_in_place, matcher.gaps)
     _try_harder(matcher, near, far)
