@@ -53,8 +53,10 @@ def use_kernel_cache() -> None:
         for old in sorted(folder.parent.glob("kernels-*"), key=os.path.getmtime)[:-KEPT] if is_new else ():
             shutil.rmtree(old)
     os.environ["NUMBA_CACHE_DIR"] = str(folder)
-    if "numba" in sys.modules:  # it has read its environment already
-        sys.modules["numba"].config.CACHE_DIR = str(folder)
+    if "numba" in sys.modules:  # it has read its environment already, and reads it again when it compiles
+        import numba
+
+        numba.njit(lambda: None)()
     _take_turns(os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o666))
 
 

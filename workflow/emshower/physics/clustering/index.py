@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emshower.data.arrays import F64, I32
-from emshower.physics.clustering.metrics import Metric
+from emshower.physics.clustering.metrics import Metric, declare
 from emshower.physics.compute.kernels import kernel
 
 LEAF = 32  # The points of a leaf are the bits of one word.
@@ -27,6 +27,7 @@ class Index(NamedTuple):
 
 def build_index(points: F64, metric: Metric) -> Index:
     """Index `points`, a C-ordered array with one finite point per row and at least one row."""
+    declare(metric)
     count, axes = points.shape
     order = np.arange(count, dtype=np.int32)
     start, stop, child = np.empty((3, 2 * count), np.int32)

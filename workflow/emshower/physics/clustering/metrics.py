@@ -12,6 +12,7 @@ distance's arithmetic step by step, which keeps the promise true after rounding.
 import math
 from typing import Any, NamedTuple, Protocol
 
+import numba
 import numpy as np
 from numba.extending import overload
 
@@ -33,6 +34,14 @@ class Metric(Protocol):
         """The rough worth of a unit step along each coordinate. It shapes the index, never the result."""
 
 
+_CLASSES: dict[Any, type[Metric]] = {}  # by numba's type, which is all that an overload is told
+
+
+def declare(metric: Metric) -> None:
+    """Let kernels be compiled for this metric. `build_index` does it."""
+    _CLASSES[numba.typeof(metric)] = type(metric)
+
+
 def squared(metric: Metric, p: F64, i: Position, j: Position) -> float:
     return metric.squared(p, i, j)
 
@@ -43,12 +52,12 @@ def floor(metric: Metric, box: Boxes, a: Position, other: Boxes, b: Position) ->
 
 @overload(squared, jit_options=INLINED, strict=False)
 def _compile_squared(metric: Any, p: Any, i: Any, j: Any) -> Any:
-    return metric.instance_class.squared
+    return _CLASSES[metric].squared
 
 
 @overload(floor, jit_options=INLINED, strict=False)
 def _compile_floor(metric: Any, box: Any, a: Any, other: Any, b: Any) -> Any:
-    return metric.instance_class.floor
+    return _CLASSES[metric].floor
 
 
 @inline

@@ -10,7 +10,7 @@ from emshower.data.arrays import F64, I32
 from emshower.data.hits import Tree
 from emshower.physics.clustering.groups import find, renumber, unite
 from emshower.physics.clustering.index import build_index
-from emshower.physics.clustering.metrics import Metric, Position, squared, squared_bound
+from emshower.physics.clustering.metrics import Metric, Position, declare, squared, squared_bound
 from emshower.physics.clustering.nearest import find_nearest
 from emshower.physics.compute.kernels import inline, kernel
 
@@ -36,6 +36,7 @@ def prim(points: F64, metric: Metric, reach: float) -> Tree:
     count = len(points)
     rows, partner, squares = np.arange(count, dtype=np.int32), np.zeros(count, np.int32), np.full(count, np.inf)
     if count > 1:
+        declare(metric)
         _prim(metric, np.array(points.T, order="C"), rows, partner, squares, np.empty(count))
     short = (squares <= squared_bound(reach)) & (squares < np.inf)
     return _sorted(rows[short], partner[short], squares[short])
