@@ -56,7 +56,7 @@ def _run(arguments: argparse.Namespace, description: dict) -> None:
     os.environ.update(NUMBA_NUM_THREADS=threads, OPENBLAS_NUM_THREADS="1")
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # each mapped array holds a file descriptor
     resource.setrlimit(resource.RLIMIT_NOFILE, (10240 if most == resource.RLIM_INFINITY else most, most))
-    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    gc.set_threshold(2_000_000)  # imports make several 100,000 objects, and no garbage
 
     from emshower.stages.job import Job, note
 

@@ -228,13 +228,16 @@ def _find_crowd(rows: I32, x: F32, y: F32, most: int) -> int:
         suspect |= y[rows[i]] - y[rows[i - stride]] <= CROWD_CELL
     if not suspect and len(rows) > 2 * stride:
         return -1
+    at = np.empty((len(rows), 2), np.float32)
+    for k in range(len(rows)):  # in a loop of their own, the scattered reads overlap
+        at[k, 0], at[k, 1] = x[rows[k]], y[rows[k]]
     count, strip = np.zeros(2**13, np.int32), np.zeros(2**13, np.int64)
-    for i in rows:
-        column, line = int(np.floor(x[i] / CROWD_CELL)) & (2**13 - 1), int(np.floor(y[i] / CROWD_CELL))
-        count[column] = count[column] + 1 if strip[column] == line else 1
+    for k in range(len(rows)):
+        column, line = int(np.floor(at[k, 0] / CROWD_CELL)) & (2**13 - 1), int(np.floor(at[k, 1] / CROWD_CELL))
+        count[column] = count[column] * (strip[column] == line) + 1
         strip[column] = line
         if count[column] > most:
-            return i
+            return rows[k]
     return -1
 
 
