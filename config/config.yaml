@@ -84,3 +84,32 @@ scenarios:
     fakes: 20
     muons: 1000
     muon_showers: false
+  pions:
+    <<: &cosmic
+      width: 43000
+      height: 72000
+      films: 57
+      fakes: 10
+      muons: 1
+      incoming_muons: true
+      chi2: true
+      response: {efficiency: 0.88}
+    showers: 18
+    min_energy: 1
+    max_energy: 20
+    hadrons: 24
+  ship: {<<: *cosmic, showers: 0, neutrinos: 16}
+  lhc: &collider  # this and the next for `detector: snd`
+    width: 12000
+    height: 12000
+    margin: 2500
+    beam_slope: [0.025, -0.025]
+    showers: 0
+    neutrinos: 9
+    fakes: 20
+    beam_fakes: 50
+    muons: 1000
+    incoming_muons: true
+  raw: {<<: *collider, width: 7000, height: 7000, margin: 1500, neutrinos: 4, muons: 1300, fakes: 100, beam_fakes: 1400}
+  # For `detector: faser`.
+  faser: {<<: *collider, width: 8000, height: 8000, margin: 2000, beam_slope: [0.003, 0.002], neutrinos: 4}

@@ -29,7 +29,7 @@ def test_dotted_and_nested_keys_mean_the_same_and_leave_the_defaults_alone():
         ({"cluster.radius": "wide"}, "cluster.radius=wide: Expected `float`"),
         ({"cluster.radius": float("nan")}, "cluster.radius: nan is not a number"),
         ({"cluster": 3}, "cluster=3: Expected `object`"),
-        ({"detector": "ship"}, "neither a preset (opera, snd) nor a YAML file"),
+        ({"detector": "ship"}, "neither a preset (faser, opera, snd) nor a YAML file"),
     ],
 )
 def test_a_mistake_is_named(overrides, message):

@@ -3,6 +3,7 @@ import pytest
 from physics_helpers import PITCH, SETTINGS, columns, line, noise, stacked
 from simulation_helpers import bundled
 
+from emshower.data.library import bulk
 from emshower.data.tracks import ELECTRON
 from emshower.physics.background.lookup import phase_density
 from emshower.physics.background.measuring import even_background
@@ -42,7 +43,7 @@ def test_pairs_match_a_test_of_every_track_against_every_shower(seed):
 
 @pytest.mark.parametrize(("name", "tolerance"), [("opera_showers", 0.07), ("snd_showers", 0.2)])
 def test_the_mean_shower_spreads_its_tracks_as_the_librarys_electrons_do(name, tolerance):
-    library = bundled(name)
+    library = bulk(bundled(name))
     owner = np.repeat(np.arange(len(library.pdg)), np.diff(library.offsets))
     electron = abs(library.pdg[owner]) == ELECTRON
     depth, axis = library.layer + library.depth[owner] / library.pitch, library.primary_tx + 1j * library.primary_ty

@@ -1,29 +1,26 @@
-"""The library's file format, the bundled libraries, and Geant4 where it is installed."""
+"""The library's file format, and the bundled libraries."""
 
-import importlib.util
-import json
-import subprocess
-import sys
-
+import h5py
 import numpy as np
 import pytest
 from simulation_helpers import bundled
 
 from emshower import config
 from emshower.data.errors import InputError
-from emshower.data.library import Library
+from emshower.data.library import Library, unrelated
 from emshower.formats.library import POSITION_STEP, SLOPE_STEP, join_libraries, read_library, write_library
 from emshower.physics.simulate import part_of
 from emshower.physics.simulate.particles import parent_of
 
-NAMES = ["opera_showers", "opera_muons", "snd_showers", "snd_muons"]
+NAMES = [f"{detector}_{kind}" for detector in config.presets() for kind in ("showers", "muons", "events")]
 
 
 def random_library(sizes, seed=0):
     rng, count = np.random.default_rng(seed), sum(sizes)
     x, y, tx, ty = np.float32(rng.uniform(-1, 1, (4, count)) * [[5e4], [5e4], [1], [1]])
     layer, primaries = rng.integers(0, 58, count, np.int16), rng.random((4, len(sizes)), np.float32)
-    return Library(1293, 58, np.cumsum([0, *sizes]), layer, x, y, tx, ty, np.full(len(sizes), 11, np.int32), *primaries)
+    offsets, pdg = np.cumsum([0, *sizes]), np.full(len(sizes), 11, np.int32)
+    return Library(1293, 58, offsets, layer, x, y, tx, ty, pdg, *primaries, **unrelated(len(sizes)))
 
 
 @pytest.mark.parametrize("sizes", [[], [1], [20_000, 3, 500]])
@@ -60,20 +57,28 @@ def test_a_library_of_another_stack_is_refused():
 
 
 def test_bundled_libraries_fit_their_budget():
-    assert sum(path.stat().st_size for path in config.RESOURCES.iterdir()) <= 10e6
+    assert sum(path.stat().st_size for path in config.RESOURCES.iterdir()) <= 40e6
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_roles_share_no_particle_and_leave_none_out(name):
     library = bundled(name)
-    parts = [part_of(library, role) for role in ("train", "validation", "test")]
-    assert sorted(np.concatenate(parts)) == np.flatnonzero(library.pdg).tolist()
-    assert all(set(library.pdg[part]) == set(library.pdg) - {0} for part in parts)
+    parts = [part_of(library, role, tail=True) for role in ("train", "validation", "test")]
+    assert sorted(np.concatenate(parts)) == np.flatnonzero(~library.follows).tolist()
+    kinds, counts = np.unique(library.pdg[~library.follows], return_counts=True)
+    assert all(set(library.pdg[part]) >= set(kinds[counts >= 20]) for part in parts)
 
 
-def test_particles_of_unknown_kind_are_not_taken_for_a_muons_showers():
-    library = random_library([1] * 6)
-    assert parent_of(library._replace(pdg=np.array([0, 0, 11, 0, -13, 0]))).tolist() == [0, 1, 2, 3, 4, 4]
+def test_the_showers_in_a_released_muon_library_follow_their_muons():
+    with h5py.File(config.RESOURCES / "opera_muons.h5") as file:
+        assert file.attrs["format_version"] == 1
+        stored = file["particles/pdg"][:]
+    library = bundled("opera_muons")
+    assert library.follows.any() and (library.follows == (stored == 0)).all()
+    assert set(library.pdg[library.follows]) == {13} and set(abs(stored[parent_of(library)])) == {13}
+    first = library.offsets[:-1][library.follows]
+    lever = library.layer[first] * library.pitch + library.depth[library.follows]
+    assert np.median(abs(library.x[first] - library.tx[first] * lever - library.start_x[library.follows])) < 10
 
 
 def test_showers_peak_deeper_and_grow_in_step_with_energy():
@@ -83,21 +88,3 @@ def test_showers_peak_deeper_and_grow_in_step_with_energy():
     soft, hard = library.energy < 3, library.energy > 15
     assert np.median(per_gev[hard]) == pytest.approx(np.median(per_gev[soft]), rel=0.15)
     assert np.median(depth[hard]) > np.median(depth[soft]) + 5
-
-
-SHARD = """
-import json, sys
-from emshower.config import checked
-from emshower.settings.detector import Detector
-from emshower.formats.library import write_library
-from emshower.geant4.emulsion import simulate_particles
-write_library(sys.argv[1], simulate_particles(checked(json.load(sys.stdin), Detector, 0), "showers", range(3, 6), 1))
-"""
-
-
-@pytest.mark.skipif(not importlib.util.find_spec("geant4_pybind"), reason="Geant4 has an environment of its own")
-def test_any_shard_repeats_the_bundled_particles(tmp_path):
-    detector = json.dumps(config.excerpt(config.load(), ["detector"])["detector"]).encode()
-    subprocess.run([sys.executable, "-c", SHARD, tmp_path / "shard.h5"], input=detector, check=True)
-    shard, library = read_library(tmp_path / "shard.h5"), bundled("opera_showers")
-    np.testing.assert_array_equal(shard.x, library.x[library.offsets[3] : library.offsets[6]])

@@ -3,6 +3,7 @@ detector:
   name: opera
   library: opera_showers.h5
   muon_library: opera_muons.h5
+  event_library: opera_events.h5
   cell:
     absorber: {material: G4_Pb, density: 11.35, thickness: 1000}
     emulsion: {material: G4_PHOTO_EMULSION, density: 2.71, thickness: 44}
@@ -32,6 +33,13 @@ detector:
     slope_spread: 0.09
     wide_share: 0.1
     max_slope: 0.45
+    hardening: 0
+    keep_loss: 0
+    extra_films: 0
+
+  tail:
+    events: 0
+    max_energy: 2000
 
   muons:
     events: 800
@@ -43,3 +51,34 @@ detector:
     slope_spread: 0.28
     wide_share: 0.1
     max_slope: 0.95
+    hardening: 0
+    keep_loss: 0
+    extra_films: 0
+
+  neutrinos:
+    events: 200
+    particles: [nu_e, nu_mu, anti_nu_e, nu_nc, nu_e, anti_nu_mu, anti_nu_e, anti_nu_nc, nu_e]
+    min_energy: 15
+    median_energy: 40
+    max_energy: 100
+    energy_spread: 0.7
+    slope_spread: 0.01
+    wide_share: 0
+    max_slope: 0.05
+    hardening: 0
+    keep_loss: 0
+    extra_films: 14
+
+  hadrons:
+    events: 400
+    particles: [pi+, pi-, kaon0L, pi+, pi-, neutron, pi+, pi-, pi-]
+    min_energy: 1
+    median_energy: 5
+    max_energy: 20
+    energy_spread: 1.2
+    slope_spread: 0.09
+    wide_share: 0.1
+    max_slope: 0.45
+    hardening: 0
+    keep_loss: 0
+    extra_films: 14

@@ -3,6 +3,7 @@ detector:
   name: snd
   library: snd_showers.h5
   muon_library: snd_muons.h5
+  event_library: snd_events.h5
   cell:
     absorber: {material: G4_W, density: 19.3, thickness: 1000}
     emulsion: {material: G4_PHOTO_EMULSION, density: 3.2, thickness: 70}
@@ -32,14 +33,52 @@ detector:
     slope_spread: 0.028
     wide_share: 0.1
     max_slope: 0.15
+    hardening: 0
+    keep_loss: 0
+    extra_films: 0
+
+  tail:
+    events: 24
+    max_energy: 2000
 
   muons:
-    events: 2000
+    events: 30000
     particles: [mu-, mu+]
     min_energy: 20
-    median_energy: 60
-    max_energy: 500
-    energy_spread: 0.85
+    median_energy: 200
+    max_energy: 1500
+    energy_spread: 1.1
     slope_spread: 0.0035
     wide_share: 0.1
     max_slope: 0.03
+    hardening: 0.5
+    keep_loss: 20
+    extra_films: 15
+
+  neutrinos:
+    events: 63
+    particles: [nu_e, nu_mu, anti_nu_e, nu_nc, nu_e, anti_nu_mu, anti_nu_e, anti_nu_nc, nu_e]
+    min_energy: 100
+    median_energy: 400
+    max_energy: 1500
+    energy_spread: 0.8
+    slope_spread: 0.002
+    wide_share: 0
+    max_slope: 0.01
+    hardening: 0
+    keep_loss: 0
+    extra_films: 15
+
+  hadrons:
+    events: 45
+    particles: [pi+, pi-, kaon0L, pi+, pi-, neutron, pi+, pi-, pi-]
+    min_energy: 20
+    median_energy: 70
+    max_energy: 400
+    energy_spread: 0.9
+    slope_spread: 0.028
+    wide_share: 0.1
+    max_slope: 0.15
+    hardening: 0
+    keep_loss: 0
+    extra_films: 15

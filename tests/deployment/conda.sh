@@ -1,5 +1,5 @@
 #!/bin/bash
-# Run the demo and the geant4 rule in their conda environments, and compare the demo's results with a plain run's.
+# Run the demo and the pythia and geant4 rules in their conda environments, and compare the demo's results with a plain run's.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 command -v conda > /dev/null || { echo "test-conda needs conda on the PATH" >&2; exit 1; }
@@ -17,6 +17,8 @@ in_conda=(--sdm conda --conda-prefix "${CONDA_ENVS:-$here/../../.snakemake/conda
 
 # A small library, and then the demo's first steps on it, which check that it was made in the detector's stack.
 "$BIN/emshower" run --out "$scratch/geant4" --set detector.showers.events=40 --set detector.muons.events=20 \
-    --set geant4.shards=2 -- library "${in_conda[@]}"
+    --set detector.neutrinos.events=10 --set detector.hadrons.events=10 --set geant4.shards=2 -- library "${in_conda[@]}"
 "$BIN/emshower" run --out "$scratch/geant4_demo" --set detector.library="$scratch/geant4/library/showers.h5" \
-    --set detector.muon_library="$scratch/geant4/library/muons.h5" -- work/demo/chains.h5 "${in_conda[@]}"
+    --set detector.muon_library="$scratch/geant4/library/muons.h5" \
+    --set detector.event_library="$scratch/geant4/library/events.h5" --set simulate.neutrinos=1 --set simulate.hadrons=1 \
+    -- work/demo/chains.h5 "${in_conda[@]}"

@@ -46,7 +46,7 @@ def load(
     config["simulate"] = _scenario(config, place)
     # The second conversion gives defaults their declared types too; 300 and 300.0 would compile a kernel twice.
     settings = msgspec.convert(msgspec.to_builtins(checked(config, Settings, place)), Settings)
-    own = {key: getattr(settings.detector, key) for key in ("library", "muon_library")}
+    own = {key: getattr(settings.detector, key) for key in ("library", "muon_library", "event_library")}
     paths = {key: str(located(name, start)) for key, name in own.items() if not (RESOURCES / name).is_file()}
     return msgspec.structs.replace(settings, detector=msgspec.structs.replace(settings.detector, **paths))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from emshower.config import library_path
-from emshower.data.library import Library
+from emshower.data.library import Libraries, Library
 from emshower.data.simulation import TrueFilms
 from emshower.data.tracks import Brick
 from emshower.formats.library import read_library
@@ -24,14 +24,23 @@ def shower_library(detector: Detector) -> Library:
     return read_foreign_library(path)
 
 
+def muon_library(detector: Detector) -> Library:
+    return read_library(library_path(detector, "muon_library"), detector.cell)
+
+
+def event_library(detector: Detector) -> Library:
+    return read_library(library_path(detector, "event_library"), detector.cell)
+
+
 def scenario_bricks(settings: Settings, showers: Library, role: str, name: str) -> Iterator[tuple[TrueFilms, Brick]]:
     """The bricks of one sample, one at a time. Their random numbers depend on the seed and the sample's name alone."""
     scenario, detector = settings.simulate, settings.detector
-    muons = read_library(library_path(detector, "muon_library"), detector.cell) if scenario.muons else None
+    muons = muon_library(detector) if scenario.muons else None
+    libraries = Libraries(showers, muons, event_library(detector) if scenario.neutrinos or scenario.hadrons else None)
     for number in range(scenario.bricks):
         rng = np.random.default_rng([settings.seed, number, *name.encode()])
         films = draw_films(scenario, detector.cell.pitch(), rng)
-        brick = fill_brick(films, scenario, showers, muons, role, rng)
+        brick = fill_brick(films, scenario, libraries, role, rng)
         yield films, flawed(brick, films.z[~films.lost], scenario, rng)._replace(number=number)
 
 

@@ -17,7 +17,7 @@ from emshower import config
 from emshower.data.alignment import Alignment
 from emshower.data.checks import UNKNOWN_SCALE, agreement
 from emshower.data.errors import InputError
-from emshower.data.library import Library
+from emshower.data.library import Library, bulk
 from emshower.data.links import Chains, Cores, Features, Links, Scores
 from emshower.data.models import Assumption, ShowerModel, TrackModel
 from emshower.data.results import Reconstruction
@@ -135,7 +135,7 @@ def identify(settings: Settings, train: list[Products]) -> Assumption:
         brick["stack"],
         None if brick["alignment"].broken.any() else brick["chains"],
         pitches,
-        lambda name: shower_library(choices[name]),
+        lambda name: bulk(shower_library(choices[name])),
     )
     origins = (brick["truth"].origins for brick in train if brick.get("truth"))
     learnt = any(own is not None and np.isfinite(own.energy).any() for own in origins)

@@ -38,10 +38,16 @@ def muon_library(wildcards):
         return [PLAN.library("muon_library")] if JOBS.settings(wildcards).simulate.muons else []
 
 
+def event_library(wildcards):
+    scenario = JOBS.settings(wildcards).simulate
+    with one_line_errors():
+        return [PLAN.library("event_library")] if scenario.neutrinos or scenario.hadrons else []
+
+
 def simulation_megabytes(wildcards):
     """36 bytes for each finished base track, and 70 more for a muon's while its brick is made."""
     scenario = JOBS.settings(wildcards).simulate
-    per_area = 36 * scenario.bricks * (scenario.fakes + scenario.muons) + 70 * scenario.muons
+    per_area = 36 * scenario.bricks * (scenario.fakes + scenario.beam_fakes + scenario.muons) + 70 * scenario.muons
     return 1000 + scenario.width * scenario.height * scenario.films * per_area / 1e12
 
 

@@ -1,6 +1,8 @@
 # Simulated bricks, and the Geant4 libraries that they are made from.
 
-EXPOSURE = [f"detector.{key}" for key in ("cell", "films", "min_track_energy", "max_track_slope", "showers", "muons")]
+PARTS = {"showers": ["showers"], "muons": ["muons"], "events": ["neutrinos", "hadrons"]}  # what each library holds
+FIRED = [kind for kinds in PARTS.values() for kind in kinds]
+EXPOSURE = [f"detector.{key}" for key in ("cell", "films", "min_track_energy", "max_track_slope", "tail", *FIRED)]
 
 
 rule simulate:
@@ -8,6 +10,7 @@ rule simulate:
     input:
         showers=shower_library,
         muons=muon_library,
+        events=event_library,
         driver=DRIVER,
     output:
         bricks="<out>{variant}simulated/{sample}.h5",
@@ -30,16 +33,41 @@ rule simulate:
             "simulate",
             "detector.cell",
             "detector.muon_library",
+            "detector.event_library",
             "seed",
             role=lambda wildcards: PLAN.samples[wildcards.sample].role,
         ),
     shell:
         "{params.stage} simulate simulate --in showers {input.showers:q} --in muons {input.muons:q}"
-        " --out bricks {output.bricks:q} --out films {output.films:q} --log {log:q} <<< {params.job:q}"
+        " --in events {input.events:q} --out bricks {output.bricks:q} --out films {output.films:q}"
+        " --log {log:q} <<< {params.job:q}"
+
+
+rule pythia:
+    """The particles that leave the vertex of each neutrino event."""
+    output:
+        interactions="<out>library/interactions.h5",
+    log:
+        "<out>logs/pythia.log",
+    benchmark:
+        "<out>benchmarks/pythia.tsv"
+    conda:
+        "../../envs/pythia.yaml"
+    threads: 1
+    resources:
+        **request(mem_mb=1000, minutes=60),
+    params:
+        stage=stage,
+        code=code("simulate", "pythia"),
+        job=job("detector.neutrinos", "seed"),
+    shell:
+        "{params.stage} simulate pythia --out interactions {output.interactions:q} --log {log:q} <<< {params.job:q}"
 
 
 rule geant4:
-    """One seeded shard of single showers or muons in the detector's stack."""
+    """One seeded shard of single showers, muons, neutrino events or hadrons in the detector's stack."""
+    input:
+        interactions=lambda wildcards: rules.pythia.output if wildcards.particles == "neutrinos" else [],
     output:
         shard=temp("<out>library/shards/{particles}_{shard}.h5"),
     log:
@@ -47,7 +75,7 @@ rule geant4:
     benchmark:
         "<out>benchmarks/geant4/{particles}_{shard}.tsv"
     wildcard_constraints:
-        particles="showers|muons",
+        particles=one_of(FIRED),
         shard=r"\d+",
     conda:
         "../../envs/geant4.yaml"
@@ -59,13 +87,16 @@ rule geant4:
         code=code("simulate", "geant4"),
         job=job(*EXPOSURE, "geant4", "seed"),
     shell:
-        "{params.stage} simulate geant4 --out shard {output.shard:q} --log {log:q} <<< {params.job:q}"
+        "{params.stage} simulate geant4 --in interactions {input.interactions:q} --out shard {output.shard:q}"
+        " --log {log:q} <<< {params.job:q}"
 
 
 rule merge_library:
     """A library from its shards."""
     input:
-        shards=expand(rules.geant4.output.shard, shard=range(PLAN.given.geant4.shards), allow_missing=True),
+        shards=lambda wildcards: expand(
+            rules.geant4.output.shard, particles=PARTS[wildcards.particles], shard=range(PLAN.given.geant4.shards)
+        ),
     output:
         library="<out>library/{particles}.h5",
     log:
@@ -73,7 +104,7 @@ rule merge_library:
     benchmark:
         "<out>benchmarks/merge_library/{particles}.tsv"
     wildcard_constraints:
-        particles="showers|muons",
+        particles=one_of(PARTS),
     conda:
         "../../envs/geant4.yaml"
     threads: 1
@@ -89,9 +120,9 @@ rule merge_library:
 
 
 rule library:
-    """New shower and muon libraries for the detector. Nothing else needs Geant4."""
+    """New shower, muon and event libraries for the detector. Nothing else needs Geant4 or Pythia."""
     input:
-        expand(rules.merge_library.output.library, particles=["showers", "muons"]),
+        expand(rules.merge_library.output.library, particles=PARTS),
 
 
 rule convert_library:

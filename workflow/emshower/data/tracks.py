@@ -4,13 +4,15 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, I64
+from emshower.data.arrays import F32, F64, I32, I64, Mask
 
 Table = TypeVar("Table")
 
 BACKGROUND = -1
 UNNAMED = -2  # a shower track whose shower the file does not name
 ELECTRON, MUON, PHOTON = 11, 13, 22  # PDG codes
+HADRON = 211  # the pion's code stands for any hadron, as the cause of a cascade
+NU_E, NU_MU, NEUTRAL_CURRENT = 12, 14, 23  # kinds of neutrino event; the last is the Z boson's code
 COORDINATES = ("x", "y", "z", "tx", "ty")
 
 
@@ -29,7 +31,11 @@ def coordinates(table: Any) -> list[Any]:
 
 
 class Origins(NamedTuple):
-    """Where showers start. An unknown energy is NaN, an unknown particle code 0; MUON means that one began it."""
+    """Where showers start. An unknown energy is NaN, an unknown particle code 0.
+
+    The code is the cause: an electron's own; PHOTON if one was fired or came from decays alone; MUON for all that a
+    muon made; HADRON for all that came of a hadron's collision.
+    """
 
     x: F64
     y: F64
@@ -45,11 +51,29 @@ def unknown_origins(count: int) -> Origins:
     return Origins(unknown, unknown, unknown, unknown, unknown, unknown, np.zeros(count, np.int32))
 
 
+class Events(NamedTuple):
+    """The truth of whole events. Muons and fakes belong to none, which is BACKGROUND."""
+
+    of_track: I32  # each track's event
+    of_origin: I32  # this and the next two have a row for each origin
+    vertex_tracks: I32  # other charged particles that leave its start and make a base track
+    incoming: Mask  # it lies before the first film or outside the area
+    kind: I32  # this and the rest have a row for each event: a particle's or a neutrino's code, or NEUTRAL_CURRENT
+    energy: F64
+    x: F64  # the vertex, or where the particle was fired
+    y: F64
+    z: F64
+
+
+ORIGIN_COLUMNS, EVENT_COLUMNS = Events._fields[1:4], Events._fields[4:]
+
+
 class Truth(NamedTuple):
     """Each track's shower (a row of `origins`, counted from 0 in each brick), BACKGROUND or UNNAMED."""
 
     shower: I32
     origins: Origins | None = None
+    events: Events | None = None
 
 
 def mirrored(table: Table, beam: int) -> Table:

@@ -6,7 +6,7 @@ import numpy as np
 
 from emshower.data.arrays import F64, I32
 from emshower.data.errors import InputError
-from emshower.data.library import Library
+from emshower.data.library import Library, unrelated
 from emshower.formats.tables import opened_table
 from emshower.formats.tracks.tabular import table_sample
 
@@ -51,6 +51,7 @@ def read_foreign_library(path: Path) -> Library:
     x, y = tracks.x[rows] - origins.x[shower], tracks.y[rows] - origins.y[shower]
     floats = {"x": x, "y": y, "tx": tracks.tx[rows], "ty": tracks.ty[rows], "depth": depth}
     floats |= {"energy": origins.energy[kept], "primary_tx": origins.tx[kept], "primary_ty": origins.ty[kept]}
-    columns = {name: np.asarray(values, np.float32) for name, values in floats.items()}
+    columns = unrelated(len(kept))
+    columns.update({name: np.asarray(values, np.float32) for name, values in floats.items()})
     offsets, films = np.r_[first, len(rows)], int(layer.max()) + 1
     return Library(pitch, films, offsets, layer.astype(np.int16), pdg=origins.pdg[kept], **columns)

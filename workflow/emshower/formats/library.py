@@ -12,15 +12,13 @@ import numpy as np
 
 from emshower.data.arrays import I64, Ints
 from emshower.data.errors import InputError
-from emshower.data.library import Library
+from emshower.data.library import ENTRY_COLUMNS, TRACK_COLUMNS, Library
 from emshower.formats import store
 from emshower.settings.detector import Cell
 
 KIND = "library"
 POSITION_STEP = 0.5  # um
 SLOPE_STEP = 2.0**-11
-PARTICLE_COLUMNS = ("pdg", "energy", "depth", "primary_tx", "primary_ty")
-TRACK_COLUMNS = ("layer", "x", "y", "tx", "ty")
 
 
 def _advance(slope: I64, pitch: float) -> I64:
@@ -41,7 +39,7 @@ def write_library(path: Path | str, library: Library, provenance: store.Provenan
     with store.create(path, KIND, provenance) as writer:
         writer.put("pitch", library.pitch)
         writer.put("films", library.films)
-        writer.put("particles", {name: getattr(library, name) for name in ("offsets", *PARTICLE_COLUMNS)})
+        writer.put("particles", {name: getattr(library, name) for name in ("offsets", *ENTRY_COLUMNS)})
         _store(writer, "layer", np.diff(library.layer, prepend=0).astype(np.int64))
         for name in "xy":
             position = np.rint(getattr(library, name) / POSITION_STEP).astype(np.int64)
@@ -52,7 +50,8 @@ def write_library(path: Path | str, library: Library, provenance: store.Provenan
 
 def _decode(reader: store.Reader) -> Library:
     pitch, films = reader.get("pitch", float), reader.get("films", int)
-    columns = {name: reader.file[f"particles/{name}"][:] for name in ("offsets", *PARTICLE_COLUMNS)}
+    stored = reader.file["particles"]
+    columns = {name: stored[name][:] for name in ("offsets", *ENTRY_COLUMNS) if name in stored}
     folded = {name: reader.file[f"tracks/{name}"][:] for name in ("layer", "x", "tx", "y", "ty")}
     reader.confirm({"pitch": pitch, "films": films, "particles": columns}, folded.values())
     steps = {name: (values.astype(np.int64) >> 1) ^ -(values.astype(np.int64) & 1) for name, values in folded.items()}
@@ -61,7 +60,10 @@ def _decode(reader: store.Reader) -> Library:
         slope = np.cumsum(steps[f"t{name}"])
         columns[name] = (np.cumsum(steps[name] + _advance(slope, pitch)) * POSITION_STEP).astype(np.float32)
         columns[f"t{name}"] = (slope * SLOPE_STEP).astype(np.float32)
-    return Library(float(pitch), films, **columns)
+    columns.update(pitch=float(pitch), films=films)
+    for step in reader.migrations:
+        step[KIND](columns, {})
+    return Library(**columns)
 
 
 def read_library(path: Path | str, cell: Cell | None = None) -> Library:
@@ -71,15 +73,17 @@ def read_library(path: Path | str, cell: Cell | None = None) -> Library:
         if cell and made_in and made_in != msgspec.to_builtins(cell):
             raise InputError(
                 f"{path}: made for other plates or films than detector.cell; make a library for this detector "
-                "(the `library` target) and name it in detector.library and detector.muon_library"
+                "(the `library` target) and name it in detector.library, muon_library or event_library"
             )
         return _decode(reader)
 
 
 def join_libraries(shards: Sequence[Library]) -> Library:
     """The particles of several shards of one stack, in order."""
+    if len({shard.films for shard in shards}) > 1:
+        raise InputError("detector.hadrons.extra_films: must be the same as detector.neutrinos.extra_films")
     columns = {
-        name: np.concatenate([getattr(shard, name) for shard in shards]) for name in TRACK_COLUMNS + PARTICLE_COLUMNS
+        name: np.concatenate([getattr(shard, name) for shard in shards]) for name in (*TRACK_COLUMNS, *ENTRY_COLUMNS)
     }
     offsets = np.cumsum(np.concatenate([[0], *(np.diff(shard.offsets) for shard in shards)]))
     return Library(shards[0].pitch, shards[0].films, offsets, **columns)

@@ -12,6 +12,8 @@ import numpy as np
 
 from emshower.data.alignment import FILM_COLUMNS, unmeasured
 from emshower.data.errors import InputError
+from emshower.data.library import unrelated
+from emshower.data.tracks import MUON
 from emshower.settings.detector import Cell
 
 Values = dict[str, Any]
@@ -67,6 +69,22 @@ def _settings(settings: Values, _: Values) -> None:
     for key, default in {"max_shift": 200, "max_rotation": 0.003, "min_matches": 30}.items():
         if settings.get("align", {}).get(key) == default:
             del settings["align"][key]
+    if settings.get("detector", {}).get("muon_library") == "snd_muons.h5":  # what is not recorded would be OPERA's
+        settings["detector"].setdefault("event_library", "snd_events.h5")
+
+
+def _library(library: Values, _: Values) -> None:
+    """Version 1 gave a muon's showers the code 0 and only a depth. They start on the muon's nearest track."""
+    pdg, offsets, index = library["pdg"], library["offsets"], np.arange(len(library["pdg"]))
+    fired = np.maximum.accumulate(np.where(pdg != 0, index, 0))
+    follows = (pdg == 0) & (abs(pdg[fired]) == MUON)
+    library.update(unrelated(len(pdg)), follows=follows, pdg=np.where(follows, MUON, pdg).astype(np.int32))
+    library["vertex_tracks"][follows] = 1
+    muon, z = fired[follows], -library["depth"][follows]
+    row = offsets[muon] + np.clip(np.rint(z / library["pitch"]), 0, np.diff(offsets)[muon] - 1).astype(np.int64)
+    for name in "xy":
+        lever = z - library["pitch"] * library["layer"][row]
+        library[f"start_{name}"][follows] = library[name][row] + library[f"t{name}"][row] * lever
 
 
 def _stack(stack: Values, _: Values) -> None:
@@ -102,6 +120,7 @@ def _summary(summary: Values, _: Values) -> None:
 MIGRATIONS: dict[str, list[Step | None]] = {
     "track_model": [{"track_model": _track_model}],
     "shower_model": [{"shower_model": _shower_model, "settings": _settings}],
+    "library": [{"library": _library}],
     "stack": [{"stack": _stack}],
     "reco": [{"bricks": _bricks, "films": _films, "remarks": _remarks}],
     "summary": [{"summary": _summary}],

@@ -1,15 +1,12 @@
 """The hits that single particles leave in a sampling calorimeter."""
 
-import math
-from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
-import geant4_pybind as g4
 import numpy as np
 
 from emshower.data.hits import ShowerLibrary
-from emshower.geant4.driver import Shot, Simulator, Slab, particle_rng
+from emshower.geant4.driver import Simulator, Slab
+from emshower.geant4.spectra import next_seed, particle_rng
 from emshower.settings.calorimeter import CalorimeterGeant4
 
 
@@ -29,42 +26,33 @@ def simulate_showers(settings: CalorimeterGeant4, indices: Iterable[int], seed: 
     """Fire the particles `indices` at the middle of the front face, and keep those that leave a hit."""
     slabs = _slabs(settings)
     layers = [section for section in settings.sections for _ in range(section.layers)]
-    deposits: dict[tuple[int, int, int], float] = defaultdict(float)
-
-    def on_step(step: Any) -> None:
-        deposit = step.GetTotalEnergyDeposit()
-        if deposit and (start := step.GetPreStepPoint()).GetGlobalTime() < settings.time_window * g4.ns:
-            layer = start.GetTouchable().GetCopyNumber() // 2
-            # A neutral particle deposits where its step ends, a charged one all along it.
-            end = step.GetPostStepPoint().GetPosition()
-            at = (start.GetPosition() + end) / 2 if start.GetCharge() else end
-            cell = layers[layer].cell
-            deposits[layer, math.floor(at.x / cell), math.floor(at.y / cell)] += deposit / g4.GeV
-
-    simulator = Simulator(slabs, settings.half_width, settings.stop_below, on_step)
-    primaries, hits, offsets = [], [], [0]
+    cell, threshold, weight = np.array([(layer.cell, layer.threshold, layer.weight) for layer in layers]).T
+    simulator = Simulator(slabs, settings.half_width, settings.stop_below, deposits=True)
+    primaries, hits = [], []
     for index in indices:
         rng = particle_rng(seed, index)
         energy = settings.min_energy * (settings.max_energy / settings.min_energy) ** rng.random()
         tx, ty = rng.normal(0, settings.slope_spread, 2)
-        x, y = rng.random(2) * layers[0].cell
-        deposits.clear()
-        particle = settings.particles[index % len(settings.particles)]
-        pdg = simulator.fire(Shot(particle, energy, (x, y, -1.0), (tx, ty, 1.0)), rng)
-        for (layer, column, row), deposit in sorted(deposits.items()):
-            if deposit >= layers[layer].threshold:
-                hits.append((layer, column, row, deposit * layers[layer].weight))
-        if len(hits) > offsets[-1]:
-            primaries.append((pdg, energy))
-            offsets.append(len(hits))
+        x, y = rng.random(2) * cell[0]
+        shot = simulator.shot(settings.particles[index % len(settings.particles)], energy, (x, y, -1), (tx, ty, 1))
+        event = simulator.fire(shot, next_seed(rng))
+        assert event is not None
+        steps = event.hits[event.hits["time"] < settings.time_window]
+        layer = steps["slab"].astype(np.int64) // 2
+        places = np.column_stack([layer, np.floor(steps["at"][:, :2] / cell[layer, None])]).astype(np.int64)
+        places, which = np.unique(places, axis=0, return_inverse=True)
+        deposit, layer = np.bincount(which, steps["energy"]), places[:, 0]
+        if (seen := deposit >= threshold[layer]).any():
+            primaries.append((shot[0]["pdg"], energy))
+            hits.append(np.column_stack([places, deposit * weight[layer]])[seen])
     codes, energies = np.reshape(primaries, (-1, 2)).T
-    hit_layer, hit_column, hit_row, hit_energy = np.reshape(hits, (-1, 4)).T
+    hit_layer, hit_column, hit_row, hit_energy = np.concatenate([np.empty((0, 4)), *hits]).T
     return ShowerLibrary(
         layer_z=np.array([slab.front + slab.thickness / 2 for slab in slabs if slab.sensitive]),
-        layer_cell=np.array([section.cell for section in layers]),
+        layer_cell=cell,
         pdg=codes.astype(np.int32),
         particle_energy=energies.astype(np.float32),
-        offsets=np.array(offsets),
+        offsets=np.cumsum([0, *map(len, hits)]),
         layer=hit_layer.astype(np.int16),
         column=hit_column.astype(np.int16),
         row=hit_row.astype(np.int16),

@@ -1,26 +1,28 @@
-"""Fire single particles into any geometry. Lengths here are Geant4's own, millimetres."""
+"""Fire particles into a stack of slabs. Lengths here are Geant4's own, millimetres."""
 
-from collections.abc import Callable, Sequence
+import atexit
+import ctypes
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import geant4_pybind as g4
 import numpy as np
+from numpy.typing import NDArray
 
 from emshower.data.errors import InputError
+from emshower.geant4.engine import engine
 
-Vector = tuple[float, float, float]
-Hook = Callable[[Any], None]
+Rows = NDArray[np.void]
 
-
-class Shot(NamedTuple):
-    particle: str  # Geant4's name
-    energy: float  # kinetic, GeV
-    position: Vector
-    direction: Vector  # of any length
+# The rows that engine.cc reads and writes. Energies are kinetic, in GeV, and times in ns.
+SHOT = np.dtype([("pdg", float), ("energy", float), ("start", float, 3), ("direction", float, 3)])
+PARTICLE = np.dtype([*SHOT.descr, ("end", float, 3), ("end_energy", float), ("parent", float), ("from_decay", float)])
+HIT = np.dtype(
+    [*((name, float) for name in ("particle", "slab", "energy", "time")), ("at", float, 3), ("direction", float, 3)]
+)
 
 
 class Slab(NamedTuple):
-    """A plate across the z axis. Steps in a sensitive one are reported, with the slab's index in the list."""
+    """A plate across the z axis. Hits in a sensitive one are reported, with the slab's index in the list."""
 
     material: str  # a name in Geant4's NIST table
     density: float | None  # g/cm^3; None for the table's
@@ -29,115 +31,42 @@ class Slab(NamedTuple):
     sensitive: bool
 
 
-def particle_rng(seed: int, index: int) -> np.random.Generator:
-    """The random numbers of a library's particle `index`: the same however the library is cut into shards."""
-    return np.random.default_rng([seed, index])
+class Event(NamedTuple):
+    """The fired particles come first, with the parent -1. Every other comes after its parent, whose row it names."""
+
+    particles: Rows
+    hits: Rows
 
 
-def _material(slab: Slab) -> Any:
-    table = g4.G4NistManager.Instance()
-    material = table.FindOrBuildMaterial(slab.material)
-    if material is None or slab.density is None:
-        return material
-    name, density = f"{slab.material}_{slab.density}", slab.density * g4.g / g4.cm3
-    return table.FindMaterial(name) or table.BuildMaterialWithNewDensity(name, slab.material, density)
-
-
-class _Listener(g4.G4VSensitiveDetector):
-    def __init__(self, on_step: Hook) -> None:
-        super().__init__("listener")
-        self.on_step = on_step
-
-    def ProcessHits(self, step: Any, _history: Any) -> bool:
-        self.on_step(step)
-        return True
-
-
-class _Geometry(g4.G4VUserDetectorConstruction):
-    def __init__(self, slabs: Sequence[Slab], half_width: float, stop_below: float, listener: _Listener) -> None:
-        super().__init__()
-        self.slabs, self.half_width, self.listener = slabs, half_width, listener
-        self.limits = g4.G4UserLimits("stop")
-        self.limits.SetUserMinEkine(stop_below * g4.GeV)
-        self.sensitive: list[Any] = []
-
-    def _volume(self, name: str, half_depth: float, material: Any) -> Any:
-        volume = g4.G4LogicalVolume(g4.G4Box(name, self.half_width, self.half_width, half_depth), material, name)
-        volume.SetUserLimits(self.limits)
-        return volume
-
-    def Construct(self) -> Any:
-        reach = max(abs(slab.front) + slab.thickness for slab in self.slabs) + 100
-        world = self._volume("world", reach, g4.G4NistManager.Instance().FindOrBuildMaterial("G4_Galactic"))
-        for number, slab in enumerate(self.slabs):
-            volume = self._volume(f"slab{number}", slab.thickness / 2, _material(slab))
-            centre = g4.G4ThreeVector(0, 0, slab.front + slab.thickness / 2)
-            g4.G4PVPlacement(None, centre, volume, f"slab{number}", world, False, number)
-            if slab.sensitive:
-                self.sensitive.append(volume)
-        return g4.G4PVPlacement(None, g4.G4ThreeVector(), world, "world", None, False, 0)
-
-    def ConstructSDandField(self) -> None:
-        g4.G4SDManager.GetSDMpointer().AddNewDetector(self.listener)
-        for volume in self.sensitive:
-            self.SetSensitiveDetector(volume, self.listener)
-
-
-class _Gun(g4.G4VUserPrimaryGeneratorAction):
-    def __init__(self) -> None:
-        super().__init__()
-        self.gun = g4.G4ParticleGun(1)
-
-    def GeneratePrimaries(self, event: Any) -> None:
-        self.gun.GeneratePrimaryVertex(event)
-
-
-class _Follower(g4.G4UserTrackingAction):
-    def __init__(self, on_track: Hook) -> None:
-        super().__init__()
-        self.on_track = on_track
-
-    def PreUserTrackingAction(self, track: Any) -> None:
-        self.on_track(track)
+def _rows(function: Any, dtype: np.dtype[np.void]) -> Rows:
+    count = ctypes.c_long()
+    address = function(count)
+    return np.frombuffer(ctypes.string_at(address, count.value * dtype.itemsize), dtype)
 
 
 class Simulator:
     """Geant4 with FTFP_BERT in a stack of slabs. Geant4 allows one to a process.
 
-    `on_step` gets each G4Step in a sensitive slab, and `on_track` each G4Track as it starts. Particles stop
-    once their kinetic energy is below `stop_below` GeV.
+    A hit is a charged particle as it enters a sensitive slab or, with `deposits`, the energy that a step leaves there.
+    Particles stop once their kinetic energy is below `stop_below` GeV.
     """
 
-    def __init__(
-        self, slabs: Sequence[Slab], half_width: float, stop_below: float, on_step: Hook, on_track: Hook | None = None
-    ) -> None:
-        for slab in slabs:
-            if _material(slab) is None:
-                raise InputError(f"Geant4 has no material {slab.material!r}: use a NIST name, such as G4_Pb")
-        self._manager = g4.G4RunManagerFactory.CreateRunManager(g4.G4RunManagerType.Serial)
-        self._geometry = _Geometry(slabs, half_width, stop_below, _Listener(on_step))
-        self._manager.SetUserInitialization(self._geometry)
-        physics, limiter = g4.FTFP_BERT(), g4.G4StepLimiterPhysics()
-        limiter.SetApplyToAll(True)
-        physics.RegisterPhysics(limiter)
-        self._manager.SetUserInitialization(physics)
-        self._source = _Gun()
-        self._manager.SetUserAction(self._source)
-        if on_track is not None:
-            self._follower = _Follower(on_track)
-            self._manager.SetUserAction(self._follower)
-        self._manager.Initialize()
+    def __init__(self, slabs: Sequence[Slab], half_width: float, stop_below: float, *, deposits: bool) -> None:
+        self._engine = engine()
+        for material, density, *place in slabs:
+            if not self._engine.add_slab(material.encode(), density or 0, *place):
+                raise InputError(f"Geant4 has no material {material!r}: use a NIST name, such as G4_Pb")
+        self._engine.start(half_width, stop_below, deposits)
+        atexit.register(self._engine.stop)
 
-    def fire(self, shot: Shot, rng: np.random.Generator) -> int:
-        """Follow one particle to its end, seeded from `rng` alone, and return its PDG code."""
-        particle = g4.G4ParticleTable.GetParticleTable().FindParticle(shot.particle)
-        if particle is None:
-            raise InputError(f"Geant4 has no particle {shot.particle!r}: use its names, such as e-, gamma or mu+")
-        gun = self._source.gun
-        gun.SetParticleDefinition(particle)
-        gun.SetParticleEnergy(shot.energy * g4.GeV)
-        gun.SetParticlePosition(g4.G4ThreeVector(*shot.position))
-        gun.SetParticleMomentumDirection(g4.G4ThreeVector(*shot.direction).unit())
-        g4.G4Random.setTheSeed(int(rng.integers(1, 2**31)))
-        self._manager.BeamOn(1)
-        return int(particle.GetPDGEncoding())
+    def shot(self, particle: str, energy: float, start: Sequence[float], direction: Sequence[float]) -> Rows:
+        """One row of SHOT, for a particle that is given by Geant4's name."""
+        if not (pdg := self._engine.code_of(particle.encode())):
+            raise InputError(f"Geant4 has no particle {particle!r}: use its names, such as e-, gamma or mu+")
+        return np.array([(pdg, energy, start, direction)], SHOT)
+
+    def fire(self, shots: Rows, seed: int, least_loss: float = -np.inf) -> Event | None:
+        """Follow particles and all that they make. None, which is quick, if one loses less than `least_loss` GeV."""
+        if not self._engine.fire(shots.ctypes.data, len(shots), seed, least_loss):
+            return None
+        return Event(_rows(self._engine.event_particles, PARTICLE), _rows(self._engine.event_hits, HIT))

@@ -8,6 +8,7 @@ from emshower.settings.types import (
     SLOPE,
     UM,
     Count,
+    CountOrZero,
     Films,
     Names,
     NotNegative,
@@ -66,7 +67,7 @@ class Spectrum(Section):
     events: Count
     "Particles to fire."
     particles: Names
-    "Geant4's names, fired in turn."
+    "Geant4's names, fired in turn. For neutrinos: nu_e, nu_mu or nu_nc (neutral current), or anti_ before one."
     min_energy: Annotated[Positive, GEV]
     "Lowest kinetic energy."
     median_energy: Annotated[Positive, GEV]
@@ -81,11 +82,26 @@ class Spectrum(Section):
     "Share of particles with twice that spread."
     max_slope: Annotated[NotNegative, SLOPE]
     "Largest slope fired."
+    hardening: NotNegative
+    "Fire the spectrum times this power of the energy, with weights that undo it."
+    keep_loss: Annotated[NotNegative, GEV]
+    "A particle that loses less is kept with a chance in proportion to its loss, and weighted up; 0 keeps all."
+    extra_films: CountOrZero
+    "Films beyond the brick's, which let these particles start that far upstream of it."
+
+
+class Tail(Section):
+    """Large showers after those of the spectrum. They extend the energy scale, but self-calibration draws none."""
+
+    events: CountOrZero
+    "Showers to fire, at energies that rise in equal ratios from `showers.max_energy`."
+    max_energy: Annotated[Positive, GEV]
+    "The last one's energy."
 
 
 class Detector(Section):
-    """The detector. Name a preset (opera, snd) or a YAML file that holds this section. `auto` takes the preset that the
-    data fit; with any of these keys changed, it is `opera`."""
+    """The detector. Name a preset (opera, snd, faser) or a YAML file that holds this section. `auto` takes the
+    preset that the data fit; with any of these keys changed, it is `opera`."""
 
     name: str
     "Named in summaries and models."
@@ -93,6 +109,8 @@ class Detector(Section):
     "Library of showers, as a bundled file's name or a path. It sets the energy scale."
     muon_library: str
     "Library of muons, likewise."
+    event_library: str
+    "Library of neutrino events and hadrons, likewise."
     cell: Cell
     films: Films
     "Films in a brick."
@@ -107,5 +125,14 @@ class Detector(Section):
     response: Response
     showers: Spectrum
     "The particles of a new shower library."
+    tail: Tail
     muons: Spectrum
     "The particles of a new muon library."
+    neutrinos: Spectrum
+    "The neutrinos of a new event library."
+    hadrons: Spectrum
+    "The hadrons of a new event library. Their `extra_films` must be the neutrinos'."
+
+    def fired(self, kind: str) -> int:
+        """The number of "showers", "muons", "neutrinos" or "hadrons" in a new library."""
+        return int(getattr(self, kind).events) + self.tail.events * (kind == "showers")

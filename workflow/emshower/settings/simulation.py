@@ -1,6 +1,6 @@
 """What to simulate or inject."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -67,12 +67,30 @@ class Scenario(Section):
     "Use library showers with at least this many true base tracks."
     max_tracks: Count = 1_000_000
     "Use library showers with at most this many."
-    margin: Annotated[NotNegative, UM] = 5000
-    "Showers start at least this far from the sides."
+    tail: bool = False
+    "Whether to use the library's tail of large showers too."
+    neutrinos: CountOrZero = 0
+    "Neutrino events in each brick."
+    neutrino_kinds: tuple[Literal["nu_e", "nu_mu", "nu_nc"], ...] = ("nu_e", "nu_mu", "nu_nc")
+    "The kinds to draw them from, antineutrinos included: two charged currents, and the neutral one."
+    hadrons: CountOrZero = 0
+    "Single hadrons in each brick."
+    cascade_tracks: Count = 20
+    "A cascade in such an event is a true shower if it leaves this many base tracks, or if an electron starts it."
+    beam_slope: Annotated[tuple[float, float], SLOPE] = (0, 0)
+    "The beam's slopes in x and y, which tilt showers, events and muons alike."
+    margin: Annotated[float, UM] = 5000
+    "Showers and events start at least this far from the sides; if negative, up to that far outside."
     start_depth: Share = 0.5
-    "Showers are fired within this share of the stack, from its front."
+    "They are fired within this share of the stack, from its front."
+    upstream: CountOrZero = 0
+    "They are also fired in this many plates before the first film."
     fakes: Annotated[NotNegative, PER_MM2] = 0
     "Fake base tracks in each film."
+    beam_fakes: Annotated[NotNegative, PER_MM2] = 0
+    "Further fakes, whose slopes crowd towards the beam's."
+    beam_fake_spread: Annotated[Positive, SLOPE] = 0.08
+    "Their mean distance in slope from the beam."
     uneven_fakes: Annotated[NotNegative, PER_MM2] = 0
     "Further fakes, which grow from none to this along x, and differ up to threefold between films."
     fog: Annotated[NotNegative, PER_MM2] = 0
@@ -91,6 +109,12 @@ class Scenario(Section):
     "Whether to keep the muons that start a shower."
     muon_shower_tracks: Count = 20
     "A muon's interaction that leaves this many base tracks is a true shower."
+    incoming_muons: bool = False
+    "Whether those muons also start upstream of the brick and beside it, so that their showers come in."
+    muon_boost: Annotated[float, Meta(ge=1, le=1000)] = 1
+    "Muons with a shower of `muon_boost_energy` or more are this many times as common as in nature."
+    muon_boost_energy: Annotated[Positive, GEV] = 20
+    "See `muon_boost`."
     lost_films: CountOrZero = 0
     "Films lost at random, never the first or the last."
     shift: Annotated[NotNegative, UM] = 0
@@ -119,6 +143,10 @@ class Scenario(Section):
     "Whether base tracks have a chi2."
     views: Views = Views()
     "Overlapping views, in which base tracks are measured more than once."
+
+    def whole(self) -> bool:
+        """Whether the bricks have the truth of whole events."""
+        return bool(self.neutrinos or self.hadrons or self.upstream or self.incoming_muons or self.margin < 0)
 
 
 class InjectSettings(Section):

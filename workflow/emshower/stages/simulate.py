@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from emshower.data.library import Interactions
 from emshower.formats import store
 from emshower.formats.library import join_libraries, read_library, write_library
 from emshower.stages.job import Job, note
@@ -21,13 +22,26 @@ def simulate(job: Job, role: str) -> None:
         write_native(job.output("bricks"), bricks, provenance.attributes("bricks"))
 
 
-def geant4(job: Job) -> None:
-    from emshower.geant4.emulsion import simulate_particles
+def pythia(job: Job) -> None:
+    from emshower.geant4.pythia import generate_interactions
 
-    detector, kind = job.settings.detector, job.wildcards["particles"]
-    events = job.settings.geant4.shard(int(job.wildcards["shard"]), getattr(detector, kind).events)
-    note(f"firing {len(events)} particles")
-    write_library(job.output("shard"), simulate_particles(detector, kind, events, job.settings.seed), job.provenance)
+    neutrinos = job.settings.detector.neutrinos
+    note(f"generating {neutrinos.events} neutrino events")
+    job.save("interactions", "interactions", generate_interactions(neutrinos, job.settings.seed))
+
+
+def geant4(job: Job) -> None:
+    from emshower.geant4.emulsion import simulate_interactions, simulate_particles
+
+    detector, kind, seed = job.settings.detector, job.wildcards["particles"], job.settings.seed
+    events = job.settings.geant4.shard(int(job.wildcards["shard"]), detector.fired(kind))
+    note(f"firing {len(events)} {kind}")
+    if kind == "neutrinos":
+        made = store.load(job.input("interactions"), "interactions", Interactions)
+        shard = simulate_interactions(detector, made, events, seed)
+    else:
+        shard = simulate_particles(detector, kind, events, seed)
+    write_library(job.output("shard"), shard, job.provenance)
 
 
 def merge_library(job: Job) -> None:

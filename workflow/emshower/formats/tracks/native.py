@@ -17,6 +17,7 @@ from emshower.formats.store import atomic
 from emshower.formats.tables.hdf5 import group_table
 from emshower.formats.tables.table import Table, listing
 from emshower.formats.tracks.bricks import split_bricks
+from emshower.formats.tracks.events import event_columns, with_events
 from emshower.formats.tracks.layouts import REQUIRED, Layout, ignored_roles
 from emshower.formats.tracks.tabular import read_tracks
 from emshower.formats.tracks.units import scaled_origins
@@ -75,6 +76,8 @@ def read_native(path: Path, file: h5py.File, settings: InputSettings, max_rows: 
     if origins is not None:
         origins = scaled_origins(origins, scale)
     bricks = split_bricks(str(path), tracks, numbers, shower, origins, origin_bricks)
+    if origins is not None:
+        bricks = with_events(path, file, bricks, scale)
     return Sample(bricks, rows, "native (HDF5)", notes)
 
 
@@ -104,6 +107,8 @@ def _store_truth(file: h5py.File, bricks: Sequence[Brick], numbered: bool) -> No
         _store(file, f"showers/{name}", [getattr(own, name) for own in origins])
     if numbered:
         file["showers/brick"] = np.repeat([brick.number for brick in bricks], counts)
+    for name, parts in event_columns(bricks).items():
+        _store(file, name, parts)
 
 
 def write_native(path: Path, bricks: Sequence[Brick], attributes: Mapping[str, Any]) -> None:

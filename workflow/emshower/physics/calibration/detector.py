@@ -25,6 +25,7 @@ def choose_detector(
     names = sorted(pitches, key=lambda name: (name != stack.detector, abs(pitches[name] - stack.geometry.pitch)))
     if chains is None:
         return names[0], UNKNOWN_SCALE
+    names = names[:2]  # a third would cost time, and two presets of one absorber leave neither clearly preferred
     tables = [library_profile(library(name), stack.geometry.acceptance, 1).development for name in names]
     scales = rough_depth_scales(chains, tables)
     chosen = best_fitting(scales) or 0

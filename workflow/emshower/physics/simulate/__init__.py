@@ -1,4 +1,4 @@
-"""Bricks from a library of single particles: placing them, scanning them, and adding backgrounds."""
+"""Bricks from a library of particles and events: placing them, scanning them, and adding backgrounds."""
 
 from emshower.physics.simulate.brick import fill_brick
 from emshower.physics.simulate.films import draw_films

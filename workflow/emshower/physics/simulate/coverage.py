@@ -4,7 +4,7 @@ import numpy as np
 
 from emshower.data.arrays import F64, Floats, Mask
 from emshower.data.library import Volume
-from emshower.data.tracks import Brick, Origins, Truth
+from emshower.data.tracks import ORIGIN_COLUMNS, Brick, Origins, Truth
 from emshower.physics.simulate.scanning import fake_chi2, fake_tracks
 from emshower.physics.simulate.tables import Labelled, as_background, join_tracks, take_tracks
 from emshower.settings.simulation import Scenario
@@ -20,12 +20,14 @@ def flawed(brick: Brick, film_z: F64, scenario: Scenario, rng: np.random.Generat
     if not (scenario.gap or scenario.cone < 1 or scenario.uneven_fakes or scenario.fog):
         return brick
     assert brick.truth is not None
-    tracks, (shower, origins) = join_tracks([(brick.tracks, brick.truth), *_further_fakes(film_z, scenario, rng)])
+    tracks, truth = join_tracks([(brick.tracks, brick.truth), *_further_fakes(film_z, scenario, rng)])
+    shower, origins, events = truth
     assert origins is not None
     inside = _in_outline(origins.x, origins.y, origins.z / film_z[-1], scenario)
     kept = _in_outline(tracks.x, tracks.y, tracks.z / film_z[-1], scenario) & np.append(inside, True)[shower]
     number = np.append(np.cumsum(inside) - 1, -1).astype(np.int32)
-    truth = Truth(number[shower], Origins._make(column[inside] for column in origins))
+    events = events and events._replace(**{name: getattr(events, name)[inside] for name in ORIGIN_COLUMNS})
+    truth = Truth(number[shower], Origins._make(column[inside] for column in origins), events)
     return Brick(*take_tracks(tracks, truth, rng.permutation(np.flatnonzero(kept))))
 
 

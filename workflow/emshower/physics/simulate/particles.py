@@ -2,34 +2,33 @@
 
 import numpy as np
 
-from emshower.data.arrays import I64, Ints
+from emshower.data.arrays import I64, Floats, Ints
 from emshower.data.errors import InputError
 from emshower.data.library import Library
-from emshower.data.tracks import MUON
 
-# Particles are dealt out in this order. Ten is coprime to the three kinds that a shower library fires in turn.
+# Particles are dealt out in this order. Ten is coprime to the three or nine kinds that a library fires in turn.
 DEAL = ("train", "test", "validation", "train", "test", "validation", "train", "test", "train", "train")
 
 
 def parent_of(library: Library) -> I64:
-    """Each entry's fired particle: itself, or the muon that it follows if it is a shower of that muon."""
-    index = np.arange(len(library.pdg))
-    fired = np.maximum.accumulate(np.where(library.pdg != 0, index, 0))
-    return np.where(np.abs(library.pdg[fired]) == MUON, fired, index)
+    """The first entry of each entry's event."""
+    return np.maximum.accumulate(np.where(library.follows, 0, np.arange(len(library.pdg))))
 
 
-def part_of(library: Library, role: str) -> I64:
-    """The particles of "train", "validation" or "test". No two roles share one."""
+def part_of(library: Library, role: str, *, tail: bool = False) -> I64:
+    """The events of "train", "validation" or "test", by their first entries. No two roles share one."""
     if role not in DEAL:
         raise InputError(f"unknown role {role!r}: use train, validation or test")
-    fired = np.unique(parent_of(library))
-    return fired[np.resize(DEAL, len(fired)) == role]
+    fired = np.flatnonzero(~library.follows)
+    return fired[(np.resize(DEAL, len(fired)) == role) & ((library.weight[fired] > 0) | tail)]
 
 
-def draw_particles(pool: Ints, count: int, rng: np.random.Generator) -> I64:
-    """`count` particles of `pool`; none comes twice until all have come once."""
+def draw_particles(pool: Ints, count: int, rng: np.random.Generator, weight: Floats | None = None) -> I64:
+    """`count` particles of `pool`. Unless their weights differ, none comes twice until all have come once."""
     if count and not len(pool):
         raise InputError("the library has no particle within the limits on energy and tracks: widen them")
+    if weight is not None and count and np.ptp(weight):
+        return rng.choice(pool, count, p=weight.astype(np.float64) / weight.sum(dtype=np.float64)).astype(np.int64)
     return np.resize(rng.permutation(pool), count).astype(np.int64)
 
 

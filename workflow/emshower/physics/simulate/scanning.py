@@ -7,6 +7,7 @@ from emshower.data.library import Volume
 from emshower.data.tracks import Tracks, Truth
 from emshower.physics.simulate.tables import Labelled, take_tracks
 from emshower.settings.detector import Response
+from emshower.settings.simulation import Scenario
 
 SLOPE_ERROR_GROWTH = 4  # along the slope, per unit slope
 MAX_CHI2 = 3.0
@@ -60,6 +61,17 @@ def fake_tracks(count: int, z: float, volume: Volume, acceptance: float, rng: np
     radius, azimuth = float(acceptance) * np.sqrt(radius), 2 * np.pi * azimuth
     x, y = x_min + (x_max - x_min) * x, y_min + (y_max - y_min) * y
     return Tracks(x, y, np.full(count, z, np.float32), radius * np.cos(azimuth), radius * np.sin(azimuth))
+
+
+def beam_fakes(count: int, z: float, volume: Volume, scenario: Scenario, rng: np.random.Generator) -> Tracks:
+    """Fakes whose distance in slope from the beam is exponential. Those beyond the acceptance are left out."""
+    tracks = fake_tracks(count, z, volume, 1, rng)
+    scale = rng.exponential(scenario.beam_fake_spread, count) / np.maximum(np.hypot(tracks.tx, tracks.ty), 1e-9)
+    tx, ty = (
+        np.asarray(own * scale + mean, np.float32) for own, mean in zip(tracks[3:5], scenario.beam_slope, strict=True)
+    )
+    seen = np.hypot(tx, ty) < scenario.response.acceptance
+    return Tracks(tracks.x[seen], tracks.y[seen], tracks.z[seen], tx[seen], ty[seen])
 
 
 def true_chi2(count: int, rng: np.random.Generator) -> F32:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emshower.data.arrays import Ints, Mask
-from emshower.data.tracks import BACKGROUND, Origins, Tracks, Truth, coordinates, unknown_origins
+from emshower.data.arrays import I32, Ints, Mask
+from emshower.data.tracks import BACKGROUND, Events, Origins, Tracks, Truth, coordinates, unknown_origins
 
 Labelled = tuple[Tracks, Truth]
 
@@ -14,18 +14,42 @@ def as_background(tracks: Tracks) -> Labelled:
     return tracks, Truth(np.full(len(tracks.x), BACKGROUND, np.int32))
 
 
+def no_events(tracks: int, origins: int) -> Events:
+    """For so many tracks and origins, all of which belong to no event."""
+    of_track, of_origin = (np.full(count, BACKGROUND, np.int32) for count in (tracks, origins))
+    none, blank = np.empty(0), (np.zeros(origins, np.int32), np.zeros(origins, bool))
+    return Events(of_track, of_origin, *blank, np.empty(0, np.int32), none, none, none, none)
+
+
 def take_tracks(tracks: Tracks, truth: Truth, index: Ints | Mask) -> Labelled:
     """Some of the tracks; every origin stays."""
     x, y, z, tx, ty = (column[index] for column in coordinates(tracks))
     chi2 = None if tracks.chi2 is None else tracks.chi2[index]
-    return Tracks(x, y, z, tx, ty, chi2), truth._replace(shower=truth.shower[index])
+    events = truth.events and truth.events._replace(of_track=truth.events.of_track[index])
+    return Tracks(x, y, z, tx, ty, chi2), Truth(truth.shower[index], truth.origins, events)
+
+
+def _moved(number: I32, by: int) -> I32:
+    return number + (number >= 0) * np.int32(by) if by else number
+
+
+def _join_events(truths: Sequence[Truth]) -> Events | None:
+    if not any(truth.events for truth in truths):
+        return None
+    parts, before = [], 0
+    for truth in truths:
+        own = truth.events or no_events(len(truth.shower), len(truth.origins.x) if truth.origins else 0)
+        parts.append(own._replace(of_track=_moved(own.of_track, before), of_origin=_moved(own.of_origin, before)))
+        before += len(own.kind)
+    return Events._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def join_tracks(parts: Sequence[Labelled]) -> Labelled:
-    """The parts in order, with their showers numbered through. It has chi2 only if they all do."""
+    """The parts in order, with their showers and events numbered through. It has chi2 only if they all do."""
     columns = zip(*(tracks for tracks, _ in parts), strict=True)
     joined = [np.concatenate(pieces) for pieces in columns if all(piece is not None for piece in pieces)]
     origins = [truth.origins or unknown_origins(0) for _, truth in parts]
     before = np.cumsum([0, *(len(table.x) for table in origins[:-1])], dtype=np.int32)
-    shower = [truth.shower + (truth.shower >= 0) * count for (_, truth), count in zip(parts, before, strict=True)]
-    return Tracks(*joined), Truth(np.concatenate(shower), Origins(*map(np.concatenate, zip(*origins, strict=True))))
+    shower = np.concatenate([_moved(truth.shower, count) for (_, truth), count in zip(parts, before, strict=True)])
+    every = Origins(*map(np.concatenate, zip(*origins, strict=True)))
+    return Tracks(*joined), Truth(shower, every, _join_events([truth for _, truth in parts]))

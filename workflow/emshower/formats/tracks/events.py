@@ -1,0 +1,62 @@
+"""The truth of whole events in the native file: `events/`, and further columns in `tracks/` and `showers/`.
+
+`tracks/event` and `showers/event` count from 0 in each brick, and `events/brick` says whose each row is.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from emshower.data.errors import InputError
+from emshower.data.tracks import BACKGROUND, EVENT_COLUMNS, ORIGIN_COLUMNS, Brick, Events
+
+DATASETS = {
+    "of_track": ("tracks/event", np.int32),
+    "of_origin": ("showers/event", np.int32),
+    "vertex_tracks": ("showers/vertex_tracks", np.int32),
+    "incoming": ("showers/incoming", np.bool_),
+    **{name: (f"events/{name}", np.int32 if name == "kind" else np.float64) for name in EVENT_COLUMNS},
+}
+
+
+def event_columns(bricks: Sequence[Brick]) -> dict[str, list[NDArray[Any]]]:
+    """Each dataset's part for each brick; nothing unless all have events."""
+    every = [brick.truth.events for brick in bricks if brick.truth and brick.truth.events]
+    if len(every) < len(bricks):
+        return {}
+    numbers = [np.full(len(events.kind), brick.number) for brick, events in zip(bricks, every, strict=True)]
+    columns = {dataset: [getattr(events, name) for events in every] for name, (dataset, _) in DATASETS.items()}
+    return columns | {"events/brick": numbers}
+
+
+def with_events(path: Path, file: h5py.File, bricks: Sequence[Brick], scale: float) -> list[Brick]:
+    """The file's bricks with their events, if it has the dataset `events/kind`. `scale` turns lengths into um."""
+    if "events/kind" not in file:
+        return list(bricks)
+    for dataset in (*(name for name, _ in DATASETS.values()), "events/brick"):
+        group = dataset.partition("/")[0]
+        if dataset not in file or f"{group}/x" not in file or file[dataset].shape != file[f"{group}/x"].shape:
+            raise InputError(f"{path}: {dataset} is missing or not as long as {group}/x; correct it, or remove events/")
+    whole = {name: file[dataset][:].astype(kind, copy=False) for name, (dataset, kind) in DATASETS.items()}
+    whole |= {name: whole[name] * scale for name in "xyz"}
+    event_brick, result = file["events/brick"][:], []
+    origin_brick = file["showers/brick"][:] if "showers/brick" in file else None
+    for brick in bricks:
+        rows: dict[str, Any] = {"of_track": slice(None) if brick.rows is None else brick.rows}
+        rows |= dict.fromkeys(ORIGIN_COLUMNS, slice(None) if origin_brick is None else origin_brick == brick.number)
+        rows |= dict.fromkeys(EVENT_COLUMNS, event_brick == brick.number)
+        events = Events(**{name: whole[name][index] for name, index in rows.items()})
+        assert brick.truth is not None and brick.truth.origins is not None
+        named = np.append(events.of_origin, [events.of_track.min(), events.of_track.max()])
+        if len(events.of_origin) != len(brick.truth.origins.x) or not BACKGROUND <= named.min() <= named.max() < len(
+            events.kind
+        ):
+            raise InputError(
+                f"{path}: brick {brick.number} names events that events/ does not list for it; correct them"
+            )
+        result.append(brick._replace(truth=brick.truth._replace(events=events)))
+    return result
