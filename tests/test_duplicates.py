@@ -36,9 +36,9 @@ def crowded_films(rng):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_close_pairs_match_brute_force(seed):
+def test_possible_doubles_match_brute_force(seed):
     tracks, offset, kink, _ = crowded_films(np.random.default_rng(seed))
-    pairs, partners, crowding = duplicates.close_pairs(tracks, precision.Precision(8.0, 0.02, 26.0, 2))
+    pairs, partners, crowding = duplicates.possible_doubles(tracks, precision.Precision(8.0, 0.02, 26.0, 2))
     offset, kink = offset / 8, kink / 0.02
     later, earlier = np.nonzero(np.tril((offset < 1) & (kink < 1)))
     assert len(later) > len(tracks.x)

@@ -37,7 +37,7 @@ def merge_doubles(tracks: BaseTracks, duplicates: I32) -> tuple[BaseTracks, I32]
     lone = lone_tracks(tracks, 4 * size)  # few bricks get here, so they can afford a better measurement
     if (precision := measure_precision(tracks, lone)) is None:
         return tracks, duplicates
-    pairs, partners, crowding = close_pairs(tracks, precision)
+    pairs, partners, crowding = possible_doubles(tracks, precision)
     # Against a Gaussian's peak, unrelated neighbours are spread over the sideband's area. Kinks count as below.
     chance = (crowding[pairs.a] + crowding[pairs.b]) / (2 * (SIDEBAND**2 - 1) * SIGMAS**2)
     odds = _prior_odds(tracks, lone, precision, pairs.a, partners, crowding)
@@ -49,7 +49,7 @@ def merge_doubles(tracks: BaseTracks, duplicates: I32) -> tuple[BaseTracks, I32]
     return _without(tracks, left_out, kept, duplicates)
 
 
-def close_pairs(tracks: BaseTracks, precision: Precision) -> tuple[ClosePairs, I32, F32]:
+def possible_doubles(tracks: BaseTracks, precision: Precision) -> tuple[ClosePairs, I32, F32]:
     """Pairs on one film within reach and bend; and per track, how many it is in and how crowded its sideband is.
 
     A neighbour in the sideband counts as much as its kink is likely for a double.
