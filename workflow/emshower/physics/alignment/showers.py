@@ -37,8 +37,10 @@ def showers_in_place(stack: Stack, settings: AlignSettings) -> Alignment | None:
     gram, moment, squares = moments(pairs, left, centre)
     local, cells = _explained_locally(geometry, pairs, left, grid_spacings(geometry, match_area)[-1])
     tolerance = np.array([settings.shift_tolerance, settings.slope_tolerance])
+    too_broad = squares[:, 0] / pairs.window**2 - BROAD * count
     if (
-        (squares[:, 0] > BROAD * count * pairs.window**2)[count >= MANY].any()
+        too_broad.sum() > 0
+        or (too_broad[count >= MANY] > 0).any()
         or _beyond_chance(explained_squares(gram[:, :1, :1], moment[:, :1]), 1, squares, count, tolerance)
         or _beyond_chance(explained_squares(gram, moment), TERMS, squares, count, tolerance)
         or _beyond_chance(local[:, None], cells[:, None], squares[:, :1], count, tolerance[:1])
@@ -111,8 +113,10 @@ def _beyond_chance(explained: F64, terms: I64 | int, squares: F64, count: I64, t
     links, free = count[:, None], count[:, None] - terms
     judged = free >= FEW
     per_term = judged * (squares - explained) / np.maximum(free, 1)
+    excess, links = judged * explained - terms * per_term, judged * links
+    # A gap's few links may scatter less than the others' by chance, and must not seem the more significant for it.
+    per_term = judged * np.maximum(per_term, (links * per_term).sum(axis=0) / np.maximum(links.sum(axis=0), 1))
     # Chance explains a chi-squared with two degrees of freedom for each term; the second part allows for its tail.
-    sums = np.broadcast_arrays(judged * explained - terms * per_term, terms * per_term**2, judged * links)
-    excess, variance, links = (np.vstack([part, part.sum(axis=0)]) for part in sums)
-    by_chance = SIGNIFICANCE * np.sqrt(variance) + SIGNIFICANCE**2 / 3 * np.vstack([per_term, per_term.max(axis=0)])
-    return bool((excess > np.maximum(by_chance, 2 * links * tolerance**2)).any())
+    excess, variance, links = (np.vstack([part, part.sum(axis=0)]) for part in (excess, terms * per_term**2, links))
+    tail = SIGNIFICANCE**2 / 2 * np.vstack([per_term, per_term.max(axis=0)])
+    return bool((excess > np.maximum(SIGNIFICANCE * np.sqrt(variance) + tail, 2 * links * tolerance**2)).any())
