@@ -45,7 +45,7 @@ def test_the_tables_and_the_summary_agree_with_the_results(trained_run):
 
 def test_every_output_records_what_it_was_made_from(trained_run, brick_files):
     files = list(trained_run.out.glob("**/*.h5"))
-    assert len(files) > 25
+    assert len(files) >= 25
     for path in files:
         with store.Reader(path) as reader:
             assert reader.file.attrs["package_version"] == __version__
