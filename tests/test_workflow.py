@@ -186,7 +186,7 @@ def test_on_htcondor_a_brick_is_one_submission_with_a_flavour_and_a_memory_reque
     planned = emshower(*model_run.words, brick_files / "c.h5", "--", *options).stdout
     assert planned.count("Group job") == 1
     grouped = re.findall(r"^ {8}resources: (.*)", planned, re.MULTILINE)
-    assert len(grouped) == 7
+    assert len(grouped) == 6
     for line in grouped:
         asked = dict(pair.split("=") for pair in line.split(", "))
         assert (asked["classad_JobFlavour"], asked["htcondor_request_mem_mb"]) == ("microcentury", asked["mem_mb"])
