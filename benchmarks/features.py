@@ -98,17 +98,18 @@ def _injection_seconds(path: Path, folder: Path) -> float:
     import numpy as np
 
     from emshower.data.tracks import Brick
-    from emshower.physics.brick.films import stack_films
     from emshower.physics.calibration.injection import inject_showers
     from emshower.physics.calibration.survey import survey, tracks_of
+    from emshower.steps import Products
 
     model, (brick,) = emshower.load_model(folder), emshower.load_tracks(path)
     settings, detector = model.config, model.config.detector
     library, inject = scenarios.shower_library(detector), settings.inject
 
     def measure() -> None:
-        stack = stack_films(brick.tracks, settings.films, settings.limits)
-        found, own = survey(stack, detector.response, settings), Brick(tracks_of(stack.base_tracks))
+        products = Products(settings, brick=brick)
+        found = survey(products["aligned"], products["chains"], model.showers.shape, detector.response)
+        own = Brick(tracks_of(products["aligned"].base_tracks))
         for copy in inject_showers(own, library, found, inject, np.random.default_rng(0)):
             emshower.evaluate([copy], [emshower.reconstruct(copy, model)])
 

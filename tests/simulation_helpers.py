@@ -8,6 +8,7 @@ from emshower import config, scenarios
 from emshower.data.library import Volume
 from emshower.data.results import Reconstruction, Showers
 from emshower.formats.library import read_library
+from emshower.physics.showers.shape import library_shape
 from emshower.settings.detector import Response
 
 PERFECT = Response(1, 0, 0, 0, 0, 0, 10)
@@ -16,6 +17,11 @@ PERFECT = Response(1, 0, 0, 0, 0, 0, 10)
 @functools.cache
 def bundled(name):
     return read_library(config.RESOURCES / f"{name}.h5")
+
+
+@functools.cache
+def shape_of(detector="opera"):
+    return library_shape(bundled(f"{detector}_showers"))
 
 
 def volume(films=58, pitch=1293, side=1e6):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from physics_helpers import PITCH, SETTINGS, line, muons, noise, stacked
 from scipy import ndimage
-from simulation_helpers import brick_of
+from simulation_helpers import brick_of, shape_of
 
 import emshower
 from emshower.data.tracks import Brick
@@ -12,7 +12,7 @@ from emshower.physics.background.lookup import coverage_of, crowding_of, place_o
 from emshower.physics.background.outline import _connect
 from emshower.physics.brick.volume import FAR, NEAR, _neighbour_areas
 from emshower.physics.showers.energy import _inside
-from emshower.physics.showers.halo import width
+from emshower.physics.showers.halo import Axes, width
 from emshower.physics.tracking.chains import build_chains
 from emshower.physics.tracking.links import find_links
 from emshower.steps import Products
@@ -131,10 +131,20 @@ def test_the_share_of_a_shower_inside_an_outline_matches_sampling():
     rng, (outline, _) = np.random.default_rng(4), OUTLINES["L"]
     background = chains_of(cut(even(), outline)).links.background
     start = np.array([[7000.0, 14_000, 0, 0.1, 0], [5000, 9000, 0, 0.25, 0], [1000, 1000, 0, 0, 0]])
-    share = _inside(start, np.zeros(3, np.int64), FILMS, background, np.arange(FILMS), PITCH)[:, -1]
+    form = shape_of().reference
+    share = _inside(
+        Axes(start, np.ones(3), np.array([form] * 3)),
+        1.0,
+        np.zeros(3, np.int64),
+        FILMS,
+        background,
+        np.arange(FILMS),
+        PITCH,
+    )[:, -1]
     depth = FILMS - 0.5
     offset = rng.choice([-1, 1], (2, 3, 20_000)) * rng.exponential(size=(2, 3, 20_000)) ** (1 / 0.62)
-    x, y = (start[:, :2] + start[:, 3:] * depth * PITCH).T[..., None] + offset * 0.085 * PITCH * width(depth)
+    scale = form.spill * form.edge * PITCH * width(form, depth)
+    x, y = (start[:, :2] + start[:, 3:] * depth * PITCH).T[..., None] + offset * scale
     assert share == pytest.approx(coverage_of(background, FILMS - 1, x, y).mean(axis=1), abs=0.015)
     assert share[0] < 0.5 < share[1]
 

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 from physics_helpers import PITCH, SETTINGS, line, noise, tracks
-from simulation_helpers import bundled
+from simulation_helpers import bundled, shape_of
 
 import emshower
 from emshower import config
 from emshower.data.tracks import Brick
 from emshower.formats.library import read_library
-from emshower.physics.brick.films import stack_films
 from emshower.physics.calibration.embedding import calibration_bricks
 from emshower.physics.calibration.injection import inject_showers
 from emshower.physics.calibration.survey import survey
+from emshower.steps import Products
 
 EXPECTED = config.load().detector.response
 QUICK = {"calibrate.showers": 100}
@@ -21,14 +21,16 @@ def brick_of(**changes):
     return emshower.simulate("demo", "test", {f"simulate.{key}": value for key, value in changes.items()})[0]
 
 
-def stack_of(own):
-    return stack_films(own, SETTINGS.films, SETTINGS.limits)
+def chained(own):
+    products = Products(SETTINGS, brick=Brick(own))
+    products["aligned"] = products["stack"]
+    return products["stack"], products["chains"]
 
 
 def test_the_survey_measures_the_scanning_and_finds_the_bricks_own_showers():
     brick = brick_of(muons=1, showers=8, response={"efficiency": 0.8, "position_error": 3, "slope_error": 0.004})
-    stack = stack_of(brick.tracks)
-    found = survey(stack, EXPECTED, SETTINGS)
+    stack, chains = chained(brick.tracks)
+    found = survey(stack, chains, shape_of(), EXPECTED)
     assert found.response.efficiency == pytest.approx(0.8, abs=0.04)
     assert (found.response.position_error, found.response.slope_error) == pytest.approx((3, 0.004), rel=0.25)
     signal = brick.truth.shower[stack.base_tracks.row] >= 0
@@ -38,10 +40,10 @@ def test_the_survey_measures_the_scanning_and_finds_the_bricks_own_showers():
 
 def test_embedded_showers_share_the_bricks_films_and_its_chi2():
     own = brick_of(lost_films=4, pitch_spread=20).tracks
-    stack = stack_of(own._replace(chi2=np.zeros_like(own.chi2)))
+    stack, chains = chained(own._replace(chi2=np.zeros_like(own.chi2)))
     library = read_library(config.RESOURCES / "opera_showers.h5")
     settings = replace(SETTINGS, calibrate=replace(SETTINGS.calibrate, showers=40, core_only=0))
-    train, validation = calibration_bricks(stack, library, EXPECTED, settings)
+    train, validation = calibration_bricks(stack, chains, library, EXPECTED, settings)
     for brick in [*train, *validation]:
         signal = brick.truth.shower >= 0
         assert not brick.tracks.chi2.any()
@@ -53,11 +55,11 @@ def test_embedded_showers_share_the_bricks_films_and_its_chi2():
 
 
 def test_validation_bricks_share_no_background_with_training_bricks():
-    stack = stack_of(brick_of(showers=0).tracks)
+    stack, chains = chained(brick_of(showers=0).tracks)
     settings = replace(SETTINGS, calibrate=replace(SETTINGS.calibrate, showers=40))
     train, validation = (
         {slopes for tracks, truth, *_ in part for slopes in (tracks.tx + 1j * tracks.ty)[truth.shower < 0].tolist()}
-        for part in calibration_bricks(stack, bundled("opera_showers"), EXPECTED, settings)
+        for part in calibration_bricks(stack, chains, bundled("opera_showers"), EXPECTED, settings)
     )
     assert len(validation) > 10_000
     assert not train & validation
@@ -99,7 +101,7 @@ def test_injection_into_the_brick_that_calibrated_measures_the_efficiency_of_a_f
     """The same small showers go into both, so any gap is what the model remembers of its own background."""
     own, fresh = emshower.simulate("demo", "test", {"simulate.bricks": 2, "simulate.showers": 0, "simulate.fakes": 10})
     model, library = emshower.calibrate(own, QUICK), bundled("opera_showers")
-    found = survey(stack_of(own.tracks), EXPECTED, SETTINGS)
+    found = survey(*chained(own.tracks), shape_of(), EXPECTED)
     settings = replace(SETTINGS.inject, showers=192, spacing=5000.0, start_depth=0.85)
 
     def figures(brick):

@@ -3,7 +3,7 @@ import functools
 import numpy as np
 import pytest
 from physics_helpers import SETTINGS
-from simulation_helpers import brick_of, bundled, reconstruction
+from simulation_helpers import brick_of, bundled, reconstruction, shape_of
 
 import emshower
 from emshower import config
@@ -12,7 +12,7 @@ from emshower.data.tracks import COORDINATES, Brick, Tracks
 from emshower.physics.calibration.ranking import rough_depth_scales
 from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.depth_scale import depth_scale
-from emshower.physics.showers.profile import library_profile
+from emshower.physics.showers.profile import development_of
 from emshower.steps import Products
 
 DETECTORS = ("opera", "snd")
@@ -20,7 +20,7 @@ DETECTORS = ("opera", "snd")
 
 @functools.cache
 def development(detector):
-    return library_profile(bundled(f"{detector}_showers"), 0.6, 1).development
+    return development_of(bundled(f"{detector}_showers"))
 
 
 def brick(detector="opera", **keys):
@@ -43,7 +43,7 @@ def true_scale(brick, detector="opera"):
     label = brick.truth.shower[own["links"].tracks.row]
     present = np.isin(np.arange(count), label)
     number = np.append(np.cumsum(present) - 1, -1).astype(np.int32)
-    start = fit_axes(own["links"], number[label], int(present.sum()), label >= 0)[1]
+    start = fit_axes(own["links"], number[label], int(present.sum()), label >= 0, shape_of(detector))[1]
     start[:, :3] += own["aligned"].geometry.origin
     columns = dict(zip(COORDINATES, start.T, strict=True), confidence=np.ones(len(start)))
     shower = np.where(np.append(present, False)[brick.truth.shower], number[brick.truth.shower], -1)
@@ -121,7 +121,9 @@ def test_the_call_needs_enough_showers_and_precision():
 @pytest.mark.parametrize("real", DETECTORS)
 def test_libraries_are_ranked_without_a_model(real):
     chains = Products(SETTINGS, brick=brick(real, fakes=2))["chains"]
-    assert best_fitting(rough_depth_scales(chains, [development(name) for name in DETECTORS])) == DETECTORS.index(real)
+    assert best_fitting(
+        rough_depth_scales(chains, shape_of(), [development(name) for name in DETECTORS])
+    ) == DETECTORS.index(real)
 
 
 @pytest.mark.slow

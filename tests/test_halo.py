@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 from physics_helpers import PITCH, SETTINGS, columns, line, noise, stacked
-from simulation_helpers import bundled
+from simulation_helpers import bundled, shape_of
 
-from emshower.data.library import bulk
-from emshower.data.tracks import ELECTRON
+from emshower.data.models import Form
 from emshower.physics.background.lookup import phase_density
 from emshower.physics.background.measuring import even_background
 from emshower.physics.showers import halo
@@ -21,14 +20,15 @@ def test_pairs_match_a_test_of_every_track_against_every_shower(seed):
     size, background, gate = rng.uniform(100, 2000, 4), 1e-5, halo.Gate(0.01, 0.0)
     favour = rng.choice(np.uint8([0, 1, 1, 1]), 8000)
     even = even_background(stack.geometry, background / phase_density(stack.geometry, 1))
-    pairs = halo.pair_up(stack.base_tracks, stack.geometry, halo.Axes(start, size), even, gate, favour)
+    axes = halo.axes_of(shape_of(), start, size)
+    pairs, form = halo.pair_up(stack.base_tracks, stack.geometry, axes, even, gate, favour), Form(*axes.forms.T)
 
     points = columns(stack.base_tracks)[:, None]
     depth = (points[..., 2] - start[:, 2]) / PITCH
     across = points[..., :2] - start[:, :2] - start[:, 3:] * PITCH * depth[..., None]
-    across /= PITCH * np.vectorize(halo.width)(depth)[..., None]
-    square = (across**2 + (points[..., 3:] - start[:, 3:] - halo.OUTWARD * across) ** 2).sum(axis=2)
-    odds = size / background * np.vectorize(halo.peak.py_func)(depth, PITCH) * halo.falloff.py_func(square)
+    across /= PITCH * halo.width(form, depth)[..., None]
+    square = (across**2 + (points[..., 3:] - start[:, 3:] - form.outward[:, None] * across) ** 2).sum(axis=2)
+    odds = size / background * halo.peak(form, depth, PITCH) * halo.falloff(square, *halo.radii(form, depth))
     odds *= (depth >= -halo.UPSTREAM) & ((across**2).sum(axis=2) < gate.outer**2)
     margin = np.minimum(
         odds * favour[:, None] / gate.odds, odds / (halo.LEAST_SHARE * odds.sum(axis=1, keepdims=True) + 1e-30)
@@ -41,23 +41,35 @@ def test_pairs_match_a_test_of_every_track_against_every_shower(seed):
     assert (np.diff(pairs.track) >= 0).all()
 
 
-@pytest.mark.parametrize(("name", "tolerance"), [("opera_showers", 0.07), ("snd_showers", 0.2)])
-def test_the_mean_shower_spreads_its_tracks_as_the_librarys_electrons_do(name, tolerance):
-    library = bulk(bundled(name))
-    owner = np.repeat(np.arange(len(library.pdg)), np.diff(library.offsets))
-    electron = abs(library.pdg[owner]) == ELECTRON
-    depth, axis = library.layer + library.depth[owner] / library.pitch, library.primary_tx + 1j * library.primary_ty
-    across = ((library.x + 1j * library.y) / library.pitch - axis[owner] * depth) / halo.width(depth)
-    turned = library.tx + 1j * library.ty - axis[owner]
-    distance = np.hypot(abs(across), abs(turned - halo.OUTWARD * across))[electron]
+@pytest.mark.parametrize("detector", ["opera", "snd"])
+@pytest.mark.parametrize("size", [150, 1500])
+def test_the_mean_shower_spreads_its_tracks_as_the_librarys_showers_of_its_size_do(detector, size):
+    library = bundled(f"{detector}_showers")
+    sizes = np.diff(library.offsets)
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    rows = np.flatnonzero(abs(np.log(sizes[owner] / size)) < 0.4)
+    owner, axis = owner[rows], (library.primary_tx + 1j * library.primary_ty)[owner[rows]]
+    front = np.full(len(sizes), library.films)
+    np.minimum.at(front, owner, library.layer[rows])
+    depth, flown = library.layer[rows] - front[owner] + 0.5, library.layer[rows] + library.depth[owner] / library.pitch
+    form = Form(*halo.axes_of(shape_of(detector), np.zeros((1, 5)), np.array([size])).forms[0])
+    across = ((library.x + 1j * library.y)[rows] / library.pitch - axis * flown) / halo.width(form, depth)
+    distance = np.hypot(abs(across), abs((library.tx + 1j * library.ty)[rows] - axis - form.outward * across))
 
-    steps = np.geomspace(1e-4, 20, 4000)
-    within = np.cumsum(halo.falloff.py_func(steps**2) * 2 * np.pi**2 * steps**3 * np.gradient(steps)) / halo.INTEGRAL
-    for edge in (0.03, 0.1, 0.2, 0.4, 0.8, 1.6):
-        assert np.interp(edge, steps, within) == pytest.approx((distance < edge).mean(), abs=0.09)
-    for films in (5, 10, 20, 30, 40):
-        share = sum(halo.share_at.py_func(film + 0.5) for film in range(films))
-        assert share == pytest.approx((library.layer[electron] < films).mean(), abs=tolerance)
+    films, steps = np.arange(library.films)[:, None] + 0.5, np.geomspace(1e-4, 20, 600)
+    density = halo.peak(form, films, 1) * halo.falloff(steps**2, *halo.radii(form, films))
+    shares = density * halo.width(form, films) ** 2 * 2 * np.pi**2 * steps**3 * np.gradient(steps)
+    for radius in (0.03, 0.1, 0.2, 0.4, 0.8, 1.6):
+        assert shares[:, steps < radius].sum() == pytest.approx((distance < radius).mean(), abs=0.07)
+    for film in (5, 10, 20, 30, 40):
+        assert shares[:film].sum() == pytest.approx((depth < film).mean(), abs=0.06)
+
+
+def test_a_shower_peaks_later_if_it_is_large_and_sooner_in_tungsten_or_if_it_is_steep():
+    start, size = np.array([[0, 0, 0, 0, 0], [0, 0, 0, 0, 0], [0, 0, 0, 0.45, 0.6]]), np.array([200.0, 2000, 2000])
+    lead, tungsten = (Form(*halo.axes_of(shape_of(name), start, size).forms.T).peak for name in ("opera", "snd"))
+    assert lead[1] > 1.3 * lead[0] and lead[1] == pytest.approx(1.25 * lead[2])
+    assert (lead > 1.2 * tungsten).all()
 
 
 def test_an_axis_is_traced_upstream_across_a_photons_flight():
@@ -65,7 +77,7 @@ def test_an_axis_is_traced_upstream_across_a_photons_flight():
     primary, later = (line(rng, films, 5000, 5000, 0.1, -0.2) for films in (range(4, 9), range(19, 28)))
     links = find_links(stacked(np.vstack([primary, later, noise(rng, 5000, 30)])), SETTINGS.neighbours)
     label = np.where((links.tracks.row >= 5) & (links.tracks.row < 14), 0, -1).astype(np.int32)
-    leader, start = fit_axes(links, label, 1, links.tracks.row < 14)
+    leader, start = fit_axes(links, label, 1, links.tracks.row < 14, shape_of())
     z = 3.5 * PITCH
     assert links.tracks.row[leader[0]] == 0
     assert start[0, :3] + links.geometry.origin == pytest.approx([5000 + 0.1 * z, 5000 - 0.2 * z, z], abs=5)

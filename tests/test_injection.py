@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from simulation_helpers import PERFECT, brick_of, bundled, reconstruction
+from simulation_helpers import PERFECT, brick_of, bundled, reconstruction, shape_of
 
 from emshower import config
 from emshower.data.tracks import Brick, Truth
@@ -20,9 +20,10 @@ SETTINGS = replace(config.load().inject, showers=40, spacing=3000.0, margin=2000
 
 def surveyed(brick):
     """The brick in its stack's frame, and its survey with a perfect microscope."""
-    stack = Products(config.load(), brick=brick)["stack"]
+    products = Products(config.load(), brick=brick)
+    stack = products["aligned"] = products["stack"]
     own = Brick(tracks_of(stack.base_tracks), Truth(brick.truth.shower[stack.base_tracks.row]))
-    return own, survey(stack, PERFECT, config.load())._replace(response=PERFECT)
+    return own, survey(stack, products["chains"], shape_of(), PERFECT)._replace(response=PERFECT)
 
 
 def copies_of(brick, found, settings=SETTINGS):

@@ -155,13 +155,13 @@ def open_library(settings: Settings, detector: Detector) -> Library:
     return shower_library(detector)
 
 
-@step(makes="examples", reads=["neighbours", "chains", "calibrate", "seed"])
+@step(makes="examples", reads=["calibrate", "seed"])
 def calibrate(
-    settings: Settings, aligned: Stack, detector: Detector, library: Library
+    settings: Settings, aligned: Stack, chains: Chains, detector: Detector, library: Library
 ) -> tuple[list[Brick], list[Brick]]:
     from emshower.physics.calibration.embedding import calibration_bricks
 
-    return calibration_bricks(aligned, library, detector.response, settings)
+    return calibration_bricks(aligned, chains, library, detector.response, settings)
 
 
 @step(makes="track_model", reads=["model", "seed"], learns_from=["chains", "features", "truth"])

@@ -44,15 +44,49 @@ class Development(NamedTuple):
     log_lever: F32  # likewise, the mean logarithm of their distance from the axis (pitches) over their angle to it
 
 
-class Profile(NamedTuple):
-    """The library's mean shower, by acceptance, energy and films since the start."""
+class Form(NamedTuple):
+    """The numbers of the mean shower's closed form, in physics/showers/halo.py. Lengths are in pitches."""
 
-    acceptance: F64
-    energy: F64  # GeV
-    tracks: F64  # per film
+    root: float  # the halo's width is root x sqrt(depth) + linear x depth
+    linear: float
+    outward: float  # a track's slope away from the axis, per unit of its distance over the width
+    core: float  # the density falls as axis distance^-3 between core and edge, and as ^-7 beyond
+    core_growth: float  # each is given at the maximum, and grows with this power of the depth
+    edge: float
+    edge_growth: float
+    spill: float  # the scale of the tracks' distance from the axis along x, over width x edge
+    floor: float  # a film's share of the tracks is this, plus a gamma distribution
+    height: float  # of that distribution
+    peak: float  # the depth of its maximum
+    power: float  # of the depth, with which it rises
+
+
+class Shape(NamedTuple):
+    """The library's mean shower at right angles to the films, by size."""
+
+    size: F64  # tracks, ascending
+    forms: F64  # a row with the fields of `Form` for each
+    reference: Form  # one that does not grow with depth, for the steps that come before a start or size is known
+
+
+class Counts(NamedTuple):
+    """The tracks of the library's mean shower, or of its core, and what they tell."""
+
+    tracks: F64  # by ring of angle to the axis, energy and films since the start
     variance: F64  # by energy and films: of an energy measured up to there, relative
     leakage: F64  # weights of a shower's shape in log(energy)
+
+
+class Profile(NamedTuple):
+    """The library's energy scale."""
+
+    angle: F64  # where each ring ends
+    energy: F64  # GeV
+    whole: Counts
+    core: Counts
+    core_radius: float  # an axis distance
     efficiency: float  # of the training bricks; assumed for a brick with too few tracks to measure its own
+    efficiency_loss: float  # per unit slope
     development: Development
 
 
@@ -82,6 +116,7 @@ class ShowerModel(NamedTuple):
     leftover: float  # the share of the track classifier's probability that holds far from every shower
     confidence: Forest
     electron: Forest
+    shape: Shape
     profile: Profile
     energy: EnergyModel
     core_energy: EnergyModel  # for bare clusters, with refinement off

@@ -18,6 +18,7 @@ class Showers(NamedTuple):
     electron_probability: F64  # that it began with an electron or positron rather than a photon
     contained: Mask
     muon_start: Mask  # a through-going track passes through its start
+    beyond_library: Mask  # its energy lies outside the range of the library, and is extrapolated
 
 
 class Reconstruction(NamedTuple):

@@ -13,6 +13,7 @@ import numpy as np
 from emshower.data.alignment import FILM_COLUMNS, unmeasured
 from emshower.data.errors import InputError
 from emshower.data.library import unrelated
+from emshower.data.models import Form
 from emshower.data.tracks import MUON
 from emshower.settings.detector import Cell
 
@@ -25,6 +26,9 @@ FIELDS_OF_VERSION_1 = """
     energy_source feature threshold leaf linear names importance booster tracks low high features weights biases slope
     offset variance leakage efficiency
 """
+
+# Its trees learnt against this one mean shower, whatever the detector and the size.
+_FORM_OF_VERSION_1 = (0.25, 0.113, 0.7, 0.012, 0.0, 0.35, 0.0, 0.243, 0.003, 0.025, 25.0, 2.0)
 
 _NO_VERDICT = "The version that made this result gave no verdict; run it again for one."
 _FEATURE_WORDS = {
@@ -60,6 +64,12 @@ def _shower_model(model: Values, settings: Values) -> None:
     # Only the library could give this table, and without it the check of the detector cannot tell.
     empty = np.empty((0, 0, 0), np.float32)
     model["profile"]["development"] = {"ratio": np.empty(0), "tracks": empty, "log_lever": empty}
+    profile = model["profile"]
+    whole = {name: profile.pop(name) for name in ("tracks", "variance", "leakage")}
+    whole["tracks"] = np.diff(whole["tracks"], axis=0, prepend=0)
+    profile.update(angle=profile.pop("acceptance"), whole=whole, core=whole, core_radius=math.inf, efficiency_loss=0.0)
+    reference = dict(zip(Form._fields, _FORM_OF_VERSION_1, strict=True))
+    model["shape"] = {"size": np.ones(1), "forms": np.array([_FORM_OF_VERSION_1]), "reference": reference}
     if not len(model["electron"]["booster"]):  # it saw one kind of particle at most, so it can tell nothing
         model["electron"]["leaf"] = 0 * model["electron"]["leaf"]
 
@@ -100,6 +110,11 @@ def _films(columns: Values, _: Values) -> None:
     columns.update({name: getattr(blank, name) for name in FILM_COLUMNS if name not in columns})
 
 
+def _showers(columns: Values, _: Values) -> None:
+    if "x" in columns:
+        columns["beyond_library"] = np.zeros(len(columns["x"]), bool)
+
+
 def _remarks(remarks: Values, _: Values) -> None:
     remarks["verdicts"] = [_NO_VERDICT] * len(remarks["refusals"])
 
@@ -122,7 +137,7 @@ MIGRATIONS: dict[str, list[Step | None]] = {
     "shower_model": [{"shower_model": _shower_model, "settings": _settings}],
     "library": [{"library": _library}],
     "stack": [{"stack": _stack}],
-    "reco": [{"bricks": _bricks, "films": _films, "remarks": _remarks}],
+    "reco": [{"bricks": _bricks, "films": _films, "showers": _showers, "remarks": _remarks}],
     "summary": [{"summary": _summary}],
     **{kind: [None] for kind in ("alignment", "links", "chains", "features")},
 }

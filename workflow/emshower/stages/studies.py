@@ -121,6 +121,7 @@ def _surveyed(job: Job) -> Iterator[tuple[Products, Brick, Survey, np.random.Gen
             brick["assumed"], stack = brick["shower_model"].assumed, brick["aligned"]
             tracks = Brick(tracks_of(stack.base_tracks), number=bricks.placement(index).number, detector=stack.detector)
             rng = np.random.default_rng([job.settings.seed, index, *job.wildcards["sample"].encode()])
-            yield brick, tracks, survey(stack, brick["detector"].response, job.settings), rng
+            found = survey(stack, brick["chains"], brick["shower_model"].shape, brick["detector"].response)
+            yield brick, tracks, found, rng
         if len(refusals) == len(bricks):
             raise InputError(refusals[0])

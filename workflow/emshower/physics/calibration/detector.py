@@ -9,7 +9,8 @@ from emshower.data.links import Chains
 from emshower.data.models import Assumption
 from emshower.data.stack import Stack
 from emshower.physics.calibration.ranking import rough_depth_scales
-from emshower.physics.showers.profile import library_profile
+from emshower.physics.showers.profile import development_of
+from emshower.physics.showers.shape import library_shape
 
 OTHER_PITCH = 0.03  # more than packing and swelling do; beyond it the plates themselves differ
 REMEDY = "name the right stack with --detector"
@@ -26,8 +27,9 @@ def choose_detector(
     if chains is None:
         return names[0], UNKNOWN_SCALE
     names = names[:2]  # a third would cost time, and two presets of one absorber leave neither clearly preferred
-    tables = [library_profile(library(name), stack.geometry.acceptance, 1).development for name in names]
-    scales = rough_depth_scales(chains, tables)
+    libraries = [library(name) for name in names]
+    tables = [development_of(each) for each in libraries]
+    scales = rough_depth_scales(chains, library_shape(libraries[0]), tables)
     chosen = best_fitting(scales) or 0
     return names[chosen], scales[chosen]
 

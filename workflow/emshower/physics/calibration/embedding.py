@@ -6,14 +6,16 @@ import math
 import numpy as np
 from msgspec.structs import astuple, replace
 
-from emshower.data.arrays import F32, F64, Floats, Mask
+from emshower.data.arrays import F32, F64, Floats, Ints, Mask
 from emshower.data.conditions import FEWEST_FILMS
 from emshower.data.library import Library
+from emshower.data.links import Chains
 from emshower.data.stack import Stack
 from emshower.data.tracks import Brick, Tracks, coordinates
 from emshower.physics.background.lookup import cells_of, place_of
 from emshower.physics.calibration.siting import POINTS, scanned, scanned_points, showers_at
 from emshower.physics.calibration.survey import Survey, survey, tracks_of
+from emshower.physics.showers.shape import library_shape
 from emshower.physics.simulate import draw_particles, join_tracks, measure, part_of
 from emshower.physics.simulate.scanning import with_chi2
 from emshower.physics.simulate.tables import Labelled, as_background, take_tracks
@@ -27,19 +29,21 @@ SMALLEST_SIDE = 5000.0  # um, of a window that is cut from a larger brick; a sho
 TRIAL, LEAST_YIELD = 200, 0.1  # showers that measure which share leaves enough tracks; no smaller one is made up for
 BLOT = 100.0  # um; a track moved by this much has lost its links
 LAST_START = 0.8  # of the stack's depth
+INCOMING = 0.12  # further showers, which begin before the first film
 BLUR = (1.0, 0.8, 1.5, 1.2)  # errors differ from brick to brick, and the model is to serve the user's others too
 FEWEST_TRACKS = (10, 20)  # of an embedded shower; among muons, a smaller one is just like a knock-on
 CORE_CONE, CORE_ANGLE = 0.03, 0.1  # what is followed when only a shower's core is scanned
 
 
 def calibration_bricks(
-    stack: Stack, library: Library, expected: Response, settings: Settings
+    stack: Stack, chains: Chains, library: Library, expected: Response, settings: Settings
 ) -> tuple[list[Brick], list[Brick]]:
     """Training and validation bricks like the aligned `stack`, without the showers that it holds itself.
 
-    Reads the sections seed, neighbours, chains and calibrate.
+    Reads the sections seed and calibrate.
     """
-    found, rng = survey(stack, expected, settings), np.random.default_rng(settings.seed)
+    shape = library_shape(library)
+    found, rng = survey(stack, chains, shape, expected), np.random.default_rng(settings.seed)
     # Rounded, so that the last digits of the brick's coordinates cannot change which random numbers a shower gets.
     rounded = Response(*(_rounded(value) for value in astuple(found.response)))
     found = found._replace(response=replace(rounded, acceptance=round(found.response.acceptance, 3)))
@@ -52,10 +56,11 @@ def calibration_bricks(
 
     def embedded(role: str, count: int, window: F64, blur: float) -> Labelled:
         (random,) = rng.spawn(1)
-        placed = showers_at(
-            library, draw_particles(part_of(library, role), count, random), window, film_z, starts, random
-        )
-        return _scanned(placed, found, film_z, window, blur, settings.calibrate.core_only, random)
+        particles = draw_particles(part_of(library, role), count + int(INCOMING * count), random)
+        placed = [showers_at(library, particles[:count], window, film_z, starts, random)]
+        if len(particles) > count:
+            placed.append(_incoming(library, particles[count:], window, film_z, int(shape.reference.peak), random))
+        return _scanned(join_tracks(placed), found, film_z, window, blur, settings.calibrate.core_only, random)
 
     bricks: dict[str, list[Brick]] = {role: [] for role in ROLES}
     for (role, part), region in zip(ROLES.items(), _regions(found, scanned_points(found.background, rng)), strict=True):
@@ -70,6 +75,16 @@ def calibration_bricks(
             if len(tracks.x):  # with no background, a brick's few showers may all be too small
                 bricks[role].append(Brick(tracks, truth, index))
     return bricks["train"], bricks["validation"]
+
+
+def _incoming(
+    library: Library, particles: Ints, window: F64, film_z: F32, films: int, rng: np.random.Generator
+) -> Labelled:
+    """Showers that begin up to `films` before the first film. They are not to set the energy scale, so have none."""
+    longer = np.r_[np.full(films + 1, np.nan), film_z].astype(np.float32)
+    tracks, truth = showers_at(library, particles, window, longer, (0, films), rng)
+    assert truth.origins is not None
+    return tracks, truth._replace(origins=truth.origins._replace(energy=truth.origins.energy * np.nan))
 
 
 def _rounded(value: float) -> float:

@@ -2,30 +2,23 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from emshower.data.checks import UNKNOWN_SCALE, DepthScale
-from emshower.data.links import Chains, Scores
-from emshower.data.models import Development
-from emshower.physics.calibration.survey import SEARCH, SEARCH_SCATTER, SURE
+from emshower.data.links import Chains
+from emshower.data.models import Development, Shape
+from emshower.physics.calibration.survey import rough_seeds
 from emshower.physics.showers.depth_scale import scale_of
-from emshower.physics.showers.seeds import claims, describe_seeds, find_seeds, with_support
-from emshower.physics.tracking.cores import find_cores
+from emshower.physics.showers.seeds import claims, describe_seeds, with_support
 
 BIAS = 20.0  # twice that of a full reconstruction, as measured: linked tracks are fewest far from the axis
 MOST_MUONS = 0.3  # of all tracks; in such a beam, only a trained model tells showers from pieces of muons
 
 
-def rough_depth_scales(chains: Chains, libraries: Sequence[Development]) -> list[DepthScale]:
+def rough_depth_scales(chains: Chains, shape: Shape, libraries: Sequence[Development]) -> list[DepthScale]:
     """The brick against each library, from its linked tracks alone. `best_fitting` chooses among them."""
     if chains.muons.share > MOST_MUONS:
         return [UNKNOWN_SCALE] * len(libraries)
-    sure = chains.linked.log_likelihood_ratio[chains.linked.number] >= SURE
-    scores = Scores(
-        sure.astype(np.float32), sure & (chains.linked.scatter[chains.linked.number] <= SEARCH_SCATTER), 0.5
-    )
-    seeds = find_seeds(chains, scores, find_cores(chains, scores, SEARCH, 0))[0]
-    axes = with_support(chains, scores, seeds.axes.start[describe_seeds(chains, scores, seeds).alone])
+    scores, seeds = rough_seeds(chains, shape)
+    axes = with_support(chains, scores, seeds.axes.start[describe_seeds(chains, scores, seeds).alone], shape)
     pairs = claims(chains, axes)
     own = pairs.odds > (pairs.total[pairs.track] + 1) / 2
     rows, label = pairs.track[own], pairs.shower[own]

@@ -9,16 +9,15 @@ from emshower.data.arrays import F32, Ints, Mask
 from emshower.data.background import Background
 from emshower.data.library import Volume
 from emshower.data.links import CHAIN, MIDDLE, NEXT, PREVIOUS, Chains, Scores
+from emshower.data.models import Shape
 from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import Tracks, coordinates
 from emshower.physics.showers.halo import Gate
 from emshower.physics.showers.primary import FAR
-from emshower.physics.showers.seeds import MANY_MUONS, describe_seeds, find_seeds, halo_tracks, with_support
-from emshower.physics.tracking.chains import build_chains
+from emshower.physics.showers.profile import TYPICAL_SLOPE
+from emshower.physics.showers.seeds import MANY_MUONS, Seeds, describe_seeds, find_seeds, halo_tracks, with_support
 from emshower.physics.tracking.cores import find_cores
-from emshower.physics.tracking.links import find_links
 from emshower.physics.tracking.muons import EDGE_FILMS
-from emshower.settings import Settings
 from emshower.settings.detector import Response
 from emshower.settings.reconstruction import ClusterSettings
 
@@ -30,7 +29,6 @@ SEARCH_SCATTER = 0.12
 MANY = 10  # lone particles that make them a background of this brick, not rare showers
 LONE_TRACKS, KNOCK_ON_TRACKS = 3, 25  # a lone particle has fewer companions than these; a muon may have knock-ons
 HALO = Gate(0.02, 0.0)
-TYPICAL_SLOPE = 0.2
 
 
 class Survey(NamedTuple):
@@ -45,18 +43,14 @@ class Survey(NamedTuple):
     area: float  # scanned, in mm^2
 
 
-def survey(stack: Stack, expected: Response, settings: Settings) -> Survey:
-    """Measure an aligned brick. What it has too few tracks to tell is taken from `expected`.
-
-    Reads the sections neighbours and chains.
-    """
+def survey(stack: Stack, chains: Chains, shape: Shape, expected: Response) -> Survey:
+    """Measure an aligned brick. What it has too few tracks to tell is taken from `expected`."""
     geometry = stack.geometry
-    chains = build_chains(find_links(stack, settings.neighbours), settings.chains)
-    sure = chains.linked.log_likelihood_ratio[chains.linked.number] >= SURE
+    scores, seeds = rough_seeds(chains, shape)
     volume = Volume(np.where(geometry.scanned, geometry.film_z, np.nan), 0.0, geometry.width, 0.0, geometry.height)
-    showers, quiet, odds = _outside_showers(stack, chains, sure)
+    showers, quiet, odds = _outside_showers(stack, chains, scores, seeds, shape)
     has_muons = chains.muons.number >= MANY_MUONS
-    response, chi2 = _response(chains, expected), _true_chi2(stack, chains, sure)
+    response, chi2 = _response(chains, expected), _true_chi2(stack, chains, scores.probability > 0)
     return Survey(volume, response, chi2, showers, has_muons, quiet, odds, chains.links.background, chains.scan.area)
 
 
@@ -66,10 +60,15 @@ def tracks_of(base_tracks: BaseTracks, rows: Ints | slice = slice(None)) -> Trac
     return Tracks(x, y, z, tx, ty, base_tracks.chi2[rows] if len(base_tracks.chi2) else None)
 
 
-def _outside_showers(stack: Stack, chains: Chains, sure: Mask) -> tuple[int, Mask, F32]:
+def rough_seeds(chains: Chains, shape: Shape) -> tuple[Scores, Seeds]:
+    """With no model: a candidate scores 1 if its linked track is no chance."""
+    sure = chains.linked.log_likelihood_ratio[chains.linked.number] >= SURE
     stiff = chains.linked.scatter[chains.linked.number] <= SEARCH_SCATTER
     scores = Scores(sure.astype(np.float32), sure & stiff, 0.5)
-    seeds = find_seeds(chains, scores, find_cores(chains, scores, SEARCH, 0))[0]
+    return scores, find_seeds(chains, scores, find_cores(chains, scores, SEARCH, 0), shape)[0]
+
+
+def _outside_showers(stack: Stack, chains: Chains, scores: Scores, seeds: Seeds, shape: Shape) -> tuple[int, Mask, F32]:
     described = describe_seeds(chains, scores, seeds)
     companions, apart = described.multiplicity, described.alone
     least = LONE_TRACKS * ((apart & (companions < LONE_TRACKS)).sum() >= MANY)
@@ -77,7 +76,7 @@ def _outside_showers(stack: Stack, chains: Chains, sure: Mask) -> tuple[int, Mas
     if chains.muons.number >= MANY_MUONS:
         unrelated = (described.muon_distance > FAR / 2) & (described.films_upstream > EDGE_FILMS)
         real = companions >= np.where(unrelated, 2 * LONE_TRACKS, KNOCK_ON_TRACKS)
-    axes = with_support(chains, scores, seeds.axes.start[real])
+    axes = with_support(chains, scores, seeds.axes.start[real], shape)
     quiet = np.ones(len(stack.base_tracks.x), bool)
     halos = halo_tracks(stack, chains, axes, HALO)
     quiet[halos.track] = False

@@ -13,7 +13,7 @@ from emshower.physics.background.measuring import with_slopes
 from emshower.physics.brick.volume import SAMPLE
 from emshower.physics.compute.gathering import take_tracks
 from emshower.physics.compute.kernels import kernel, spread
-from emshower.physics.showers.halo import Axes, Gate, Pairs, axis_of, line_of, locate, relative, visible
+from emshower.physics.showers.halo import Axes, Gate, Pairs, axis_of, form_of, line_of, locate, relative, visible
 from emshower.physics.showers.seeds import halo_tracks
 from emshower.physics.tracking.chains import chain_up
 from emshower.physics.tracking.features import track_features
@@ -69,7 +69,7 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     crowding = crowding_of(with_slopes(background, stack, _unclaimed(wide.total, chains.muons.stack_row)), near)
     competing = np.maximum(pairs.total[pairs.track] - pairs.odds, 0)
     prior = np.minimum(np.log(pairs.odds / (crowding[pairs.track] + competing)), SUREST)
-    expected = axes.size * visible(axes.start, geometry)
+    expected = axes.size * visible(axes, geometry)
     return Halos(local, pairs, first, values, [*NAMES, *own.names], prior, expected, wide.total)
 
 
@@ -88,18 +88,19 @@ def _describe_pairs(
     for k in range(start, stop):
         i, shower = pairs.track[k], pairs.shower[k]
         track, axis, size = line_of(tracks, i), axis_of(axes.start, shower), axes.size[shower]
+        form = form_of(axes.forms, shower)
         dx, dy, kx, ky, depth = relative(track, axis)
         radius = norm(dx, dy) + 1e-3
         out[k, _DEPTH], out[k, _RADIUS], out[k, _ANGLE] = depth / pitch, radius, norm(kx, ky)
         out[k, _OUTWARD], out[k, _SIDEWAYS] = (dx * kx + dy * ky) / radius, abs(dx * ky - dy * kx) / radius
-        out[k, _DISTANCE] = np.sqrt(locate(track, axis, pitch)[1])
+        out[k, _DISTANCE] = np.sqrt(locate(track, axis, form, pitch)[1])
         # Per track of the shower: its size is left to the prior, so that it can be fitted afterwards.
         out[k, _ODDS], out[k, _SHARE] = pairs.odds[k] / size, pairs.odds[k] / pairs.total[i]
         for number in range(len(RELATIVES)):
             j, at = relatives[i, number], number * len(OF_RELATIVE)
             films = distance = odds = share = -1.0
             if j >= 0:
-                (films, square), summed = locate(line_of(tracks, j), axis, pitch), 0.0
+                (films, square), summed = locate(line_of(tracks, j), axis, form, pitch), 0.0
                 for m in range(first[j], first[j + 1]):
                     summed += pairs.odds[m] * (pairs.shower[m] == shower)
                 distance, odds, share = np.sqrt(square), summed / size, summed / pairs.total[j]

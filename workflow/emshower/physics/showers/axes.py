@@ -4,6 +4,7 @@ import numpy as np
 
 from emshower.data.arrays import F64, I32, I64, Mask
 from emshower.data.links import Links
+from emshower.data.models import Form, Shape
 from emshower.data.stack import BaseTracks
 from emshower.physics.clustering.groups import rows_by_label
 from emshower.physics.compute.kernels import inline, kernel, spread
@@ -14,17 +15,17 @@ CONTENDERS = 16  # the most upstream tracks that may lead a group
 VOTERS = 100  # tracks that judge them
 ON_AXIS = 0.035  # axis distance within which a track continues another's line
 UNLIKELY_PENALTY = 4.0  # how much better an unlikely track must fit
-TRACE_FILMS = 20  # a photon crosses this many films unseen in 1 case of 16, in lead
+NEAR = 0.08  # axis distance within which about a third of a shower's tracks lie, in any absorber
+FLIGHT = 0.8  # of the depth of the reference shower's maximum; 1 photon in 16 goes farther unseen
 POSITION_ERROR = 2.0  # um, of the difference of two positions
 SLOPE_ERROR = 0.003
-DIRECTION_FILMS = 25
 
 
-def fit_axes(links: Links, label: I32, count: int, likely: Mask) -> tuple[I32, F64]:
+def fit_axes(links: Links, label: I32, count: int, likely: Mask, shape: Shape) -> tuple[I32, F64]:
     """For each label, the first track, traced upstream, and the start point with slopes."""
     leader, film = np.empty(count, np.int32), links.tracks.film()
     start = np.empty((count, len(Line._fields)))
-    spread(_fit, count, links, film, *rows_by_label(label, count), likely, leader, start, grain=8)
+    spread(_fit, count, links, shape.reference, film, *rows_by_label(label, count), likely, leader, start, grain=8)
     return leader, start
 
 
@@ -46,7 +47,7 @@ def _line(tracks: BaseTracks, i: int, following: int) -> Line:
 
 
 @kernel
-def _leader(links: Links, rows: I32) -> int:
+def _leader(links: Links, form: Form, rows: I32) -> int:
     """The base track whose line most of the group lies around."""
     tracks, following, preceding, pitch = links.tracks, links.next, links.previous, links.geometry.pitch
     best, best_score, tried = rows[0], -1.0, 0
@@ -55,8 +56,8 @@ def _leader(links: Links, rows: I32) -> int:
             continue
         line, score = _line(tracks, i, following[i]), 0.0
         for j in rows[:: len(rows) // VOTERS + 1]:
-            depth, square = locate(line_of(tracks, j), line, pitch)
-            score += (depth > -0.5) / (1 + square / 0.08**2)
+            depth, square = locate(line_of(tracks, j), line, form, pitch)
+            score += (depth > -0.5) / (1 + square / NEAR**2)
         if score > best_score:
             best, best_score = i, score
         tried += 1
@@ -66,11 +67,11 @@ def _leader(links: Links, rows: I32) -> int:
 
 
 @kernel
-def _trace(links: Links, i: int, film: I32, likely: Mask) -> int:
+def _trace(links: Links, form: Form, i: int, film: I32, likely: Mask) -> int:
     """Step upstream for as long as some base track points at the current one."""
     tracks, following, geometry = links.tracks, links.next, links.geometry
     upstream = film[i] - 1
-    while upstream >= max(film[i] - TRACE_FILMS, 0):
+    while upstream >= max(film[i] - FLIGHT * form.peak, 0):
         gap = film[i] - upstream
         x, y = project(tracks, i, geometry.film_z[upstream])
         reach = 2 * ON_AXIS * gap * geometry.pitch + 20
@@ -78,7 +79,7 @@ def _trace(links: Links, i: int, film: I32, likely: Mask) -> int:
         best, best_square = -1, ON_AXIS**2
         for j in range(low, high):
             if abs(tracks.x[j] - x) < reach:
-                square = locate(line_of(tracks, i), _line(tracks, j, following[j]), geometry.pitch)[1]
+                square = locate(line_of(tracks, i), _line(tracks, j, following[j]), form, geometry.pitch)[1]
                 if gap <= 3:
                     square = min(square, (scatter(tracks, j, i, gap, geometry.pitch) * gap / 3) ** 2)
                 square *= 1 if likely[j] else UNLIKELY_PENALTY**2
@@ -89,7 +90,7 @@ def _trace(links: Links, i: int, film: I32, likely: Mask) -> int:
 
 
 @kernel
-def _aim(tracks: BaseTracks, i: int, rows: I32, pitch: float, own: Line) -> tuple[float, float]:
+def _aim(tracks: BaseTracks, i: int, rows: I32, pitch: float, films: float, own: Line) -> tuple[float, float]:
     """The slopes of track `i`'s `own` line, turned towards the tracks nearest to it, which are the stiffest."""
     aim_x, aim_y = own.tx, own.ty
     for _ in range(5):
@@ -97,7 +98,7 @@ def _aim(tracks: BaseTracks, i: int, rows: I32, pitch: float, own: Line) -> tupl
         sum_x, sum_y = total * own.tx, total * own.ty
         for j in rows:
             step = tracks.z[j] - tracks.z[i]
-            if step > DIRECTION_FILMS * pitch:
+            if step > films * pitch:
                 break
             if step > pitch / 2:
                 tx, ty = (tracks.x[j] - tracks.x[i]) / step, (tracks.y[j] - tracks.y[i]) / step
@@ -113,14 +114,23 @@ def _aim(tracks: BaseTracks, i: int, rows: I32, pitch: float, own: Line) -> tupl
 
 @kernel
 def _fit(
-    begin: int, stop: int, links: Links, film: I32, members: I32, first: I64, likely: Mask, leader: I32, start: F64
+    begin: int,
+    stop: int,
+    links: Links,
+    form: Form,
+    film: I32,
+    members: I32,
+    first: I64,
+    likely: Mask,
+    leader: I32,
+    start: F64,
 ) -> None:
     tracks, geometry = links.tracks, links.geometry
     for group in range(begin, stop):
         rows = members[first[group] : first[group + 1]]
-        i = leader[group] = _trace(links, _leader(links, rows), film, likely)
+        i = leader[group] = _trace(links, form, _leader(links, form, rows), film, likely)
         own = _line(tracks, i, links.next[i])
-        tx, ty = _aim(tracks, i, rows, geometry.pitch, own)
+        tx, ty = _aim(tracks, i, rows, geometry.pitch, form.peak, own)
         # It started somewhere between this film and the last scanned one.
         last = film[i] - 1
         while last > 0 and not geometry.scanned[last]:

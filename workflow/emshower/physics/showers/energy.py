@@ -4,16 +4,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, I64, Floats, Mask
+from emshower.data.arrays import F64, I32, I64, Floats, Mask
 from emshower.data.background import Background
-from emshower.data.links import Chains
-from emshower.data.models import EnergyModel, Profile
+from emshower.data.models import Counts, EnergyModel, Form, Profile, Shape
+from emshower.data.stack import BaseTracks
 from emshower.physics.compute.kernels import inline, kernel
-from emshower.physics.showers.halo import TX, TY, X, Y, Z, width
-from emshower.physics.showers.profile import LAST_FILMS, read_energy
+from emshower.physics.showers.halo import (
+    SPILL_POWER,
+    TX,
+    TY,
+    Axes,
+    X,
+    Y,
+    Z,
+    axes_of,
+    axis_of,
+    form_of,
+    line_of,
+    locate,
+    radii,
+    width,
+)
+from emshower.physics.showers.profile import LAST_FILMS, Reading, expected_tracks, read_energy
+from emshower.physics.showers.sharing import Members
 from emshower.physics.tracking.pairs import RESOLUTION
 
 STIFF = 0.06  # scatter
+# Tracks from which the core counts for half. So many fix an energy to about a tenth, and background and other showers
+# spoil the outer tracks by more.
+ENOUGH_IN_CORE = 300
 FEWEST_SHOWERS = 25  # for more than a constant factor
 LIBRARY, PER_TRACK, CONSTANT = range(3)  # the columns of `Estimate.variances`
 
@@ -29,17 +48,21 @@ class Estimate(NamedTuple):
 
 @inline
 def _beyond(gap: float, scale: float) -> float:
-    """The share of a shower's tracks beyond an edge `gap` from its axis; a fit to the library's tails."""
-    tail = np.exp(-((abs(gap) / scale) ** 0.62)) / 2
+    """The share of a shower's tracks beyond an edge `gap` from its axis."""
+    tail = np.exp(-((abs(gap) / scale) ** SPILL_POWER)) / 2
     return tail if gap > 0 else 1 - tail
 
 
 @kernel
-def _inside(start: F64, first: I64, depths: int, background: Background, like: I64, pitch: float) -> F64:
+def _inside(
+    axes: Axes, breadth: float, first: I64, depths: int, background: Background, like: I64, pitch: float
+) -> F64:
     """The share of each shower's tracks that lies in the scanned area, in each film from its `first` on.
 
     A film's area is that of film `like`. It is a sum of quadrants, one for each corner of its outline.
+    `breadth` is that of the part of the shower that counts, over the whole's.
     """
+    start = axes.start
     share, x, y = np.zeros((len(start), depths)), background.x.edges, background.y.edges
     across, along = np.empty(len(x)), np.empty(len(y))
     for film in range(len(like)):
@@ -51,8 +74,12 @@ def _inside(start: F64, first: I64, depths: int, background: Background, like: I
                 if step:
                     corners.append((row, column, step))
         for shower in np.flatnonzero((first <= film) & (first + depths > film)):
-            depth = film - first[shower] + 0.5
-            scale, across[:], along[:] = 0.085 * pitch * width(depth), -1, -1
+            depth, form = film - first[shower] + 0.5, form_of(axes.forms, shower)
+            scale, across[:], along[:] = (
+                breadth * form.spill * pitch * width(form, depth) * radii(form, depth)[1],
+                -1,
+                -1,
+            )
             at_x, at_y = (
                 start[shower, X] + start[shower, TX] * depth * pitch,
                 start[shower, Y] + start[shower, TY] * depth * pitch,
@@ -66,21 +93,45 @@ def _inside(start: F64, first: I64, depths: int, background: Background, like: I
     return np.maximum(share, 0)
 
 
-def estimate(chains: Chains, start: F64, track: I32, shower: I32, weight: F32, profile: Profile) -> Estimate:
-    """`track` belongs to `shower` with probability `weight`; `start` holds the showers' starts in the local frame."""
-    geometry, count, depths = chains.links.geometry, len(start), profile.tracks.shape[2]
-    films = len(geometry.film_z)
+@kernel
+def _in_core(tracks: BaseTracks, track: I32, shower: I32, start: F64, form: Form, radius: float, pitch: float) -> Mask:
+    result = np.empty(len(track), np.bool_)
+    for k, i in enumerate(track):
+        result[k] = locate(line_of(tracks, i), axis_of(start, shower[k]), form, pitch)[1] < radius**2
+    return result
+
+
+def estimate(members: Members, shape: Shape, profile: Profile) -> Estimate:
+    chains, start, _, track, shower, weight = members
+    links, count, depths = chains.links, len(start), profile.whole.tracks.shape[2]
+    geometry, films = links.geometry, len(links.geometry.film_z)
+    # Films are counted on before the first, for a shower that began there.
     first = np.minimum(np.searchsorted(geometry.film_z, start[:, Z]), films - 1)
-    film = np.minimum(first[:, None] + np.arange(depths), films)
+    first -= np.clip((geometry.film_z[0] - start[:, Z]) / (geometry.pitch or np.inf), 0, depths - 1).astype(np.int64)
+    film = np.clip(first[:, None] + np.arange(depths), -1, films)
     # A lost film is no leak: it has the outline of the next scanned one.
     scanned = np.flatnonzero(geometry.scanned)
     like = scanned[np.minimum(np.searchsorted(scanned, np.arange(films)), len(scanned) - 1)]
-    inside = _inside(np.ascontiguousarray(start), first, depths, chains.links.background, like, geometry.pitch)
-    seen = inside * np.append(geometry.scanned, False)[film] * np.nan_to_num(chains.efficiency, nan=profile.efficiency)
-    at_film = chains.links.tracks.film()[track]
+    efficiency = float(np.nan_to_num(chains.efficiency, nan=profile.efficiency))
+    at_film, tracks = links.tracks.film()[track], np.maximum(np.bincount(shower, weight, count), 1)
     cell = shower * depths + np.clip(at_film - first[shower], 0, depths - 1)
-    counts = np.bincount(cell, weight, count * depths).reshape(count, depths).astype(np.float64)
-    reading, tracks = read_energy(counts, inside, seen, geometry.acceptance, profile), np.maximum(counts.sum(axis=1), 1)
+    axes, slope = axes_of(shape, np.ascontiguousarray(start), tracks), np.hypot(start[:, TX], start[:, TY])
+
+    def read(counts: Counts, counted: Floats, breadth: float) -> Reading:
+        inside = _inside(axes, breadth, first, depths, links.background, like, geometry.pitch)
+        seen = inside * np.append(geometry.scanned, False)[film] * efficiency
+        found = np.bincount(cell, counted, count * depths).reshape(count, depths).astype(np.float64)
+        table = expected_tracks(profile, counts, slope, geometry.acceptance, efficiency)
+        return read_energy(found, inside, seen, table, profile.energy, counts)
+
+    near = weight * _in_core(
+        links.tracks, track, shower, axes.start, shape.reference, profile.core_radius, geometry.pitch
+    )
+    whole = read(profile.whole, weight, 1.0)
+    core = read(profile.core, near, min(profile.core_radius / shape.reference.edge, 1.0))
+    trust = 1 - 1 / (1 + (np.bincount(shower, near, count) / ENOUGH_IN_CORE) ** 2)
+    energy = whole.energy ** (1 - trust) * core.energy**trust
+    variance = whole.variance + trust * (core.variance - whole.variance)
 
     def mean(values: Floats | Mask) -> F64:
         return np.bincount(shower, weight * values, count) / tracks
@@ -88,12 +139,12 @@ def estimate(chains: Chains, start: F64, track: I32, shower: I32, weight: F32, p
     # A shower that is still hard where it leaves has more energy than its tracks so far show.
     scatter = chains.linked.scatter[chains.linked.number[track]] + RESOLUTION
     last = at_film >= scanned[-LAST_FILMS:][0]
-    leak, hardness = 1 - reading.containment, mean(scatter < STIFF)
+    leak, hardness = whole.shape[:, 1], mean(scatter < STIFF)
     leaving = (np.log1p(mean(last / scatter)), np.log1p(mean(last / scatter**2) / 30), mean(last))
-    own = (np.log(reading.energy), hardness, leak * hardness, *leaving, mean(1 - weight))
-    terms = np.column_stack([*own, reading.shape[:, 1:]])
-    variances = np.column_stack([reading.variance, 1 / tracks, np.ones(count)])
-    return Estimate(reading.energy, terms, variances, reading.containment)
+    own = (np.log(energy), hardness, leak * hardness, *leaving, mean(1 - weight))
+    terms = np.column_stack([*own, whole.shape[:, 1:]])
+    variances = np.column_stack([variance, 1 / tracks, np.ones(count)])
+    return Estimate(energy, terms, variances, whole.containment)
 
 
 def corrected(rough: Estimate, model: EnergyModel) -> tuple[F64, F64]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I32, Floats, Ints, Mask
 from emshower.data.links import Chains, Cores, Scores
-from emshower.data.models import ShowerModel
+from emshower.data.models import Shape, ShowerModel
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.stack import Stack
 from emshower.data.tracks import Origins, coordinates
@@ -39,20 +39,20 @@ def find_showers(
     Reads the sections neighbours, score, refine and showers.
     """
     if origins is None and not settings.refine.enabled:
-        members = bare_cores(chains, scores, cores)
+        members = bare_cores(chains, scores, cores, model.shape)
         score = np.zeros(len(stack.base_tracks.x), np.float32)
         score[chains.links.stack_row] = scores.probability
         confidence = np.bincount(members.shower, members.weight) / np.bincount(members.shower)
         return _report(stack, members, score, confidence, model._replace(energy=model.core_energy), settings)
 
     if origins is None:
-        seeds = find_seeds(chains, scores, cores)[0]
+        seeds = find_seeds(chains, scores, cores, model.shape)[0]
         odds = log_odds(model.seeds, describe_seeds(chains, scores, seeds).values, list(FEATURES))
-        seeds = seeding.only(seeds, logistic(odds) >= PLAUSIBLE, chains, scores)
+        seeds = seeding.only(seeds, logistic(odds) >= PLAUSIBLE, chains, scores, model.shape)
         axes = seeds.axes
     else:
         start = np.column_stack(coordinates(origins)) - np.r_[stack.geometry.origin, 0, 0]
-        axes = seeding.with_support(chains, scores, start)
+        axes = seeding.with_support(chains, scores, start, model.shape)
     halos = gather_halos(stack, chains, axes, settings)
     probability = pair_probability(halos, model.pairs, settings)
     confidence, keep = np.ones(len(axes.size)), np.ones(len(axes.size), bool)
@@ -64,7 +64,7 @@ def find_showers(
         if chains.muons.number >= MANY_MUONS:
             keep &= ~_one_line(described, tracks)
         keep &= ~(primary.starts_on_muon(chains, axes.start) & (tracks < settings.showers.knock_on_tracks))
-    members, keep = share_out(halos, probability, axes, keep, settings, refit=origins is None)
+    members, keep = share_out(halos, probability, axes, keep, model.shape, settings, refit=origins is None)
 
     score, in_a_shower = halos.odds, shower_odds(halos, probability, confidence, keep)
     spread(_odds_to_probability, len(score), score, grain=2**18)
@@ -94,10 +94,12 @@ def _scatter(start: int, stop: int, score: F32, row: I32, by_row: F32) -> None:
             by_row[row[i]] = score[i]
 
 
-def bare_cores(chains: Chains, scores: Scores, cores: Cores) -> Members:
+def bare_cores(chains: Chains, scores: Scores, cores: Cores, shape: Shape) -> Members:
     """Each cluster as a shower, just as it is."""
     track = np.flatnonzero(cores.label >= 0).astype(np.int32)
-    _, start = fit_axes(chains.links, cores.label, int(cores.label.max(initial=-1)) + 1, np.zeros_like(scores.chosen))
+    _, start = fit_axes(
+        chains.links, cores.label, int(cores.label.max(initial=-1)) + 1, np.zeros_like(scores.chosen), shape
+    )
     return Members(chains, start, cores.label, track, cores.label[track], scores.probability[track])
 
 
@@ -122,14 +124,15 @@ def _report(
 ) -> Reconstruction:
     """Back in the input's frame and row order."""
     chains, start, label = members.chains, members.start, members.label
-    rough = estimate(chains, start, members.track, members.shower, members.weight, model.profile)
+    rough = estimate(members, model.shape, model.profile)
     energy, error = corrected(rough, model.energy)
     odds = log_odds(model.electron, primary.describe_primaries(chains.links, label, start), primary.NAMES)
     electron, on_muon = logistic(odds).astype(np.float64), primary.starts_on_muon(chains, start)
     x, y, z, tx, ty = np.ascontiguousarray((start + np.r_[stack.geometry.origin, 0, 0]).T)
     size = np.bincount(label + 1, minlength=len(start) + 1)[1:].astype(np.int32)
     contained = rough.containment >= settings.showers.containment
-    showers = Showers(x, y, z, tx, ty, energy, error, size, confidence, electron, contained, on_muon)
+    beyond = (energy < model.profile.energy[0]) | (energy > model.profile.energy[-1])
+    showers = Showers(x, y, z, tx, ty, energy, error, size, confidence, electron, contained, on_muon, beyond)
 
     by_row, shower = np.zeros(stack.rows, np.float32), np.full(stack.rows, -1, np.int32)
     spread(_scatter, len(score), score, stack.base_tracks.row, by_row, grain=2**17)

@@ -1,10 +1,11 @@
 """The mean shower in closed form: how densely it puts tracks around its axis.
 
-It only decides which tracks the trees see and what they are told, so a rough fit to the OPERA library serves
-other stacks too. A track's "axis distance" is its scaled distance to the axis: see `axis_distance2`.
+Its numbers are a `Form`, which shape.py fits to the detector's library.
+A track's "axis distance" is its scaled distance to the axis: see `axis_distance2`.
 """
 
 import itertools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +13,15 @@ from numba.extending import register_jitable
 
 from emshower.data.arrays import F32, F64, I32, U8, Real
 from emshower.data.background import Background
+from emshower.data.models import Form, Shape
 from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.background.lookup import cell_of, density_at, phase_density
 from emshower.physics.compute.kernels import INLINED, inline, kernel, spread
 from emshower.physics.tracking.pairs import band
 
-OUTWARD = 0.7  # a track's slope away from the axis, per unit of its distance over the halo's width
-CORE, EDGE = 0.012, 0.35  # the density falls as axis distance^-3 between these, and as ^-7 beyond
-INTEGRAL = 5.0
+FINEST = 0.003  # no core is narrower in axis distance, as slopes are measured no better
+SPILL_POWER = 0.62  # of the stretched exponential in which the tracks thin out along x, in any absorber
+SPILL_MEAN = math.gamma(1 + 1 / SPILL_POWER)
 UPSTREAM = 3.0  # pitches before a start in which tracks are still considered
 LEAST_SHARE = 0.03  # a shower with less of a track's odds does not compete for it
 FAVOUR = 100  # how much lower the odds of a candidate may be
@@ -43,6 +45,7 @@ class Axes(NamedTuple):
 
     start: F64  # rows of x, y, z, tx, ty
     size: F64  # tracks, were the stack deep enough for all
+    forms: F64  # rows of the fields of `Form`
 
 
 class Gate(NamedTuple):
@@ -62,41 +65,68 @@ class Pairs(NamedTuple):
     total: F32  # per track of the input: the sum over all showers
 
 
+def axes_of(shape: Shape, start: F64, size: F64) -> Axes:
+    """Showers with the form that their sizes and slopes give. An inclined one crosses more absorber per film."""
+    forms = np.column_stack([np.interp(np.log(size), np.log(shape.size), column) for column in shape.forms.T])
+    path = np.hypot(1, np.hypot(start[:, TX], start[:, TY]))
+    for name, power in (("floor", 1), ("height", 1), ("peak", -1)):
+        forms[:, Form._fields.index(name)] *= path**power
+    return Axes(start, size, forms)
+
+
+@inline
+def form_of(forms: F64, shower: int) -> Form:
+    f, i = forms, shower
+    return Form(
+        f[i, 0], f[i, 1], f[i, 2], f[i, 3], f[i, 4], f[i, 5], f[i, 6], f[i, 7], f[i, 8], f[i, 9], f[i, 10], f[i, 11]
+    )
+
+
 @register_jitable(**INLINED)
-def width(depth: Any) -> Any:
+def width(form: Form, depth: Any) -> Any:
     """The halo's scale, at `depth` after the start; both are in pitches."""
     depth = np.maximum(np.abs(depth), 0.5)
-    return 0.25 * np.sqrt(depth) + 0.113 * depth
+    return form.root * np.sqrt(depth) + form.linear * depth
 
 
-@inline
-def share_at(depth: float) -> float:
-    """The share of a shower's tracks in the film at `depth` pitches."""
-    age = depth / 25
-    return 0.003 + 0.025 * (age * np.exp(1 - age)) ** 2 if depth >= 0 else 0.0003
+@register_jitable(**INLINED)
+def radii(form: Form, depth: Any) -> tuple[Any, Any]:
+    """The axis distances of the core and of the edge, at `depth` pitches."""
+    age = np.maximum(np.abs(depth), 0.5) / form.peak
+    return np.hypot(form.core * age**form.core_growth, FINEST), np.hypot(form.edge * age**form.edge_growth, FINEST)
 
 
-@inline
-def peak(depth: float, pitch: float) -> float:
+@register_jitable(**INLINED)
+def share_at(form: Form, depth: Any) -> Any:
+    """The share of a shower's tracks in the film at `depth` pitches. The start is uncertain, so some lie before it."""
+    age = np.maximum(depth, 0) / form.peak
+    return form.floor * (0.1 + 0.9 * (depth >= 0)) + form.height * (age * np.exp(1 - age)) ** form.power
+
+
+@register_jitable(**INLINED)
+def peak(form: Form, depth: Any, pitch: float) -> Any:
     """The density at `depth` per track of the shower, per um^2 and slope squared, but for the factor `falloff`."""
-    return share_at(depth) / (INTEGRAL * (width(depth) * pitch) ** 2)
+    core, edge = radii(form, depth)
+    integral = np.pi**3 / 2 * edge / (1 + core / edge) ** 2.5  # of `falloff` over four dimensions, to 4 %
+    return share_at(form, depth) / (integral * (width(form, depth) * pitch) ** 2)
+
+
+@register_jitable(**INLINED)
+def falloff(square: Any, core: Any, edge: Any) -> Any:
+    """Of the density, with the square of the axis distance."""
+    inner, outer = square + core * core, np.float32(1) + square * (np.float32(1) / (edge * edge))
+    return np.float32(1) / (inner * np.sqrt(inner) * outer * outer)
 
 
 @kernel
-def visible(start: F64, geometry: Geometry) -> F64:
+def visible(axes: Axes, geometry: Geometry) -> F64:
     """The share of each shower's tracks that falls on scanned films."""
-    result = np.zeros(len(start))
-    for shower in range(len(start)):
+    result = np.zeros(len(axes.size))
+    for shower in range(len(result)):
+        form, front = form_of(axes.forms, shower), axes.start[shower, Z]
         for film, z in enumerate(geometry.film_z):
-            result[shower] += geometry.scanned[film] * share_at((z - start[shower, Z]) / geometry.pitch)
+            result[shower] += geometry.scanned[film] * share_at(form, (z - front) / geometry.pitch)
     return result
-
-
-@inline
-def falloff(square: Real) -> Real:
-    """Of the density, with the square of the axis distance."""
-    inner, outer = square + np.float32(CORE**2), np.float32(1) + square * np.float32(EDGE**-2)
-    return np.float32(1) / (inner * np.sqrt(inner) * outer * outer)
 
 
 @inline
@@ -117,18 +147,25 @@ def relative(track: Line, axis: Line) -> tuple[float, float, float, float, float
     return dx, dy, track.tx - axis.tx, track.ty - axis.ty, depth
 
 
-@inline
-def axis_distance2(dx: float, dy: float, kx: float, ky: float, per_width: Real) -> Real:
+@register_jitable(**INLINED)
+def axis_distance2(dx: Any, dy: Any, kx: Any, ky: Any, per_width: Any, outward: Real) -> Any:
     """Distance from the axis and disagreement in direction, squared, in one number of the size of a slope."""
     ux, uy = dx * per_width, dy * per_width
-    return ux * ux + uy * uy + (kx - np.float32(OUTWARD) * ux) ** 2 + (ky - np.float32(OUTWARD) * uy) ** 2
+    return ux * ux + uy * uy + (kx - outward * ux) ** 2 + (ky - outward * uy) ** 2
 
 
 @inline
-def locate(track: Line, axis: Line, pitch: float) -> tuple[float, float]:
+def locate(track: Line, axis: Line, form: Form, pitch: float) -> tuple[float, float]:
     """A track's depth in pitches and its squared axis distance."""
     dx, dy, kx, ky, depth = relative(track, axis)
-    return depth / pitch, float(axis_distance2(dx, dy, kx, ky, 1 / (width(depth / pitch) * pitch)))
+    return depth / pitch, float(axis_distance2(dx, dy, kx, ky, 1 / (width(form, depth / pitch) * pitch), form.outward))
+
+
+@inline
+def density_of(form: Form, depth: float, square: float, pitch: float) -> float:
+    """Per track of the shower, um^2 and slope squared, at what `locate` gives."""
+    core, edge = radii(form, depth)
+    return float(peak(form, depth, pitch) * falloff(square, core, edge))
 
 
 def pair_up(
@@ -177,18 +214,19 @@ def _scan_film(
     odds = np.empty(tracks.first[film + 1] - first, np.float32)
     found, found_odds = np.empty((len(odds), 2), np.int32), np.empty(len(odds), np.float32)
     for shower in range(len(axes.start)):
-        axis = axis_of(axes.start, shower)
+        axis, form = axis_of(axes.start, shower), form_of(axes.forms, shower)
         depth = (geometry.film_z[film] - axis.z) / pitch
         if depth < -UPSTREAM:
             continue
-        scale, top = width(depth) * pitch, axes.size[shower] * peak(depth, pitch)
+        scale, top = width(form, depth) * pitch, axes.size[shower] * peak(form, depth, pitch)
+        core, edge = radii(form, depth)
         x, y = axis.x + axis.tx * depth * pitch, axis.y + axis.ty * depth * pitch
         local = background.level[film] * background.place[cell_of(background.y, y), cell_of(background.x, x)]
         least = gate.odds * local / background.typical
-        least = min(least, top * falloff(gate.inner**2)) if depth > 0 else least
-        reach = scale * min((top * EDGE**4 / (TAIL * least)) ** (1 / 7), gate.outer)
+        least = min(least, top * falloff(gate.inner**2, core, edge)) if depth > 0 else least
+        reach = scale * min((top * edge**4 / (TAIL * least)) ** (1 / 7), gate.outer)
         low, high = band(tracks, film, y, reach)
-        _add_odds(tracks, low, high, axis, scale, top, reach, odds, total)
+        _add_odds(tracks, low, high, axis, (1 / scale, form.outward, top, core, edge, reach**2), odds, total)
         if count + high - low > len(found):
             found, found_odds = np.concatenate((found, found)), np.concatenate((found_odds, found_odds))
         count = _admit(low, high, shower, odds, np.float32(least), favour, total, found, found_odds, count)
@@ -222,15 +260,16 @@ def _against_local(
 
 @kernel
 def _add_odds(
-    tracks: BaseTracks, low: int, high: int, axis: Line, scale: float, top: float, reach: float, odds: F32, total: F32
+    tracks: BaseTracks, low: int, high: int, axis: Line, halo: tuple[float, ...], odds: F32, total: F32
 ) -> None:
     """In single precision and without branches, so that it compiles to vector instructions."""
     x, y, z, tx, ty = tracks.x[low:], tracks.y[low:], tracks.z[low:], tracks.tx[low:], tracks.ty[low:]
     single = Line(np.float32(axis.x), np.float32(axis.y), np.float32(axis.z), np.float32(axis.tx), np.float32(axis.ty))
-    per_width, height, limit, sums = np.float32(1 / scale), np.float32(top), np.float32(reach**2), total[low:]
+    per_width, outward, height = np.float32(halo[0]), np.float32(halo[1]), np.float32(halo[2])
+    core, edge, limit, sums = np.float32(halo[3]), np.float32(halo[4]), np.float32(halo[5]), total[low:]
     for k in range(high - low):
         dx, dy, kx, ky, _ = relative(Line(x[k], y[k], z[k], tx[k], ty[k]), single)
-        value = height * falloff(axis_distance2(dx, dy, kx, ky, per_width))
+        value = height * falloff(axis_distance2(dx, dy, kx, ky, per_width, outward), core, edge)
         odds[k] = value if dx * dx + dy * dy < limit else np.float32(0)
     for k in range(high - low):
         sums[k] += odds[k]

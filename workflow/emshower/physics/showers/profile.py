@@ -4,16 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F64
+from emshower.data.arrays import F64, I64
 from emshower.data.library import Library
-from emshower.data.models import Profile
+from emshower.data.models import Counts, Development, Form, Profile
+from emshower.data.tracks import Tracks
 from emshower.physics.showers.development import library_development
+from emshower.physics.showers.halo import axis_distance2, width
+from emshower.physics.simulate.scanning import hidden_tracks
+from emshower.settings.detector import Response
 
-ACCEPTANCES = np.array([0.2, 0.3, 0.45, 0.6, 0.8, 1.0])
-ENERGY_STEPS = 12
-SMOOTHING = 0.4  # in log(energy)
+ANGLES = np.array([0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0])  # to the axis
+CORE = 0.05  # axis distance; it holds a quarter of the tracks, and few of a shower 10 mrad away
+SMOOTHING = 0.4  # in log(energy), and the step of the tables
 LAST_FILMS = 4
 CUT_DEPTHS = np.linspace(0.3, 1, 6)  # shares of the stack at which showers are cut off, to learn leakage
+TYPICAL_SLOPE = 0.2  # of the tracks that measure the efficiency
 
 
 class Reading(NamedTuple):
@@ -23,66 +28,118 @@ class Reading(NamedTuple):
     shape: F64  # terms that tell how much more or less than the mean shower it has leaked
 
 
-def library_profile(library: Library, acceptance: float, efficiency: float) -> Profile:
-    """Average the library's showers from their first track on, and learn how their shapes foretell leakage."""
+def _energy_grid(library: Library) -> tuple[F64, F64]:
+    """The tables' energies, and for each the weights of the showers that left tracks."""
+    energy = library.energy[np.diff(library.offsets) > 0].astype(np.float64)
+    steps = max(int(np.log(energy.max() / energy.min()) / SMOOTHING), 1) + 1
+    grid = np.geomspace(energy.min(), energy.max() * 1.001, steps)
+    weight = np.exp(-0.5 * (np.log(energy / grid[:, None]) / SMOOTHING) ** 2) + 1e-12
+    return grid, weight / weight.sum(axis=1, keepdims=True)
+
+
+def development_of(library: Library) -> Development:
+    return library_development(library, *_energy_grid(library))
+
+
+def library_profile(library: Library, form: Form, response: Response) -> Profile:
+    """Average the library's showers from their first track on, and learn how their shapes foretell leakage.
+
+    `form` measures the axis distance of the core, in which close tracks merge as `response` says.
+    """
     filled = np.flatnonzero(np.diff(library.offsets))
     shower = np.repeat(np.arange(len(filled)), np.diff(library.offsets)[filled])
     depth = library.layer - np.minimum.reduceat(library.layer, library.offsets[filled])[shower]
-    step = np.searchsorted(ACCEPTANCES[:-1], np.hypot(library.tx, library.ty))
-    shape = (len(ACCEPTANCES), len(filled), int(depth.max()) + 1)
-    counts = np.bincount(np.ravel_multi_index((step, shower, depth), shape), minlength=np.prod(shape))
-    counts, energy = np.cumsum(counts.reshape(shape), axis=0), library.energy[filled].astype(np.float64)
-    per_gev = counts / energy[:, None]
-    grid = np.geomspace(energy.min(), energy.max() * 1.001, ENERGY_STEPS)
-    weight = np.exp(-0.5 * (np.log(energy / grid[:, None]) / SMOOTHING) ** 2) + 1e-12
-    weight /= weight.sum(axis=1, keepdims=True)
-    so_far = np.cumsum(per_gev[-1], axis=1)
-    mean, square = (np.einsum("es,sd->ed", weight, so_far**power) for power in (1, 2))
-    tracks = np.einsum("es,asd->aed", weight, per_gev) * grid[:, None]
-    variance = np.maximum(square / mean**2 - 1, 1e-4)
-    plain = Profile(
-        ACCEPTANCES, grid, tracks, variance, np.zeros(1), efficiency, library_development(library, grid, weight)
-    )
+    tx, ty, before = (column[filled][shower] for column in (library.primary_tx, library.primary_ty, library.depth))
+    z, turned = library.layer * np.float32(library.pitch) + before, (library.tx - tx, library.ty - ty)
+    x, y = library.x - tx * z, library.y - ty * z
+    per_width = 1 / (library.pitch * width(form, depth + np.float32(0.5)))
+    core = axis_distance2(x, y, *turned, per_width, form.outward) < CORE**2
+    film = (shower * library.films + depth)[core].astype(np.float32)
+    packed, apart = Tracks(x[core], y[core], film, turned[0][core], turned[1][core]), np.ones(len(core), bool)
+    apart[core] = ~hidden_tracks(packed, response.merge_distance, response.merge_angle)
 
-    inside = np.repeat(np.arange(shape[2]) < CUT_DEPTHS[:, None] * shape[2], len(filled), axis=0).astype(np.float64)
-    seen = np.tile(_at_acceptance(counts, acceptance), (len(CUT_DEPTHS), 1)) * inside
-    reading = read_energy(seen, inside, inside, acceptance, plain)
+    shape = (len(ANGLES), len(filled), int(depth.max()) + 1)
+    cell = np.ravel_multi_index((np.searchsorted(ANGLES[:-1], np.hypot(*turned)), shower, depth), shape)
+    (grid, weight), energy = _energy_grid(library), library.energy[filled].astype(np.float64)
+    share = _accepted(ANGLES, np.zeros(1), response.acceptance, 0.0)[0]
+    whole, inner = (
+        _counts(np.bincount(cell[rows], minlength=np.prod(shape)).reshape(shape), energy, grid, weight, share)
+        for rows in (apart, apart & core)
+    )
+    scanning = response.efficiency, response.efficiency_loss
+    return Profile(ANGLES, grid, whole, inner, CORE, *scanning, development_of(library))
+
+
+def _counts(counts: I64, energy: F64, grid: F64, weight: F64, accepted: F64) -> Counts:
+    """`counts` are by angle, shower and film. Of each angle's tracks, the share `accepted` is scanned."""
+    scanned, films = np.einsum("a,asd->sd", accepted, counts), counts.shape[2]
+    so_far = np.cumsum(scanned / energy[:, None], axis=1) + 1e-9
+    mean, square = (np.einsum("es,sd->ed", weight, so_far**power) for power in (1, 2))
+    tracks = np.einsum("es,asd->aed", weight / energy, counts) * grid[:, None]
+    plain = Counts(tracks, np.maximum(square / mean**2 - 1, 1e-4), np.zeros(1))
+
+    inside = np.repeat(np.arange(films) < CUT_DEPTHS[:, None] * films, len(energy), axis=0).astype(np.float64)
+    table = np.broadcast_to(np.einsum("a,aed->ed", accepted, tracks), (len(inside), len(grid), films))
+    reading = read_energy(np.tile(scanned, (len(CUT_DEPTHS), 1)) * inside, inside, inside, table, grid, plain)
     target, trust = np.log(np.tile(energy, len(CUT_DEPTHS)) / reading.energy), 1 / reading.variance
     weighted, ridge = reading.shape * trust[:, None], trust.mean() * np.eye(reading.shape.shape[1])
     weights = np.linalg.solve(np.einsum("ki,kj", weighted, reading.shape) + ridge, np.einsum("ki,k", weighted, target))
     left = np.quantile((target - (reading.shape * weights).sum(axis=1)) ** 2 * trust, 0.683)
-    return plain._replace(variance=variance * max(left, 0.1), leakage=weights)
+    return Counts(tracks, plain.variance * max(left, 0.1), weights)
 
 
-def _at_acceptance(table: np.ndarray, acceptance: float) -> F64:
-    at = np.interp(acceptance, ACCEPTANCES, np.arange(len(ACCEPTANCES)))
-    low = min(int(at), len(ACCEPTANCES) - 2)
-    return table[low] + (at - low) * (table[low + 1] - table[low])
+def _accepted(angles: F64, slope: F64, acceptance: float, loss: float) -> F64:
+    """For an axis of each `slope`, the share of its tracks in each ring of `angles` that a scan sees.
 
-
-def read_energy(counts: F64, inside: F64, seen: F64, acceptance: float, profile: Profile) -> Reading:
-    """The arrays have a row per shower and a column per film since its start.
-
-    `counts` are its tracks; of a film's true tracks, the share `inside` is in the volume and the share `seen` is found.
+    It is relative to the efficiency at the typical slope, of which the share `loss` goes with each unit of slope.
     """
-    table, rows, depth = _at_acceptance(profile.tracks, acceptance), np.arange(len(counts)), np.arange(counts.shape[1])
-    tracks = np.maximum(counts.sum(axis=1), 1)
-    expected = np.maximum.accumulate(np.einsum("sd,ed->se", seen, table), axis=1) + 1e-3 * profile.energy
-    step = np.clip((expected < tracks[:, None]).sum(axis=1) - 1, 0, len(profile.energy) - 2)
+    radius = angles[:, None] - np.diff(angles, prepend=0)[:, None] * np.linspace(0.1, 0.9, 5)
+    ring = radius[..., None] * np.exp(1j * np.pi * (np.arange(12) + 0.5) / 12)
+    # Around an inclined axis an angle spans more slope, most of all along the inclination.
+    path = np.hypot(1, slope)[:, None, None, None]
+    own = np.hypot(slope[:, None, None, None] + ring.real * path**2, ring.imag * path)
+    return ((own < acceptance) * np.maximum(1 - loss * (own - TYPICAL_SLOPE), 0)).mean(axis=(2, 3))
+
+
+def expected_tracks(profile: Profile, counts: Counts, slope: F64, acceptance: float, efficiency: float) -> F64:
+    """By shower, energy and film since the start, but for the factor `efficiency`.
+
+    An inclined shower crosses more absorber per film, and more of its tracks are too steep to be scanned.
+    """
+    loss = min(profile.efficiency_loss, 2 * (1 - efficiency)) / efficiency
+    table = np.einsum("sa,aed->sed", _accepted(profile.angle, slope, acceptance, loss), counts.tracks)
+    films = table.shape[2]
+    at = np.minimum(np.hypot(1, slope)[:, None, None] * np.arange(films), films - 1)
+    below, above = (np.take_along_axis(table, np.minimum(at.astype(int) + k, films - 1), 2) for k in (0, 1))
+    return below + at % 1 * (above - below)
+
+
+def read_energy(found: F64, inside: F64, seen: F64, table: F64, grid: F64, counts: Counts) -> Reading:
+    """The first three arrays have a row per shower and a column per film since its start.
+
+    `found` are its tracks; of a film's true tracks, the share `inside` is in the volume and the share `seen` is found.
+    `table` is from `expected_tracks`, for the energies of `grid`.
+    """
+    rows, depth, tracks = np.arange(len(found)), np.arange(found.shape[1]), np.maximum(found.sum(axis=1), 1)
+    expected = np.maximum.accumulate(np.einsum("sd,sed->se", seen, table), axis=1) + 1e-3 * grid
+    step = np.clip((expected < tracks[:, None]).sum(axis=1) - 1, 0, len(grid) - 2)
     below, above = expected[rows, step], expected[rows, step + 1]
     between = np.clip(np.log(tracks / below) / np.log(above / below), 0, 1)
     # Beyond the library's energies, tracks are taken to be in proportion to energy.
-    within = profile.energy[step] * (profile.energy[1] / profile.energy[0]) ** between
+    within = grid[step] * (grid[1] / grid[0]) ** between
     energy = within * tracks / (below * (above / below) ** between)
 
-    mean = table[step] + between[:, None] * (table[step + 1] - table[step])
+    mean = table[rows, step] + between[:, None] * (table[rows, step + 1] - table[rows, step]) + 1e-12
     containment = (mean * inside).sum(axis=1) / mean.sum(axis=1)
     usual = mean * seen * (tracks / ((mean * seen).sum(axis=1) + 1e-9))[:, None]
     last = np.cumsum((seen > 0)[:, ::-1], axis=1)[:, ::-1] <= LAST_FILMS
-    late = np.log(((counts * depth).sum(axis=1) + tracks) / ((usual * depth).sum(axis=1) + tracks))
-    tail = np.clip(((counts - usual) * last).sum(axis=1) / tracks, -0.3, 0.3)
-    leak, size = 1 - containment, np.log(within / np.median(profile.energy))
+    late = np.log(((found * depth).sum(axis=1) + tracks) / ((usual * depth).sum(axis=1) + tracks))
+    tail = np.clip(((found - usual) * last).sum(axis=1) / tracks, -0.3, 0.3)
+    entered = np.cumsum(inside, axis=1) > 0
+    leak = (mean * (entered - inside)).sum(axis=1) / mean.sum(axis=1)
+    size = np.log(within / np.median(grid))
     shape = np.column_stack([np.ones(len(rows)), leak, size * leak, late, late * leak, tail, tail * leak, tail**2])
+    # Missing the front of a shower is taken to be as bad as missing as many films at its back.
     reach = np.clip(np.rint(inside.sum(axis=1)).astype(int), 1, len(depth)) - 1
-    correction = np.clip((shape * profile.leakage).sum(axis=1), -1, 1)
-    return Reading(energy * np.exp(correction), profile.variance[step, reach], containment, shape)
+    correction = np.clip((shape * counts.leakage).sum(axis=1), -1, 1)
+    return Reading(energy * np.exp(correction), counts.variance[step, reach], containment, shape)

@@ -6,12 +6,14 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I32, Mask
 from emshower.data.links import Chains, Cores, Links, Scores
+from emshower.data.models import Form, Shape
 from emshower.data.stack import BaseTracks, Stack
 from emshower.physics.background.lookup import place_of
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.showers import halo
-from emshower.physics.showers.axes import fit_axes
-from emshower.physics.showers.halo import TX, TY, Axes, Gate, Pairs, X, Y, Z, axis_of, line_of, locate
+from emshower.physics.showers.axes import NEAR, fit_axes
+from emshower.physics.showers.entering import carried_back, entry_depth, moved
+from emshower.physics.showers.halo import TX, TY, Axes, Gate, Pairs, X, Y, Z, axis_of, form_of, line_of, locate
 from emshower.physics.showers.primary import FAR, muon_distances
 from emshower.physics.tracking.chains import MOST_FILMS, count_films
 
@@ -21,6 +23,8 @@ KNOCK_ON = 40  # tracks; a larger group is judged without regard to muons, since
 TYPICAL_SIZE = 200.0  # candidates
 UNSEEN = (5.0, 2.0, 100.0)  # tracks added to each size: at least, per unit of the background that hides them, at most
 LEAST_ODDS = 1.0  # for a candidate to support a seed
+NEAR_ENTRY = 0.25  # of the depth of a shower's maximum; a seed that starts later did not come from outside
+ENTERING_SIZE = 30  # tracks; fewer do not show how far a shower has developed
 CLAIM = Gate(0.01, 0.0, 0.7)
 # Whether each feature speaks for (1) or against (-1) a shower of its own. Counts enter as logarithms.
 FEATURES = {
@@ -64,15 +68,41 @@ class Description(NamedTuple):
     muon_distance: F64  # um; FAR for a group that is too large to be a knock-on
 
 
-def find_seeds(chains: Chains, scores: Scores, cores: Cores) -> tuple[Seeds, I32]:
+def find_seeds(chains: Chains, scores: Scores, cores: Cores, shape: Shape) -> tuple[Seeds, I32]:
     """One seed for all the clusters that lie along one line, and each candidate's seed (-1 if not clustered)."""
     links, label = chains.links, cores.label
-    leader, start = fit_axes(links, label, int(label.max(initial=-1)) + 1, scores.probability >= scores.cut)
-    root = _join_collinear(start, links.geometry.pitch)
+    leader, start = fit_axes(links, label, int(label.max(initial=-1)) + 1, scores.probability >= scores.cut, shape)
+    seeds, label = _joined(chains, scores, start, start, leader, label, shape)
+    start = _entering_starts(chains, scores, seeds.axes, shape)
+    if np.array_equal(start, seeds.axes.start):
+        return seeds, label
+    entry = moved(start, np.maximum(entry_depth(links, start), 0))
+    return _joined(chains, scores, start, entry, seeds.leader, label, shape)
+
+
+def _joined(
+    chains: Chains, scores: Scores, start: F64, entry: F64, leader: I32, label: I32, shape: Shape
+) -> tuple[Seeds, I32]:
+    root = _join_collinear(start, entry, shape.reference, chains.links.geometry.pitch)
     kept, number = np.unique(root, return_inverse=True)
     label = np.append(number, -1).astype(np.int32)[label]
     core = np.bincount(label[label >= 0], minlength=len(kept)).astype(np.float64)
-    return Seeds(with_support(chains, scores, start[kept]), leader[kept], core), label
+    return Seeds(with_support(chains, scores, start[kept], shape), leader[kept], core), label
+
+
+def _entering_starts(chains: Chains, scores: Scores, axes: Axes, shape: Shape) -> F64:
+    """The starts, with those near the edge of the volume carried back if their showers were already developed."""
+    links, start = chains.links, axes.start.copy()
+    deep, entry = shape.reference.peak * links.geometry.pitch, entry_depth(links, start)
+    near = (entry > -NEAR_ENTRY * deep) & (axes.size >= ENTERING_SIZE)
+    if near.any():
+        # Such a shower is about twice as large as it seems, and competes with those that begin well inside.
+        own = halo.axes_of(shape, start[near], 2 * axes.size[near])
+        pairs = claims(chains, own._replace(start=moved(own.start, entry[near] - deep / 2)))
+        rivals = claims(chains, Axes(*(column[~near] for column in axes))).total[pairs.track]
+        weight = scores.probability[pairs.track] * pairs.odds / (pairs.odds + rivals + LEAST_ODDS / 10)
+        start[near] = carried_back(links, own, pairs.track, pairs.shower, weight)
+    return start
 
 
 def claims(chains: Chains, axes: Axes) -> Pairs:
@@ -88,30 +118,31 @@ def halo_tracks(stack: Stack, chains: Chains, axes: Axes, gate: Gate) -> Pairs:
     return halo.pair_up(stack.base_tracks, stack.geometry, axes, chains.links.background, gate, favour)
 
 
-def with_support(chains: Chains, scores: Scores, start: F64) -> Axes:
+def with_support(chains: Chains, scores: Scores, start: F64, shape: Shape) -> Axes:
     """Axes whose sizes come from the candidates that each claims."""
     size = np.full(len(start), TYPICAL_SIZE)
-    pairs = claims(chains, Axes(start, size))
+    typical = halo.axes_of(shape, start, size)
+    pairs = claims(chains, typical)
     # The classifier did not know that a shower is near, so its probabilities are too low here.
     weight = np.sqrt(scores.probability[pairs.track])
-    seen = halo.visible(start, chains.links.geometry) + 0.05
+    seen = halo.visible(typical, chains.links.geometry) + 0.05
     unseen = np.minimum(UNSEEN[0] + UNSEEN[1] * place_of(chains.links.background, start[:, X], start[:, Y]), UNSEEN[2])
     for _ in range(3):
         odds = pairs.odds * (size / TYPICAL_SIZE)[pairs.shower]
         share = odds / (np.bincount(pairs.track, odds)[pairs.track] + LEAST_ODDS / 10)
         size = np.bincount(pairs.shower, weight * share, len(size)) / seen + unseen
-    return Axes(start, size)
+    return halo.axes_of(shape, start, size)
 
 
-def only(seeds: Seeds, keep: Mask, chains: Chains, scores: Scores) -> Seeds:
+def only(seeds: Seeds, keep: Mask, chains: Chains, scores: Scores, shape: Shape) -> Seeds:
     """Some of the seeds, sized anew without the others."""
-    return Seeds(with_support(chains, scores, seeds.axes.start[keep]), seeds.leader[keep], seeds.core[keep])
+    return Seeds(with_support(chains, scores, seeds.axes.start[keep], shape), seeds.leader[keep], seeds.core[keep])
 
 
 def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> Description:
     links, start, count = chains.links, seeds.axes.start, len(seeds.core)
     pairs, film = claims(chains, seeds.axes), links.tracks.film()
-    sums = _sum_claims(links, film, start, pairs, scores.probability)
+    sums = _sum_claims(links, film, seeds.axes, pairs, scores.probability)
     support, near, claimed, gain, weight, multiplicity, crowd = sums
     upstream, (distance, density, depth, muon) = np.empty(count, np.float32), np.empty((4, count))
     count_films(0, count, links, film, seeds.leader, -1, MOST_FILMS, upstream)
@@ -131,17 +162,18 @@ def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> Description:
 
 
 @kernel
-def _join_collinear(start: F64, pitch: float) -> I32:
-    """For each start, the most upstream one on whose axis it lies."""
+def _join_collinear(start: F64, entry: F64, form: Form, pitch: float) -> I32:
+    """For each start, the most upstream one on whose axis it lies where it is first seen, at `entry`."""
     root = np.empty(len(start), np.int32)
     for b in range(len(start)):
-        root[b], own = b, axis_of(start, b)
+        root[b], own = b, axis_of(entry, b)
         for a in range(len(start)):
             other = axis_of(start, a)
             passes_near = abs(other.x + other.tx * (own.z - other.z) - own.x) <= pitch
             if passes_near and (other.z, a) < (start[root[b], Z], root[b]):
                 dx, dy, kx, ky, depth = halo.relative(own, other)
-                if halo.axis_distance2(dx, dy, kx, ky, 1 / (halo.width(depth / pitch + 1) * pitch)) < SAME_LINE**2:
+                per_width = 1 / (halo.width(form, depth / pitch + 1) * pitch)
+                if halo.axis_distance2(dx, dy, kx, ky, per_width, form.outward) < SAME_LINE**2:
                     root[b] = a
     for b in range(len(start)):
         while root[root[b]] != root[b]:
@@ -150,13 +182,15 @@ def _join_collinear(start: F64, pitch: float) -> I32:
 
 
 @kernel
-def _sum_claims(links: Links, film: I32, start: F64, pairs: Pairs, probability: F32) -> tuple[F64, ...]:
+def _sum_claims(links: Links, film: I32, axes: Axes, pairs: Pairs, probability: F32) -> tuple[F64, ...]:
+    start, forms = axes.start, axes.forms
     tracks, pitch, per_film = links.tracks, links.geometry.pitch, np.zeros((len(start), len(links.geometry.film_z)))
     support, near_support, claimed, gain, weight, crowd = np.zeros((6, len(start)))
     for k in range(len(pairs.track)):
         i, seed, odds = pairs.track[k], pairs.shower[k], pairs.odds[k]
         total = pairs.total[i] + LEAST_ODDS
-        share, near = odds / total, 1 / (1 + locate(line_of(tracks, i), axis_of(start, seed), pitch)[1] / 0.08**2)
+        square = locate(line_of(tracks, i), axis_of(start, seed), form_of(forms, seed), pitch)[1]
+        share, near = odds / total, 1 / (1 + square / NEAR**2)
         support[seed] += probability[i] * share
         near_support[seed] += probability[i] * share * near
         claimed[seed] += probability[i] * odds / (odds + LEAST_ODDS)
@@ -183,7 +217,8 @@ def _describe_starts(
         for other in range(len(start)):
             axis = axis_of(start, other)
             if other != seed and leader.z > axis.z and abs(axis.x - leader.x) < leader.z - axis.z + pitch:
-                films, square = locate(leader, axis, pitch)
-                here = seeds.axes.size[other] * halo.peak(films, pitch) * halo.falloff(square) * pitch**2
+                form = form_of(seeds.axes.forms, other)
+                films, square = locate(leader, axis, form, pitch)
+                here = seeds.axes.size[other] * halo.density_of(form, films, square, pitch) * pitch**2
                 if here > density[seed]:
                     distance[seed], density[seed], depth[seed] = np.sqrt(square), here, films

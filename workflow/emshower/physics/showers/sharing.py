@@ -6,11 +6,12 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I32, Mask
 from emshower.data.links import Chains
-from emshower.data.models import Forest
+from emshower.data.models import Forest, Shape
 from emshower.physics.learning.field import agree
 from emshower.physics.learning.forest import log_odds, logistic
 from emshower.physics.showers.assignment import Halos
 from emshower.physics.showers.axes import fit_axes
+from emshower.physics.showers.entering import missed_films
 from emshower.physics.showers.halo import Axes
 from emshower.settings import Settings
 
@@ -49,7 +50,7 @@ def in_any(halos: Halos, probability: F32) -> F32:
 
 
 def share_out(
-    halos: Halos, probability: F32, axes: Axes, keep: Mask, settings: Settings, *, refit: bool
+    halos: Halos, probability: F32, axes: Axes, keep: Mask, shape: Shape, settings: Settings, *, refit: bool
 ) -> tuple[Members, Mask]:
     """Give each track to its likeliest shower among those kept.
 
@@ -71,7 +72,10 @@ def share_out(
         keep = keep & enough
     number = np.append(np.cumsum(keep, dtype=np.int32) - 1, np.int32(-1))
     label, used = number[label], keep[pairs.shower]
-    start = fit_axes(halos.chains.links, label, int(keep.sum()), label >= 0)[1] if refit else axes.start
+    start, links = axes.start[keep], halos.chains.links
+    if refit:  # a shower from outside has no first track to start from
+        inside = missed_films(links, start) == 0
+        start[inside] = fit_axes(links, label, len(start), label >= 0, shape)[1][inside]
     return Members(halos.chains, start, label, pairs.track[used], number[pairs.shower[used]], weight[used]), keep
 
 

@@ -10,7 +10,7 @@ from emshower.data.arrays import F32, F64, I32, I64, Floats, Mask
 from emshower.data.errors import InputError
 from emshower.data.library import Library
 from emshower.data.links import Chains, Cores, Scores
-from emshower.data.models import Assumption, EnergyModel, Forest, Profile, ShowerModel
+from emshower.data.models import Assumption, EnergyModel, Forest, Profile, Shape, ShowerModel
 from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Truth, unknown_origins
 from emshower.physics.learning.boosting import MOST_ROWS, fit_calibration, fit_forest, fit_small, thin
@@ -24,6 +24,7 @@ from emshower.physics.showers.halo import Axes, Gate
 from emshower.physics.showers.identity import Primaries, fit_electron, library_primaries
 from emshower.physics.showers.profile import library_profile
 from emshower.physics.showers.seeds import FEATURES, Seeds, describe_seeds, find_seeds, halo_tracks, only
+from emshower.physics.showers.shape import library_shape
 from emshower.physics.showers.sharing import Members, pair_probability, share_out
 from emshower.settings import Settings
 
@@ -58,11 +59,12 @@ def train_showers(
     With no `validation`, it is calibrated on each half of the showers as a model of the other half sees them.
     Reads the sections seed, neighbours, score, refine, showers and detector.
     """
-    examples = [_study(*brick) for brick in [*train, *validation]]
+    shape = library_shape(library)
+    examples = [_study(*brick, shape) for brick in [*train, *validation]]
     if not any((example.shower >= 0).any() for example in examples):
         raise InputError("no shower was clustered in the training bricks; check their truth, or loosen `cluster`")
     seed_forest, odds = _fit_seeds(examples, settings.seed)
-    examples = list(map(_plausible, examples, odds))
+    examples = [_plausible(example, own, shape) for example, own in zip(examples, odds, strict=True)]
 
     halos = [gather_halos(example.stack, example.chains, example.seeds.axes, settings) for example in examples]
     leading = [_leading(example) for example in examples]
@@ -83,20 +85,20 @@ def train_showers(
     calibration = fit_calibration(np.concatenate(list(total)), np.concatenate(signal[held]))
 
     showers = [
-        share_out(halo, chance, example.seeds.axes, keep, settings, refit=True)[0]
+        share_out(halo, chance, example.seeds.axes, keep, shape, settings, refit=True)[0]
         for example, halo, chance, keep in zip(examples, halos, probability, leading, strict=True)
     ]
     efficiencies = [example.chains.efficiency for example in examples if np.isfinite(example.chains.efficiency)]
     acceptance = float(np.median([example.stack.geometry.acceptance for example in examples]))
-    profile = library_profile(library, acceptance, float(np.mean(efficiencies or 1)))
+    response = replace(settings.detector.response, acceptance=acceptance)
+    profile = library_profile(library, shape.reference, replace(response, efficiency=float(np.mean(efficiencies or 1))))
     truths = [example.truth for example in examples]
     measured = any(
         (_true_energies(truth, _matched(found, truth)[1]) > 0).any()
         for found, truth in zip(showers, truths, strict=True)
     )
-    cores = [bare_cores(example.chains, example.scores, example.cores) for example in examples]
-    energy, core_energy = (_fit_energies(found, truths, profile, measured) for found in (showers, cores))
-    response = replace(settings.detector.response, acceptance=acceptance)
+    cores = [bare_cores(example.chains, example.scores, example.cores, shape) for example in examples]
+    energy, core_energy = (_fit_energies(found, truths, shape, profile, measured) for found in (showers, cores))
     simulated = library_primaries(library, response, examples[0].chains.links, settings.seed)
     electron = fit_electron(_primaries(showers, truths), simulated, settings.seed)
     leftover, source = _leftover(examples, halos), "training" if measured else "library"
@@ -107,6 +109,7 @@ def train_showers(
         leftover,
         confidence,
         electron,
+        shape,
         profile,
         energy,
         core_energy,
@@ -129,8 +132,8 @@ def _majority(label: I32, true: I32, count: int) -> tuple[I32, F64, F64]:
     return winner, most, most / np.maximum(np.bincount(label[rows], minlength=count), 1)
 
 
-def _study(stack: Stack, chains: Chains, scores: Scores, cores: Cores, truth: Truth) -> _Example:
-    seeds, label = find_seeds(chains, scores, cores)
+def _study(stack: Stack, chains: Chains, scores: Scores, cores: Cores, truth: Truth, shape: Shape) -> _Example:
+    seeds, label = find_seeds(chains, scores, cores, shape)
     described = describe_seeds(chains, scores, seeds)
     values, pairs = described.values, described.claims
     if (truth.shower == UNNAMED).any():
@@ -176,11 +179,11 @@ def _fit_seeds(examples: list[_Example], seed: int) -> tuple[Forest, list[F32]]:
     return fit_small(values, label, FEATURES, seed), odds
 
 
-def _plausible(example: _Example, odds: F32) -> _Example:
+def _plausible(example: _Example, odds: F32, shape: Shape) -> _Example:
     """The seeds that a new brick would keep, and the best few others, so that there are false ones to learn from."""
     keep = logistic(odds) >= PLAUSIBLE
     keep[np.argsort(np.where(keep, np.inf, -odds), kind="stable")[:RUNNERS_UP]] = True
-    seeds = only(example.seeds, keep, example.chains, example.scores)
+    seeds = only(example.seeds, keep, example.chains, example.scores, shape)
     return example._replace(seeds=seeds, shower=example.shower[keep], weight=example.weight[keep])
 
 
@@ -236,11 +239,13 @@ def _true_energies(truth: Truth, shower: I32) -> F64:
     return (truth.origins or unknown_origins(shower.max(initial=-1) + 1)).energy[shower]
 
 
-def _fit_energies(bricks: list[Members], truths: list[Truth], profile: Profile, measured: bool) -> EnergyModel:
+def _fit_energies(
+    bricks: list[Members], truths: list[Truth], shape: Shape, profile: Profile, measured: bool
+) -> EnergyModel:
     parts = []
     for members, truth in zip(bricks, truths, strict=True):
         found, shower = _matched(members, truth)
-        rough = estimate(members.chains, members.start, members.track, members.shower, members.weight, profile)
+        rough = estimate(members, shape, profile)
         rough = Estimate(*(column[found] for column in rough))
         if measured:
             true = _true_energies(truth, shower)
