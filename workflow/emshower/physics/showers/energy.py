@@ -74,7 +74,7 @@ def _inside(
                 if step:
                     corners.append((row, column, step))
         for shower in np.flatnonzero((first <= film) & (first + depths > film)):
-            depth, form = film - first[shower] + 0.5, form_of(axes.forms, shower)
+            depth, form = film - first[shower] + 0.5, form_of(axes.forms, int(shower))
             scale, across[:], along[:] = (
                 breadth * form.spill * pitch * width(form, depth) * radii(form, depth)[1],
                 -1,

@@ -72,12 +72,12 @@ def _fit_profile(shares: F64, films: I64, path: float) -> Form:
 
 def _fit_spread(form: Form, depth: F64, across: np.ndarray, turned: np.ndarray) -> Form:
     """`across` (pitches) and `turned` are the tracks' places and slopes relative to the axis, as x + iy."""
-    offsets = [part.copy() for pair in (across, turned) for part in (pair.real, pair.imag)]
+    dx, dy, kx, ky = (part.copy() for pair in (across, turned) for part in (pair.real, pair.imag))
     films, at = np.unique(depth, return_inverse=True)
 
     def deviance(form: Form) -> float:
         (core, edge), per_width = radii(form, films), 1 / width(form, films)
-        square = axis_distance2(*offsets, per_width[at], form.outward)  # type: ignore[call-arg]
+        square = axis_distance2(dx, dy, kx, ky, per_width[at], form.outward)
         return -float(np.log(peak(form, films, 1.0)[at] * falloff(square, core[at], edge[at])).mean())
 
     growth = ("core_growth", "edge_growth") if form.edge_growth else ()
