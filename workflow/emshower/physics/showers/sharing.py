@@ -16,6 +16,7 @@ from emshower.physics.showers.halo import Axes
 from emshower.settings import Settings
 
 CUT_STEPS = 100
+SIZE_ROUNDS = 3
 
 
 class Members(NamedTuple):
@@ -30,9 +31,12 @@ class Members(NamedTuple):
 
 
 def pair_probability(halos: Halos, forest: Forest, settings: Settings) -> F32:
-    """Each shower's size is corrected to its tracks' summed probability: once, as repeats amplify errors."""
+    """Each shower's size is corrected to its tracks' summed probability, in a few rounds: many amplify errors."""
     odds, shower = log_odds(forest, halos.values, halos.names) + halos.prior, halos.pairs.shower
-    scale = (np.bincount(shower, shares(halos, logistic(odds)), len(halos.expected)) + 1) / (halos.expected + 1)
+    scale = np.ones(len(halos.expected))
+    for _ in range(SIZE_ROUNDS):
+        chance = logistic(odds + np.log(scale).astype(np.float32)[shower])
+        scale = (np.bincount(shower, shares(halos, chance), len(halos.expected)) + 1) / (halos.expected + 1)
     odds += np.log(scale).astype(np.float32)[shower]
     if settings.score.field:
         odds = agree(odds, halos.first, halos.pairs.shower, halos.chains.links, settings.score.coupling)
