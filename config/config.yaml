@@ -98,7 +98,7 @@ scenarios:
     min_energy: 1
     max_energy: 20
     hadrons: 24
-  ship: {<<: *cosmic, showers: 0, neutrinos: 16}
+  ship: {<<: *cosmic, showers: 0, neutrinos: 16, electron_energy: 3}
   lhc: &collider  # this and the next for `detector: snd`
     width: 12000
     height: 12000

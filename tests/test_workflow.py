@@ -140,6 +140,8 @@ def test_self_calibration_moves_past_a_corrupt_first_file_and_measures_itself(br
     assert summary["bricks"][0]["showers"] >= 2 and "rest on the calibration" in run.stdout
     assert summary["injection"]["plain"]["rows"][0]["found"] >= 0.5
     assert summary["false_rate"]["plain"]["per_brick"] < 1
+    assert summary["injection"]["plain"]["events"]["rows"][0]["located"] > 0
+    assert summary["false_rate"]["plain"]["electrons"]["chance"]["cm2"] > 0
 
 
 def test_odd_names_and_equal_stems(trained_run, brick_files, tmp_path):

@@ -13,6 +13,7 @@ detector:
   height: 192000
   min_track_energy: 0.03
   max_track_slope: 1.0
+  electron_energy: 50
 
   response:
     efficiency: 0.85

@@ -117,7 +117,7 @@ def _scenario(config: Changes, place: str) -> Any:
         raise InputError(f"{place}: simulate.scenario: no scenario is called {name!r}; known: {', '.join(scenarios)}")
     for key, scenario in scenarios.items():
         _refuse_unknown(checked(scenario, dict, place), Scenario, place, f"scenarios.{key}.")
-    size = {key: detector[key] for key in ("width", "height", "films", "response")}
+    size = {key: detector[key] for key in ("width", "height", "films", "response", "electron_energy")}
     return merged(size, scenarios.get("base", {}), scenarios[name], own)
 
 

@@ -29,8 +29,17 @@ def named_library(wildcards):
     return [] if PLAN.settings().detector.name == AUTO else shower_library(wildcards)
 
 
-def own_library(wildcards):
-    return [source for source in library_source() if not source.is_relative_to(RESOURCES)]
+def own_libraries(*keys):
+    """Those of the detector's libraries that are not bundled."""
+
+    def find(wildcards):
+        with one_line_errors():
+            return [path for path in map(PLAN.library, keys) if not path.is_relative_to(RESOURCES)]
+
+    return find
+
+
+own_library = own_libraries("library")
 
 
 def muon_library(wildcards):

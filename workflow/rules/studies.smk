@@ -66,7 +66,7 @@ rule clusterings:
 
 
 rule injection:
-    """The efficiency and energy response for library showers added to the sample's own bricks."""
+    """The efficiency and energy response for library showers and neutrino events added to the sample's own bricks."""
     input:
         stack=shared("ingest", "stack"),
         alignment=shared("align", "alignment"),
@@ -90,7 +90,7 @@ rule injection:
     params:
         stage=stage,
         code=code("studies", "injection"),
-        job=job(*sections("showers"), "inject", stamps=stamps_of(own_library)),
+        job=job(*sections("showers"), "inject", stamps=stamps_of(own_libraries("library", "event_library"))),
     shell:
         "{params.stage} studies injection --in stack {input.stack:q} --in alignment {input.alignment:q}"
         " --in features {input.features:q} --in more {input.more:q}"
@@ -100,7 +100,7 @@ rule injection:
 
 
 rule false_rate:
-    """The showers found by chance in the sample's bricks once their films are shuffled."""
+    """The showers found by chance in the sample's bricks once their films are shuffled, and muons' false electrons."""
     input:
         stack=shared("ingest", "stack"),
         alignment=shared("align", "alignment"),
@@ -122,7 +122,7 @@ rule false_rate:
     params:
         stage=stage,
         code=code("studies", "false_rate"),
-        job=job(*sections("showers"), "inject"),
+        job=job(*sections("showers"), "inject", stamps=stamps_of(own_libraries("muon_library"))),
     shell:
         "{params.stage} studies false_rate --in stack {input.stack:q} --in alignment {input.alignment:q}"
         " --in features {input.features:q} --in more {input.more:q}"

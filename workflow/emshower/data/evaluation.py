@@ -38,6 +38,24 @@ class Matches(NamedTuple):
     electron_probability: F64
 
 
+class Electrons(NamedTuple):
+    """One row for each true electron that counts."""
+
+    energy: F64
+    depth: F64  # of its start behind the first film, um
+    located: Mask
+    score: F64  # the `electron_probability` of the shower that locates it; 0 if that is no candidate, or there is none
+    fitted_energy: F64
+
+
+class EventTally(NamedTuple):
+    electrons: Electrons
+    others: F64  # for each event with no primary electron, the highest score among its showers
+    false: F64  # the scores of the candidates that belong to no event
+    muon_showers: Mask  # for each large one, whether a shower was found on its line
+    area: float  # mm^2
+
+
 class Tally(NamedTuple):
     signal: Levels
     background: Levels
@@ -49,3 +67,4 @@ class Tally(NamedTuple):
     genuine_clusters: int  # those that are some true shower's best
     fowlkes_mallows: float  # NaN without named showers
     matches: Matches
+    events: EventTally | None = None

@@ -13,6 +13,7 @@ UNNAMED = -2  # a shower track whose shower the file does not name
 ELECTRON, MUON, PHOTON = 11, 13, 22  # PDG codes
 HADRON = 211  # the pion's code stands for any hadron, as the cause of a cascade
 NU_E, NU_MU, NEUTRAL_CURRENT = 12, 14, 23  # kinds of neutrino event; the last is the Z boson's code
+NEUTRINO_KINDS = {"nu_e": NU_E, "nu_mu": NU_MU, "nu_nc": NEUTRAL_CURRENT}
 COORDINATES = ("x", "y", "z", "tx", "ty")
 
 
@@ -51,6 +52,14 @@ def unknown_origins(count: int) -> Origins:
     return Origins(unknown, unknown, unknown, unknown, unknown, unknown, np.zeros(count, np.int32))
 
 
+class Scope(NamedTuple):
+    """What the figures of merit for whole events need to know of a brick."""
+
+    least_energy: float = 0.0  # of the electrons that count
+    area: float = 0.0  # mm^2
+    pitch: float = 0.0
+
+
 class Events(NamedTuple):
     """The truth of whole events. Muons and fakes belong to none, which is BACKGROUND."""
 
@@ -63,9 +72,10 @@ class Events(NamedTuple):
     x: F64  # the vertex, or where the particle was fired
     y: F64
     z: F64
+    scope: Scope = Scope()
 
 
-ORIGIN_COLUMNS, EVENT_COLUMNS = Events._fields[1:4], Events._fields[4:]
+ORIGIN_COLUMNS, EVENT_COLUMNS = Events._fields[1:4], Events._fields[4:-1]
 
 
 class Truth(NamedTuple):

@@ -66,11 +66,21 @@ def _decode(reader: store.Reader) -> Library:
     return Library(**columns)
 
 
+def _suits(reader: store.Reader, cell: Cell) -> bool:
+    recorded = reader.provenance.settings.get("detector", {}).get("cell")
+    return not recorded or recorded == msgspec.to_builtins(cell)
+
+
+def made_in(path: Path, cell: Cell) -> bool:
+    """Whether `read_library` takes this library for that cell."""
+    with store.Reader(path, KIND) as reader:
+        return _suits(reader, cell)
+
+
 def read_library(path: Path | str, cell: Cell | None = None) -> Library:
     """Given the detector's `cell`, refuse a library that Geant4 made in another one."""
     with store.Reader(path, KIND) as reader:
-        made_in = reader.provenance.settings.get("detector", {}).get("cell")
-        if cell and made_in and made_in != msgspec.to_builtins(cell):
+        if cell and not _suits(reader, cell):
             raise InputError(
                 f"{path}: made for other plates or films than detector.cell; make a library for this detector "
                 "(the `library` target) and name it in detector.library, muon_library or event_library"

@@ -80,7 +80,7 @@ def _settings(settings: Values, _: Values) -> None:
         if settings.get("align", {}).get(key) == default:
             del settings["align"][key]
     if settings.get("detector", {}).get("muon_library") == "snd_muons.h5":  # what is not recorded would be OPERA's
-        settings["detector"].setdefault("event_library", "snd_events.h5")
+        settings["detector"] = {"event_library": "snd_events.h5", "electron_energy": 50} | settings["detector"]
 
 
 def _library(library: Values, _: Values) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 MOST_ROWS = 10
+_ELECTRONS = ("electrons_located", "electrons_identified", "events_mistaken", "false_electrons_per_cm2")
 _FIGURES = {
     "found": "found",
     "recovered": "recovered",
@@ -112,7 +113,7 @@ def _figure(figures: Mapping[str, float], name: str) -> str:
 def _evaluation(summary: Mapping[str, Any]) -> Iterator[str]:
     figures = summary["evaluation"]
     if figures:
-        names = ("found", "recovered", "completeness", "genuine", "false_per_brick", "average_precision")
+        names = ("found", "recovered", "completeness", "genuine", "false_per_brick", "average_precision", *_ELECTRONS)
         title = f"Against the truth ({_counted(figures['showers'], 'true shower')}; evaluation.csv):"
         yield _table(title, ["figure", "value"], [[name, _figure(figures, name)] for name in names if name in figures])
     for study, variants in summary["comparisons"].items():
@@ -142,6 +143,23 @@ def _studies(summary: Mapping[str, Any]) -> Iterator[str]:
     if rates:
         rows = [[name, r["copies"], _interval(r["per_brick"], r["low"], r["high"])] for name, r in rates.items()]
         yield _table("Chance showers with the films shuffled:", ["sample", "copies", "per brick"], rows, "false_rate/")
+    yield from _electron_studies(summary["injection"], rates)
+
+
+def _electron_studies(injection: Mapping[str, Any], rates: Mapping[str, Any]) -> Iterator[str]:
+    shares = ("located", "identified")
+    if rows := [
+        [name, row["electrons"], *(_interval(row[key], row[f"{key}_low"], row[f"{key}_high"]) for key in shares)]
+        for name, each in injection.items()
+        for row in each.get("events", {}).get("rows", [])[:1]
+    ]:
+        yield _table("Electrons of injected neutrino events:", ["sample", "injected", *shares], rows, "injection/")
+    if rows := [
+        [name, source, _interval(rate["per_cm2"], rate["low"], rate["high"])]
+        for name, each in rates.items()
+        for source, rate in each.get("electrons", {}).items()
+    ]:
+        yield _table("False electrons:", ["sample", "from", "per cm^2"], rows, "false_rate/")
 
 
 def _calorimeter(summary: Mapping[str, Any]) -> Iterator[str]:

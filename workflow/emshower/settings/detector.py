@@ -122,6 +122,8 @@ class Detector(Section):
     "A new library keeps base tracks above this kinetic energy."
     max_track_slope: Annotated[Positive, SLOPE]
     "A new library keeps base tracks below this slope."
+    electron_energy: Annotated[NotNegative, GEV]
+    "Electrons count in efficiencies from this energy, and false ones from half of it."
     response: Response
     showers: Spectrum
     "The particles of a new shower library."

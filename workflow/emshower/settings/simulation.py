@@ -47,6 +47,8 @@ class Scenario(Section):
     "Films, lost ones included; the detector's unless given."
     response: Response
     "Changes to the detector's response."
+    electron_energy: Annotated[NotNegative, GEV]
+    "Electrons count in the figures of merit from this energy; the detector's unless given."
     scenario: str
     "A name under `scenarios`."
     bricks: Count = 1
@@ -144,6 +146,11 @@ class Scenario(Section):
     views: Views = Views()
     "Overlapping views, in which base tracks are measured more than once."
 
+    def area(self) -> float:
+        """What is scanned of a film in mm^2, on average."""
+        share = (1 + self.cone) / 2
+        return max((share**2 + (1 - self.cone) ** 2 / 12) * self.width - share * self.gap, 0) * self.height / 1e6
+
     def whole(self) -> bool:
         """Whether the bricks have the truth of whole events."""
         return bool(self.neutrinos or self.hadrons or self.upstream or self.incoming_muons or self.margin < 0)
@@ -154,6 +161,8 @@ class InjectSettings(Section):
 
     showers: Count = 200
     "Library showers to inject in all."
+    events: CountOrZero | None = None
+    "Neutrino events to inject besides, at all depths; `null` is half as many."
     spacing: Annotated[Positive, UM] = 10_000
     "A copy of the brick gets at most one shower for each square of this side."
     max_copies: Count = 20
@@ -169,7 +178,7 @@ class InjectSettings(Section):
     depth_bins: Count = 4
     "Number of the table's depth bins."
     shuffles: Count = 3
-    "Copies with shuffled films in which to count chance showers."
+    "Copies with shuffled films in which to count chance showers, and as many with further radiating muons."
 
 
 class Geant4Settings(Section):

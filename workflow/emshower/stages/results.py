@@ -18,6 +18,7 @@ from emshower.stages.job import Job, note
 def evaluate(job: Job, samples: dict[str, str | None]) -> None:
     """Of the samples that have a group, only the bricks that its training held out are evaluated."""
     from emshower.physics.evaluation import figures
+    from emshower.physics.evaluation.events import electron_curve
     from emshower.physics.learning.folds import hold_out
 
     groups: dict[str | None, list[tuple[str, int, Tally]]] = {}
@@ -37,6 +38,7 @@ def evaluate(job: Job, samples: dict[str, str | None]) -> None:
         "bricks": rows,
         "efficiencies": figures.efficiencies(tallies) if tallies else [],
         "curves": figures.curves(tallies),
+        "electron_curve": electron_curve(figures.event_tallies(tallies)),
         "showers": figures.shower_table(tallies) if tallies else {},
     }
     job.write_json("json", "evaluation", content)
@@ -107,6 +109,7 @@ def summary(job: Job, samples: list[str], calorimeter: list[str], **about: Any) 
         "notes": notes,
         "refused": refused,
         "evaluation": next((each["overall"] for each in contents("evaluation")), {}),
+        "electron_curve": next((each.get("electron_curve", {}) for each in contents("evaluation")), {}),
         "comparisons": {each["study"]: each["variants"] for each in contents("comparison")},
         **{name: dict(zip(samples, contents(name), strict=False)) for name in ("injection", "false_rate")},
         "calorimeter": dict(zip(calorimeter, contents("calorimeter_figures"), strict=True)),

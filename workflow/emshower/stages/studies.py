@@ -1,26 +1,45 @@
 """Variants side by side, and the efficiency and false rate on the user's own bricks."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
-from emshower.config import checked, merged
+from emshower.config import RESOURCES, checked, library_path, merged
 from emshower.data.alignment import unmeasured
 from emshower.data.conditions import unsuited
 from emshower.data.errors import InputError
+from emshower.data.library import Library
 from emshower.data.results import Reconstruction
 from emshower.data.tracks import Brick
 from emshower.formats import store
-from emshower.physics.calibration.injection import chance_rate, inject_showers, injection_table, shuffle_films
+from emshower.formats.library import made_in
+from emshower.physics.calibration.beam import (
+    event_table,
+    inject_events,
+    inject_muons,
+    injected_candidates,
+    measure_beam,
+)
+from emshower.physics.calibration.injection import (
+    chance_rate,
+    inject_showers,
+    injection_table,
+    rate_per_cm2,
+    shuffle_films,
+)
 from emshower.physics.calibration.survey import Survey, survey, tracks_of
 from emshower.physics.compute.gathering import take_tracks
+from emshower.physics.evaluation.events import CALLED, electron_score
+from emshower.physics.evaluation.figures import event_tallies
 from emshower.physics.evaluation.tally import tally_brick
 from emshower.physics.tracking.cores import find_cores
 from emshower.plots.studies import Clusterings
 from emshower.report.sampling import coordinates
+from emshower.scenarios import event_library, muon_library
+from emshower.settings.detector import Detector
 from emshower.settings.reading import InputSettings
 from emshower.settings.reconstruction import ClusterSettings
 from emshower.stages.job import Job, note
@@ -78,24 +97,50 @@ def clusterings(job: Job, sample: str) -> None:
 
 
 def injection(job: Job) -> None:
-    tallies = []
+    settings, showers, events = job.settings.inject, [], []
     for brick, tracks, found, rng in _surveyed(job):
-        front = float(np.nanmin(found.volume.film_z))
-        for copy in inject_showers(tracks, brick["library"], found, job.settings.inject, rng):
-            tallies.append(tally_brick(truth_of(copy), _reconstructed(copy, brick), front=front))
-            note(f"{len(tallies)} copies reconstructed")
-    rows = injection_table(tallies, job.settings.inject)
-    job.write_json("json", "injection", {"rows": rows})
+        front, detector = float(np.nanmin(found.volume.film_z)), brick["detector"]
+        for copy in inject_showers(tracks, brick["library"], found, settings, rng):
+            showers.append(tally_brick(truth_of(copy), _reconstructed(copy, brick), front=front))
+            note(f"{len(showers)} copies with showers reconstructed")
+        if library := _suited(event_library, detector, "event_library"):
+            beam = measure_beam(tracks.tracks, found, brick["features"].conditions.muons)
+            for copy in inject_events(tracks, library, found, beam, detector.electron_energy, settings, rng):
+                events.append(tally_brick(truth_of(copy), _reconstructed(copy, brick), front=front))
+                note(f"{len(events)} copies with events reconstructed")
+    rows = injection_table(showers, settings)
+    job.write_json("json", "injection", {"rows": rows, "events": event_table(event_tallies(events), settings)})
     job.write_rows("csv", rows)
 
 
 def false_rate(job: Job) -> None:
-    counts = [
-        len(_reconstructed(shuffle_films(tracks, found, rng), brick).showers.x)
-        for brick, tracks, found, rng in _surveyed(job)
-        for _ in range(job.settings.inject.shuffles)
-    ]
-    job.write_json("json", "false_rate", chance_rate(counts))
+    counts: list[int] = []
+    trials: dict[str, list[tuple[int, float]]] = {"chance": [], "muons": []}  # candidates, and the mm^2 they stand for
+    for brick, tracks, found, rng in _surveyed(job):
+        least, copies = brick["detector"].electron_energy, range(job.settings.inject.shuffles)
+        for _ in copies:
+            showers = _reconstructed(shuffle_films(tracks, found, rng), brick).showers
+            counts.append(len(showers.x))
+            trials["chance"].append((int((electron_score(showers, least) >= CALLED).sum()), found.area))
+        beam = measure_beam(tracks.tracks, found, brick["features"].conditions.muons)
+        library = _suited(muon_library, brick["detector"], "muon_library") if beam.flux else None
+        for _ in copies:
+            if library and (injected := inject_muons(tracks, library, found, beam, least, rng)):
+                copy, bricks = injected
+                called = injected_candidates(len(tracks.tracks.x), _reconstructed(copy, brick), least)
+                trials["muons"].append((called, bricks * found.area))
+    electrons = {name: rate_per_cm2(*map(sum, zip(*each, strict=True))) for name, each in trials.items() if each}
+    job.write_json("json", "false_rate", {**chance_rate(counts), "electrons": electrons})
+
+
+def _suited(read: Callable[[Detector], Library], detector: Detector, key: str) -> Library | None:
+    """None for a stack of the user's own that has no such library, and so names a preset's."""
+    if library_path(detector, key).is_relative_to(RESOURCES) and not made_in(
+        library_path(detector, key), detector.cell
+    ):
+        note(f"detector.{key} is for another stack, so its particles are not injected")
+        return None
+    return read(detector)
 
 
 def _reconstructed(copy: Brick, like: Products) -> Reconstruction:

@@ -1,6 +1,7 @@
 """The truth of whole events in the native file: `events/`, and further columns in `tracks/` and `showers/`.
 
 `tracks/event` and `showers/event` count from 0 in each brick, and `events/brick` says whose each row is.
+`scope/` has a row for each brick.
 """
 
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emshower.data.errors import InputError
-from emshower.data.tracks import BACKGROUND, EVENT_COLUMNS, ORIGIN_COLUMNS, Brick, Events
+from emshower.data.tracks import BACKGROUND, EVENT_COLUMNS, ORIGIN_COLUMNS, Brick, Events, Scope
 
 DATASETS = {
     "of_track": ("tracks/event", np.int32),
@@ -30,17 +31,28 @@ def event_columns(bricks: Sequence[Brick]) -> dict[str, list[NDArray[Any]]]:
         return {}
     numbers = [np.full(len(events.kind), brick.number) for brick, events in zip(bricks, every, strict=True)]
     columns = {dataset: [getattr(events, name) for events in every] for name, (dataset, _) in DATASETS.items()}
-    return columns | {"events/brick": numbers}
+    scopes = {name: [getattr(events.scope, name) for events in every] for name in Scope._fields}
+    scopes["brick"] = [brick.number for brick in bricks]
+    return columns | {"events/brick": numbers} | {f"scope/{name}": [np.array(each)] for name, each in scopes.items()}
 
 
 def with_events(path: Path, file: h5py.File, bricks: Sequence[Brick], scale: float) -> list[Brick]:
     """The file's bricks with their events, if it has the dataset `events/kind`. `scale` turns lengths into um."""
     if "events/kind" not in file:
         return list(bricks)
-    for dataset in (*(name for name, _ in DATASETS.values()), "events/brick"):
+    for dataset in (
+        *(name for name, _ in DATASETS.values()),
+        "events/brick",
+        *(f"scope/{name}" for name in Scope._fields),
+    ):
         group = dataset.partition("/")[0]
-        if dataset not in file or f"{group}/x" not in file or file[dataset].shape != file[f"{group}/x"].shape:
-            raise InputError(f"{path}: {dataset} is missing or not as long as {group}/x; correct it, or remove events/")
+        like = f"{group}/{'brick' if group == 'scope' else 'x'}"
+        if dataset not in file or like not in file or file[dataset].shape != file[like].shape:
+            raise InputError(f"{path}: {dataset} is missing or not as long as {like}; correct it, or remove events/")
+    numbers, *scope = (file[f"scope/{name}"][:].tolist() for name in ("brick", *Scope._fields))
+    scopes = {
+        number: Scope(least, area, pitch * scale) for number, least, area, pitch in zip(numbers, *scope, strict=True)
+    }
     whole = {name: file[dataset][:].astype(kind, copy=False) for name, (dataset, kind) in DATASETS.items()}
     whole |= {name: whole[name] * scale for name in "xyz"}
     event_brick, result = file["events/brick"][:], []
@@ -49,7 +61,9 @@ def with_events(path: Path, file: h5py.File, bricks: Sequence[Brick], scale: flo
         rows: dict[str, Any] = {"of_track": slice(None) if brick.rows is None else brick.rows}
         rows |= dict.fromkeys(ORIGIN_COLUMNS, slice(None) if origin_brick is None else origin_brick == brick.number)
         rows |= dict.fromkeys(EVENT_COLUMNS, event_brick == brick.number)
-        events = Events(**{name: whole[name][index] for name, index in rows.items()})
+        if brick.number not in scopes:
+            raise InputError(f"{path}: scope/ has no row for brick {brick.number}; add it, or remove events/")
+        events = Events._make([*(whole[name][index] for name, index in rows.items()), scopes[brick.number]])
         assert brick.truth is not None and brick.truth.origins is not None
         named = np.append(events.of_origin, [events.of_track.min(), events.of_track.max()])
         if len(events.of_origin) != len(brick.truth.origins.x) or not BACKGROUND <= named.min() <= named.max() < len(

@@ -19,7 +19,7 @@ from emshower.physics.evaluation.statistics import poisson_interval
 from emshower.physics.simulate import draw_particles, join_tracks, measure, part_of
 from emshower.physics.simulate.brick import start_films
 from emshower.physics.simulate.scanning import with_chi2
-from emshower.physics.simulate.tables import as_background, take_tracks
+from emshower.physics.simulate.tables import Labelled, as_background, take_tracks
 from emshower.settings.simulation import InjectSettings
 
 
@@ -37,15 +37,21 @@ def inject_showers(
     pool = pool[np.diff(library.offsets)[pool] >= settings.min_tracks]
     particles = draw_particles(pool, min(settings.showers, copies * per_copy), rng)
     films = start_films(len(film_z), settings.start_depth)
-    points = _clear_of_edges(found, scanned_points(found.background, rng), films, settings.margin)
+    points = clear_of_edges(found, scanned_points(found.background, rng), films, settings.margin)
     for share in np.array_split(particles, copies):
-        tracks, truth = measure(*showers_at(library, share, points, film_z, films, rng), found.response, rng)
-        tracks, truth = take_tracks(tracks, truth, scanned(found.background, film_z, tracks.x, tracks.y, tracks.z))
-        signal = with_chi2(tracks, found.chi2, rng), truth
-        yield Brick(*join_tracks([as_background(brick.tracks), signal]), brick.number)
+        yield with_injected(brick, showers_at(library, share, points, film_z, films, rng), found, rng)
 
 
-def _clear_of_edges(found: Survey, points: F64, films: tuple[int, int], margin: float) -> F64:
+def with_injected(brick: Brick, placed: Labelled, found: Survey, rng: np.random.Generator) -> Brick:
+    """The brick's own tracks as background, then those `placed` as its scanning would see them."""
+    tracks, truth = measure(*placed, found.response, rng)
+    seen = scanned(found.background, found.volume.film_z, tracks.x, tracks.y, tracks.z)
+    tracks, truth = take_tracks(tracks, truth, seen)
+    signal = with_chi2(tracks, found.chi2, rng), truth
+    return Brick(*join_tracks([as_background(brick.tracks), signal]), brick.number)
+
+
+def clear_of_edges(found: Survey, points: F64, films: tuple[int, int], margin: float) -> F64:
     """The points with the most scanned ground around them, out to `margin`, on the films where showers start."""
     (x, y), room = points.T, np.zeros(len(points))
     for film, turn, reach in itertools.product(films, 1j ** np.arange(4), (0, margin / 2, margin)):
@@ -97,3 +103,9 @@ def chance_rate(counts: Sequence[int]) -> dict[str, float]:
     total, copies = int(sum(counts)), len(counts)
     low, high = poisson_interval(total)
     return {"copies": copies, "showers": total, "per_brick": total / copies, "low": low / copies, "high": high / copies}
+
+
+def rate_per_cm2(count: int, area: float) -> dict[str, float]:
+    """With its Poisson interval, from the number found in so many mm^2."""
+    low, high = (100 * limit / area for limit in poisson_interval(count))
+    return {"candidates": count, "cm2": area / 100, "per_cm2": 100 * count / area, "low": low, "high": high}

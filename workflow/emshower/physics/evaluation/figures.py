@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from emshower.data.arrays import F32, F64, Floats, Ints, Mask
-from emshower.data.evaluation import RECOVERED, UNSEEN, VERDICTS, Levels, Matches, Tally
+from emshower.data.evaluation import RECOVERED, UNSEEN, VERDICTS, EventTally, Levels, Matches, Tally
 from emshower.data.tracks import COORDINATES, ELECTRON, PHOTON
 from emshower.physics.evaluation import statistics
+from emshower.physics.evaluation.events import CALLED, pooled_events
 from emshower.physics.evaluation.statistics import binomial_interval, bootstrap_error, half_width
 from emshower.physics.evaluation.tally import pooled_levels, tally_brick
 
@@ -32,10 +33,19 @@ def pooled_matches(tallies: Sequence[Tally]) -> Matches:
     return Matches(*map(np.concatenate, zip(*(tally.matches for tally in tallies), strict=True)))
 
 
+def event_tallies(tallies: Sequence[Tally]) -> list[EventTally]:
+    return [tally.events for tally in tallies if tally.events]
+
+
 def _share(name: str, passed: int, total: int) -> Iterator[Figure]:
     if total:
         low, high = binomial_interval(passed, total)
         yield name, passed / total, (high - low) / 2
+
+
+def _rate(name: str, count: int, exposure: float) -> Figure:
+    low, high = statistics.poisson_interval(count)
+    return name, count / exposure, (high - low) / 2 / exposure
 
 
 def _statistic(name: str, function: Callable[[F64], Any], values: Floats) -> Iterator[Figure]:
@@ -95,9 +105,7 @@ def _cluster_figures(tallies: Sequence[Tally], matches: Matches) -> Iterator[Fig
     for code, verdict in enumerate(VERDICTS[:UNSEEN]):
         yield from _share(verdict, int((matches.verdict == code).sum()), seen)
     yield from _share("genuine", sum(t.genuine_clusters for t in tallies), sum(t.judged_clusters for t in tallies))
-    false = sum(tally.false_clusters for tally in tallies)
-    low, high = statistics.poisson_interval(false)
-    yield "false_per_brick", false / len(tallies), (high - low) / 2 / len(tallies)
+    yield _rate("false_per_brick", sum(tally.false_clusters for tally in tallies), len(tallies))
     yield from _statistic("fowlkes_mallows", np.mean, np.array([tally.fowlkes_mallows for tally in tallies]))
 
 
@@ -109,15 +117,35 @@ def _relative_width(ratio: F64) -> float:
     return half_width(ratio) / median if (median := float(np.median(ratio))) else math.nan
 
 
+def _energy_figures(name: str, ratio: F64) -> Iterator[Figure]:
+    yield from _statistic(f"{name}_resolution", _relative_width, ratio)
+    for bias, median, error in _statistic(f"{name}_bias", np.median, ratio):
+        yield bias, median - 1, error
+
+
+def _event_figures(tallies: Sequence[Tally]) -> Iterator[Figure]:
+    if not (parts := event_tallies(tallies)):
+        return
+    electrons, others, false, muon_showers, area = pooled_events(parts)
+    yield "electrons", len(electrons.energy), math.nan
+    for name, passed in {
+        "electrons_located": electrons.located,
+        "electrons_identified": electrons.score >= CALLED,
+        "events_mistaken": others >= CALLED,
+        "muon_showers_found": muon_showers,
+    }.items():
+        yield from _share(name, int(passed.sum()), len(passed))
+    if area:
+        yield _rate("false_electrons_per_cm2", int((false >= CALLED).sum()), area / 100)
+    yield from _energy_figures("electron_energy", _quotient(electrons.fitted_energy, electrons.energy))
+
+
 def _fit_figures(matches: Matches) -> Iterator[Figure]:
     good = Matches(*(column[matches.verdict == RECOVERED] for column in matches))
     yield from _statistic("completeness", np.mean, good.completeness)
     for key in COORDINATES:
         yield from _statistic(f"mae_{key}", np.mean, np.abs(getattr(good, f"d{key}")))
-    ratio = _quotient(good.fitted_energy, good.energy)
-    yield from _statistic("energy_resolution", _relative_width, ratio)
-    for name, median, error in _statistic("energy_bias", np.median, ratio):
-        yield name, median - 1, error
+    yield from _energy_figures("energy", _quotient(good.fitted_energy, good.energy))
     pulls = _quotient(good.fitted_energy - good.energy, good.energy_error)
     yield from _statistic("energy_pull_width", half_width, pulls)
 
@@ -145,7 +173,11 @@ def figures(tallies: Sequence[Tally], resample: bool = True) -> dict[str, float]
         "reconstructed": sum(tally.clusters for tally in tallies),
     }
     for name, value, error in itertools.chain(
-        _cluster_figures(tallies, matches), _ranking_figures(tallies), _track_figures(tallies), _fit_figures(matches)
+        _cluster_figures(tallies, matches),
+        _ranking_figures(tallies),
+        _track_figures(tallies),
+        _fit_figures(matches),
+        _event_figures(tallies),
     ):
         if callable(error):
             error = error() if resample else math.nan
@@ -196,17 +228,24 @@ def shower_table(tallies: Sequence[Tally]) -> dict[str, list[Any]]:
     return {name: [None if cell != cell else cell for cell in column.tolist()] for name, column in columns.items()}
 
 
-def efficiency_row(matches: Matches, rows: Mask) -> dict[str, Any]:
-    """The shares of some showers that were found and recovered, and the found ones' fitted over true energy."""
-    total = int(rows.sum())
-    row: dict[str, Any] = {"showers": total}
-    for name, passed in (("found", matches.found[rows]), ("recovered", matches.verdict[rows] == RECOVERED)):
-        low, high = binomial_interval(int(passed.sum()), total)
-        row |= {name: float(passed.mean()), f"{name}_low": low, f"{name}_high": high}
-    ratio = _quotient(matches.fitted_energy, matches.energy)[rows & matches.found]
+def share_with_limits(name: str, passed: Mask) -> dict[str, float]:
+    low, high = binomial_interval(int(passed.sum()), len(passed))
+    return {name: float(passed.mean()), f"{name}_low": low, f"{name}_high": high}
+
+
+def response_with_limits(ratio: F64) -> dict[str, Any]:
+    """The median and the central 68 % range of the known ratios of fitted over true energy."""
     ratio = ratio[np.isfinite(ratio)]
     spread = np.percentile(ratio, statistics.ONE_SIGMA).tolist() if len(ratio) else [None] * 3
-    return row | dict(zip(("response_low", "response", "response_high"), spread, strict=True))
+    return dict(zip(("response_low", "response", "response_high"), spread, strict=True))
+
+
+def efficiency_row(matches: Matches, rows: Mask) -> dict[str, Any]:
+    """The shares of some showers that were found and recovered, and the found ones' fitted over true energy."""
+    row: dict[str, Any] = {"showers": int(rows.sum())}
+    for name, passed in (("found", matches.found[rows]), ("recovered", matches.verdict[rows] == RECOVERED)):
+        row |= share_with_limits(name, passed)
+    return row | response_with_limits(_quotient(matches.fitted_energy, matches.energy)[rows & matches.found])
 
 
 def binned_efficiency(matches: Matches, against: str, values: Floats, edges: Floats) -> list[dict[str, Any]]:

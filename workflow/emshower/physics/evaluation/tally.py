@@ -7,6 +7,7 @@ from emshower.data.errors import InputError
 from emshower.data.evaluation import BROKEN, LOST, RECOVERED, STUCK, UNSEEN, Levels, Matches, Tally
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.tracks import BACKGROUND, COORDINATES, UNNAMED, Origins, Truth, unknown_origins
+from emshower.physics.evaluation.events import tally_events
 
 CHUNK = 1 << 20  # tracks looked at together
 MAX_LEVELS = 1 << 16  # beyond this, neighbouring scores are pooled; that moves no figure in its first four digits
@@ -139,4 +140,5 @@ def tally_brick(truth: Truth, reconstruction: Reconstruction, front: float = 0.0
         genuine_clusters=int(judged[np.unique(matches.cluster[matches.verdict < LOST])].sum()),
         fowlkes_mallows=_fowlkes_mallows(shared, true_size, size - unnamed),
         matches=matches,
+        events=truth.events and tally_events(origins, truth.events, reconstruction, front),
     )

@@ -6,7 +6,7 @@ from emshower.data.arrays import I64
 from emshower.data.errors import InputError
 from emshower.data.library import Libraries, Library, Volume
 from emshower.data.simulation import TrueFilms
-from emshower.data.tracks import NEUTRAL_CURRENT, NU_E, NU_MU, Brick, Tracks, Truth
+from emshower.data.tracks import NEUTRINO_KINDS, Brick, Scope, Tracks, Truth
 from emshower.physics.simulate.events import as_events, place_events
 from emshower.physics.simulate.films import misaligned
 from emshower.physics.simulate.muons import place_muons
@@ -16,8 +16,6 @@ from emshower.physics.simulate.placing import fired, grid_of, lay_showers
 from emshower.physics.simulate.scanning import beam_fakes, fake_chi2, fake_tracks, measure, true_chi2
 from emshower.physics.simulate.tables import Labelled, as_background, join_tracks, take_tracks
 from emshower.settings.simulation import Scenario
-
-NEUTRINO_KINDS = {"nu_e": NU_E, "nu_mu": NU_MU, "nu_nc": NEUTRAL_CURRENT}
 
 
 def start_films(films: int, start_depth: float) -> tuple[int, int]:
@@ -110,5 +108,6 @@ def fill_brick(
             event[rows] = labels.events.of_track
         for column, values in zip(columns, misaligned(tracks, films, film, scenario), strict=False):
             column[rows] = values
-    events = truth.events and truth.events._replace(of_track=event[:used])
+    scope = Scope(scenario.electron_energy, scenario.area(), float(np.diff(films.z).mean()))
+    events = truth.events and truth.events._replace(of_track=event[:used], scope=scope)
     return Brick(Tracks(*(column[:used] for column in columns)), Truth(shower[:used], truth.origins, events))

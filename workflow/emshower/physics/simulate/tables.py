@@ -41,7 +41,8 @@ def _join_events(truths: Sequence[Truth]) -> Events | None:
         own = truth.events or no_events(len(truth.shower), len(truth.origins.x) if truth.origins else 0)
         parts.append(own._replace(of_track=_moved(own.of_track, before), of_origin=_moved(own.of_origin, before)))
         before += len(own.kind)
-    return Events._make(map(np.concatenate, zip(*parts, strict=True)))
+    columns = map(np.concatenate, zip(*(part[:-1] for part in parts), strict=True))
+    return Events._make([*columns, max(part.scope for part in parts)])  # parts of one brick share it, or have none
 
 
 def join_tracks(parts: Sequence[Labelled]) -> Labelled:
