@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from simulation_helpers import PERFECT, brick_of, bundled, reconstruction
+from simulation_helpers import PERFECT, brick_of, bundled, reconstruction, shape_of
 
 from emshower import config
 from emshower.data.tracks import Brick, Events, Origins, Scope, Truth
@@ -76,7 +76,8 @@ def test_a_shower_belongs_to_the_event_that_gave_most_if_that_is_enough():
 
 def surveyed(brick):
     products = Products(SETTINGS, brick=brick)
-    own, found = Brick(tracks_of(products["stack"].base_tracks)), survey(products["stack"], PERFECT, SETTINGS)
+    own = Brick(tracks_of(products["stack"].base_tracks))
+    found = survey(products["stack"], products["chains"], shape_of(), PERFECT)
     return own, found, along.measure_beam(own.tracks, found, products["features"].conditions.muons)
 
 
