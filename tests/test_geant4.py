@@ -1,10 +1,10 @@
 """The ancestry of tracks; and Geant4 and Pythia themselves, where their environments are active."""
 
-import importlib.util
 import json
+import os
 import shutil
 import subprocess
-import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +13,8 @@ from simulation_helpers import bundled
 
 from emshower import config
 from emshower.data.errors import InputError
+from emshower.data.library import Interactions
+from emshower.formats import store
 from emshower.formats.library import read_library
 from emshower.geant4.ancestry import _eldest, find_cascades
 from emshower.geant4.driver import PARTICLE
@@ -78,9 +80,35 @@ def test_an_unknown_neutrino_is_named():
         generate_interactions(replace(config.load().detector.neutrinos, particles=("nu_tau",)), 1)
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("pythia8"), reason="Pythia has an environment of its own")
-def test_a_neutrino_event_has_its_lepton_and_keeps_its_momentum():
-    made = generate_interactions(replace(config.load().detector.neutrinos, events=4), 1)
+def run_beside(program, code, *words):
+    """Run `code` with the SND@LHC preset as `detector`, in the environment that has `program`."""
+    if not (found := shutil.which(program)):
+        pytest.skip(f"{program} has an environment of its own")
+    detector = json.dumps(config.excerpt(config.load({"detector": "snd"}), ["detector"])["detector"]).encode()
+    command = [Path(found).with_name("python"), "-c", PREAMBLE + code, *words]
+    subprocess.run(command, input=detector, check=True, env=os.environ | {"PYTHONPATH": str(config.PACKAGE.parent)})
+
+
+PREAMBLE = """
+import json, sys, msgspec
+from emshower.settings.detector import Detector
+detector = msgspec.convert(json.load(sys.stdin), Detector)
+"""
+EVENTS = """
+from emshower.formats.store import save
+from emshower.geant4.pythia import generate_interactions
+save(sys.argv[1], "interactions", generate_interactions(msgspec.structs.replace(detector.neutrinos, events=4), 1))
+"""
+SHARD = """
+from emshower.formats.library import write_library
+from emshower.geant4.emulsion import simulate_particles
+write_library(sys.argv[1], simulate_particles(detector, "muons", range(int(sys.argv[2]), 200), 1))
+"""
+
+
+def test_a_neutrino_event_has_its_lepton_and_keeps_its_momentum(tmp_path):
+    run_beside("pythia8-config", EVENTS, tmp_path / "made.h5")
+    made = store.load(tmp_path / "made.h5", "interactions", Interactions)
     assert made.kind.tolist() == [12, 14, -12, 23]
     for event, lepton in enumerate((11, 13, -11)):
         rows = slice(*made.offsets[event : event + 2])
@@ -88,21 +116,9 @@ def test_a_neutrino_event_has_its_lepton_and_keeps_its_momentum():
         assert made.momentum[rows, 2].sum() == pytest.approx(made.energy[event], rel=0.02)
 
 
-SHARD = """
-import json, sys, msgspec
-from emshower.settings.detector import Detector
-from emshower.formats.library import write_library
-from emshower.geant4.emulsion import simulate_particles
-detector = msgspec.convert(json.load(sys.stdin), Detector)
-write_library(sys.argv[1], simulate_particles(detector, "muons", range(int(sys.argv[2]), 200), 1))
-"""
-
-
-@pytest.mark.skipif(not shutil.which("geant4-config"), reason="Geant4 has an environment of its own")
 def test_any_shard_repeats_the_bundled_muons(tmp_path):
-    detector = json.dumps(config.excerpt(config.load({"detector": "snd"}), ["detector"])["detector"]).encode()
     for first in ("0", "100"):
-        subprocess.run([sys.executable, "-c", SHARD, tmp_path / f"{first}.h5", first], input=detector, check=True)
+        run_beside("geant4-config", SHARD, tmp_path / f"{first}.h5", first)
     whole, part = (read_library(tmp_path / f"{first}.h5") for first in (0, 100))
     assert 0 < len(part.x) < len(whole.x)
     np.testing.assert_array_equal(part.x, whole.x[-len(part.x) :])

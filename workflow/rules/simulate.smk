@@ -46,7 +46,7 @@ rule simulate:
 rule pythia:
     """The particles that leave the vertex of each neutrino event."""
     output:
-        interactions="<out>library/interactions.h5",
+        interactions=temp("<out>library/shards/interactions.h5"),
     log:
         "<out>logs/pythia.log",
     benchmark:
@@ -85,6 +85,7 @@ rule geant4:
     params:
         stage=stage,
         code=code("simulate", "geant4"),
+        engine=ENGINE,
         job=job(*EXPOSURE, "geant4", "seed"),
     shell:
         "{params.stage} simulate geant4 --in interactions {input.interactions:q} --out shard {output.shard:q}"
