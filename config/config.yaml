@@ -33,11 +33,13 @@ scenarios:
   course:
     width: 43000
     height: 72000
+    films: 58
     fakes: 3.9
     response: &ideal {efficiency: 1, efficiency_loss: 0, merge_distance: 0}
-  dense: {width: 25000, height: 25000, showers: 6, fakes: 150, chi2: true, response: *ideal}
-  full: {width: 43000, height: 72000, fakes: 150, chi2: true, response: *ideal}
+  dense: {width: 25000, height: 25000, films: 58, showers: 6, fakes: 150, chi2: true, response: *ideal}
+  full: {width: 43000, height: 72000, films: 58, fakes: 150, chi2: true, response: *ideal}
   overlap:
+    films: 58
     showers: 50
     extra_showers: 250
     min_tracks: 70
@@ -46,6 +48,7 @@ scenarios:
   packed:
     width: 125000
     height: 125000
+    films: 58
     margin: 44000
     extra_showers: 9
     min_tracks: 70

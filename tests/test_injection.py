@@ -65,7 +65,7 @@ def test_the_table_counts_injected_showers_only():
 def test_shuffling_keeps_each_film_whole_and_dissolves_the_showers():
     brick, found = surveyed(brick_of(showers=1, min_energy=20, fakes=0.5, muons=0))
     before, after = brick.tracks, shuffle_films(brick, found, np.random.default_rng(0)).tracks
-    assert len(set(zip(before.z, after.z, strict=True))) == 58 and set(after.z) == set(before.z)
+    assert len(set(zip(before.z, after.z, strict=True))) == 57 and set(after.z) == set(before.z)
     assert (after.z != before.z).mean() > 0.8 and np.array_equal(after.tx, before.tx)
     assert after.x.min() >= 0 and after.x.max() <= 12_000
     peaks = [np.histogram2d(tracks.x, tracks.y, 8)[0].max() for tracks in (before, after)]

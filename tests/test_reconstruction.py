@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 
 def bricks(role, count, **changes):
     return emshower.simulate(
-        "demo", role, {f"simulate.{key}": value for key, value in {"bricks": count, **changes}.items()}
+        "demo", role, {f"simulate.{key}": value for key, value in {"bricks": count, "films": 58, **changes}.items()}
     )
 
 

@@ -33,7 +33,10 @@ def test_the_bricks_and_the_clusters_open_whole():
 
 @pytest.mark.slow
 def test_the_model_reconstructs_as_well_as_it_did():
-    model, bricks = emshower.load_model(RUN / "model"), emshower.simulate("tiny", "test", {"simulate.bricks": 12})
+    model, bricks = (
+        emshower.load_model(RUN / "model"),
+        emshower.simulate("tiny", "test", {"simulate.bricks": 12, "simulate.films": 58}),
+    )
     figures = emshower.evaluate(bricks, [emshower.reconstruct(brick, model) for brick in bricks])
     assert (figures["showers"], figures["found"], figures["genuine"]) == (36, 1, 1)
     # Less twice their standard errors.

@@ -123,7 +123,7 @@ def test_efficiency_and_resolution_follow_the_response(rng, slope):
 def test_nothing_but_chi2_tells_a_fake_from_a_shower_track():
     tracks, truth, *_ = brick_of(fakes=5, muons=0, showers=10, chi2=True, response={"acceptance": 0.3})
     signal, slope = truth.shower >= 0, np.hypot(tracks.tx, tracks.ty)
-    assert (~signal).sum() == pytest.approx(5 * 144 * 58, rel=0.02)
+    assert (~signal).sum() == pytest.approx(5 * 144 * 57, rel=0.02)
     assert all(0.29 < slope[rows].max() <= 0.3 for rows in (signal, ~signal))
     assert np.median(slope[~signal]) == pytest.approx(0.3 / np.sqrt(2), rel=0.02)
     assert np.median(tracks.chi2[signal]) < 1.1 < 1.8 < np.median(tracks.chi2[~signal]) < tracks.chi2.max() <= 3
@@ -143,7 +143,7 @@ def test_the_films_truth_undoes_the_damage(rng):
     }
     scenario = config.load({"simulate": {**keys, "muons": 0}}).simulate
     films = draw_films(scenario, 1293, rng)
-    level = films._replace(**dict.fromkeys(("dx", "dy", "rotation", "dtx", "dty"), np.zeros(58)))
+    level = films._replace(**dict.fromkeys(("dx", "dy", "rotation", "dtx", "dty"), np.zeros(57)))
     moved, true = (
         fill_brick(each, scenario, Libraries(bundled("opera_showers")), "test", np.random.default_rng(1)).tracks
         for each in (films, level)
@@ -196,7 +196,7 @@ def test_a_brick_may_hold_nothing():
     [
         ({"scenario": "curse"}, "known: base"),
         ({"fake": 1}, "did you mean simulate.fakes"),
-        ({"lost_films": 57}, "lost_films"),
+        ({"lost_films": 56}, "lost_films"),
         ({"pitch_spread": 900}, "pitch_spread"),
         ({"min_energy": 900}, "no particle within the limits"),
         ({"films": 80}, "muon library of 80 films"),

@@ -8,7 +8,7 @@ detector:
     absorber: {material: G4_Pb, density: 11.35, thickness: 1000}
     emulsion: {material: G4_PHOTO_EMULSION, density: 2.71, thickness: 44}
     base: {material: G4_PLEXIGLASS, density: 1.28, thickness: 205}
-  films: 58
+  films: 57
   width: 125000
   height: 99000
   min_track_energy: 0.03
@@ -36,7 +36,7 @@ detector:
     max_slope: 0.45
     hardening: 0
     keep_loss: 0
-    extra_films: 0
+    extra_films: 1
 
   tail:
     events: 0
@@ -54,7 +54,7 @@ detector:
     max_slope: 0.95
     hardening: 0
     keep_loss: 0
-    extra_films: 0
+    extra_films: 1
 
   neutrinos:
     events: 200
@@ -68,7 +68,7 @@ detector:
     max_slope: 0.05
     hardening: 0
     keep_loss: 0
-    extra_films: 14
+    extra_films: 15
 
   hadrons:
     events: 400
@@ -82,4 +82,4 @@ detector:
     max_slope: 0.45
     hardening: 0
     keep_loss: 0
-    extra_films: 14
+    extra_films: 15
