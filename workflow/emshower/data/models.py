@@ -85,6 +85,7 @@ class Profile(NamedTuple):
     whole: Counts
     core: Counts
     core_radius: float  # an axis distance
+    core_hole: float  # tracks at a smaller angle to the axis are not counted in the core
     efficiency: float  # of the training bricks; assumed for a brick with too few tracks to measure its own
     efficiency_loss: float  # per unit slope
     development: Development
@@ -97,6 +98,7 @@ class EnergyModel(NamedTuple):
     high: F64
     weights: F64
     offset: float
+    core_offset: float  # the whole correction to the estimate from the core
     variance: F64  # factors of the library's variance, of 1 / tracks, and of 1
 
 

@@ -67,7 +67,9 @@ def _shower_model(model: Values, settings: Values) -> None:
     profile = model["profile"]
     whole = {name: profile.pop(name) for name in ("tracks", "variance", "leakage")}
     whole["tracks"] = np.diff(whole["tracks"], axis=0, prepend=0)
-    profile.update(angle=profile.pop("acceptance"), whole=whole, core=whole, core_radius=math.inf, efficiency_loss=0.0)
+    profile.update(angle=profile.pop("acceptance"), whole=whole, core=whole, efficiency_loss=0.0)
+    profile.update(core_radius=0.0, core_hole=0.0)  # an empty core gets no weight
+    model["energy"]["core_offset"] = model["core_energy"]["core_offset"] = 0.0
     reference = dict(zip(Form._fields, _FORM_OF_VERSION_1, strict=True))
     model["shape"] = {"size": np.ones(1), "forms": np.array([_FORM_OF_VERSION_1]), "reference": reference}
     if not len(model["electron"]["booster"]):  # it saw one kind of particle at most, so it can tell nothing

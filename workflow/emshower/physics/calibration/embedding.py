@@ -23,6 +23,8 @@ from emshower.settings import Settings
 from emshower.settings.detector import Response
 
 CROWDING = (0.012, 0.05)  # showers per mm^2: the fewest worth the time, and the most that stay apart
+PACKED = (0.4, 120)  # a background too dense for so many showers hides all but their cores, which may then lie closer
+LARGE = 0.05  # the share of the showers that come from the library's tail, if it has one
 FEWEST_BRICKS = 4
 ROLES = {"train": 0.75, "validation": 0.25}  # shares of the showers, and of the brick's background
 SMALLEST_SIDE = 5000.0  # um, of a window that is cut from a larger brick; a shower needs that much room
@@ -51,13 +53,13 @@ def calibration_bricks(
     own = _own_background(stack, found, film_z, *rng.spawn(1))
     crowding = np.clip(found.showers / found.area, *CROWDING)
     area = min(settings.calibrate.showers / crowding, settings.calibrate.max_tracks * found.area / max(len(own.x), 1))
-    showers = min(settings.calibrate.showers, area * CROWDING[1])
+    showers = min(settings.calibrate.showers, max(area * CROWDING[1], min(area * PACKED[0], PACKED[1])))
     starts = (int(found.has_muons), max(int(LAST_START * len(film_z)), 1))
 
     def embedded(role: str, count: int, window: F64, blur: float) -> Labelled:
         (random,) = rng.spawn(1)
-        particles = draw_particles(part_of(library, role), count + int(INCOMING * count), random)
-        placed = [showers_at(library, particles[:count], window, film_z, starts, random)]
+        particles = _drawn(library, role, count + int(INCOMING * count), random)
+        placed = [showers_at(library, particles[:count], window, film_z, starts, random, found.beam)]
         if len(particles) > count:
             placed.append(_incoming(library, particles[count:], window, film_z, int(shape.reference.peak), random))
         return _scanned(join_tracks(placed), found, film_z, window, blur, settings.calibrate.core_only, random)
@@ -75,6 +77,16 @@ def calibration_bricks(
             if len(tracks.x):  # with no background, a brick's few showers may all be too small
                 bricks[role].append(Brick(tracks, truth, index))
     return bricks["train"], bricks["validation"]
+
+
+def _drawn(library: Library, role: str, count: int, rng: np.random.Generator) -> Ints:
+    """The tail's come first. Its smaller ones are drawn more often, so that the largest take no more time than they."""
+    bulk = part_of(library, role)
+    particles, tail = draw_particles(bulk, count, rng), np.setdiff1d(part_of(library, role, tail=True), bulk)
+    if len(tail):
+        large = int(LARGE * count + rng.random())
+        particles[:large] = draw_particles(tail, large, rng, 1 / library.energy[tail])
+    return particles
 
 
 def _incoming(

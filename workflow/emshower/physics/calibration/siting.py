@@ -7,7 +7,7 @@ from emshower.data.background import Background
 from emshower.data.library import Library, Volume
 from emshower.physics.background.lookup import centres, coverage_of
 from emshower.physics.background.outline import footprint
-from emshower.physics.simulate import place_showers
+from emshower.physics.simulate.placing import fired, grid_of, lay_showers
 from emshower.physics.simulate.tables import Labelled
 
 POINTS = 20_000
@@ -24,11 +24,18 @@ def scanned_points(background: Background, rng: np.random.Generator) -> F64:
 
 
 def showers_at(
-    library: Library, particles: Ints, points: F64, film_z: F32, start_films: tuple[int, int], rng: np.random.Generator
+    library: Library,
+    particles: Ints,
+    points: F64,
+    film_z: F32,
+    start_films: tuple[int, int],
+    rng: np.random.Generator,
+    beam: complex = 0,
 ) -> Labelled:
-    """All the true tracks of a shower for each of `particles`, fired at one of `points`."""
+    """All the true tracks of a shower for each of `particles`, fired at one of `points` along the `beam`."""
     everywhere = Volume(film_z, -BOUNDLESS, BOUNDLESS, -BOUNDLESS, BOUNDLESS)
-    tracks, truth = place_showers(library, particles, everywhere, rng, margin=BOUNDLESS, start_films=start_films)
+    poses = fired(particles, everywhere, BOUNDLESS, start_films, rng)
+    tracks, truth = lay_showers(library, poses, everywhere, grid_of(library, everywhere, beam))
     assert truth.origins is not None
     x, y = points[(rng.random(len(particles)) * len(points)).astype(int)].T
     origins = truth.origins._replace(x=truth.origins.x + x, y=truth.origins.y + y)

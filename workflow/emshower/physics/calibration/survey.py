@@ -8,16 +8,16 @@ from msgspec.structs import replace
 from emshower.data.arrays import F32, Ints, Mask
 from emshower.data.background import Background
 from emshower.data.library import Volume
-from emshower.data.links import CHAIN, MIDDLE, NEXT, PREVIOUS, Chains, Scores
+from emshower.data.links import CHAIN, MIDDLE, NEXT, PREVIOUS, Chains, Muons, Scores
 from emshower.data.models import Shape
 from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import Tracks, coordinates
 from emshower.physics.showers.halo import Gate
 from emshower.physics.showers.primary import FAR
-from emshower.physics.showers.profile import TYPICAL_SLOPE
+from emshower.physics.showers.profile import measured_at
 from emshower.physics.showers.seeds import MANY_MUONS, Seeds, describe_seeds, find_seeds, halo_tracks, with_support
 from emshower.physics.tracking.cores import find_cores
-from emshower.physics.tracking.muons import EDGE_FILMS
+from emshower.physics.tracking.muons import BEAM_MUONS, BEAM_WIDTH, EDGE_FILMS
 from emshower.settings.detector import Response
 from emshower.settings.reconstruction import ClusterSettings
 
@@ -37,6 +37,7 @@ class Survey(NamedTuple):
     chi2: F32 | None  # of the brick's true tracks, in order of slope
     showers: int
     has_muons: bool
+    beam: complex  # the slopes of its muons, as x + iy, if most are parallel; else 0
     quiet: Mask  # per track of the stack: outside every shower
     odds: F32  # per track: that it belongs to a shower
     background: Background
@@ -51,7 +52,18 @@ def survey(stack: Stack, chains: Chains, shape: Shape, expected: Response) -> Su
     showers, quiet, odds = _outside_showers(stack, chains, scores, seeds, shape)
     has_muons = chains.muons.number >= MANY_MUONS
     response, chi2 = _response(chains, expected), _true_chi2(stack, chains, scores.probability > 0)
-    return Survey(volume, response, chi2, showers, has_muons, quiet, odds, chains.links.background, chains.scan.area)
+    return Survey(
+        volume,
+        response,
+        chi2,
+        showers,
+        has_muons,
+        _beam(chains.muons),
+        quiet,
+        odds,
+        chains.links.background,
+        chains.scan.area,
+    )
 
 
 def tracks_of(base_tracks: BaseTracks, rows: Ints | slice = slice(None)) -> Tracks:
@@ -83,11 +95,19 @@ def _outside_showers(stack: Stack, chains: Chains, scores: Scores, seeds: Seeds,
     return int((real & apart).sum()), quiet, halos.total
 
 
+def _beam(muons: Muons) -> complex:
+    if muons.number < BEAM_MUONS:
+        return 0
+    slopes = np.column_stack([column[:: len(column) // 20_000 + 1] for column in (muons.tracks.tx, muons.tracks.ty)])
+    centre = np.median(slopes, axis=0).astype(np.float64).round(3)
+    return complex(*centre) if np.median(np.hypot(*(slopes - centre).T)) < 2 * BEAM_WIDTH else 0
+
+
 def _response(chains: Chains, expected: Response) -> Response:
     response = replace(expected, acceptance=chains.links.geometry.acceptance)
     if np.isfinite(chains.efficiency):
         loss = min(expected.efficiency_loss, 2 * (1 - chains.efficiency))
-        response = replace(response, efficiency=chains.efficiency + loss * TYPICAL_SLOPE, efficiency_loss=loss)
+        response = replace(response, efficiency=chains.efficiency + loss * measured_at(chains), efficiency_loss=loss)
     tracks, linked, film = chains.links.tracks, chains.linked, chains.links.tracks.film()
     before, middle, after = chains.members[:, [PREVIOUS, MIDDLE, NEXT]].T
     whole = (chains.members >= 0).all(axis=1) & (film[after] - film[before] == 2)

@@ -25,14 +25,15 @@ from emshower.physics.showers.halo import (
     radii,
     width,
 )
-from emshower.physics.showers.profile import LAST_FILMS, Reading, expected_tracks, read_energy
+from emshower.physics.showers.profile import LAST_FILMS, Reading, expected_tracks, measured_at, read_energy
 from emshower.physics.showers.sharing import Members
-from emshower.physics.tracking.pairs import RESOLUTION
+from emshower.physics.tracking.pairs import RESOLUTION, norm
 
 STIFF = 0.06  # scatter
-# Tracks from which the core counts for half. So many fix an energy to about a tenth, and background and other showers
-# spoil the outer tracks by more.
-ENOUGH_IN_CORE = 300
+# The relative error that unrelated tracks give the count of a whole shower: this at least, and this times the square of
+# the share of its tracks that are in doubt. As measured from showers alone to 1,000 muons per mm^2.
+SPOILT = (0.03, 0.8)
+CORE_SCALE_ERROR = 0.1  # of the library's scale for cores, before training showers correct it
 FEWEST_SHOWERS = 25  # for more than a constant factor
 LIBRARY, PER_TRACK, CONSTANT = range(3)  # the columns of `Estimate.variances`
 
@@ -40,7 +41,9 @@ LIBRARY, PER_TRACK, CONSTANT = range(3)  # the columns of `Estimate.variances`
 class Estimate(NamedTuple):
     """Per shower, by the library alone."""
 
-    energy: F64
+    energy: F64  # from all its tracks
+    core: F64  # from those of its core, which background and other showers spoil less
+    trust: F64  # the weight of the latter
     terms: F64  # what the trained correction uses
     variances: F64  # the library's relative variance, 1 / tracks, and 1
     containment: F64  # the share of its tracks expected inside the volume
@@ -94,10 +97,13 @@ def _inside(
 
 
 @kernel
-def _in_core(tracks: BaseTracks, track: I32, shower: I32, start: F64, form: Form, radius: float, pitch: float) -> Mask:
+def _in_core(
+    tracks: BaseTracks, track: I32, shower: I32, start: F64, form: Form, radius: float, hole: float, pitch: float
+) -> Mask:
     result = np.empty(len(track), np.bool_)
     for k, i in enumerate(track):
-        result[k] = locate(line_of(tracks, i), axis_of(start, shower[k]), form, pitch)[1] < radius**2
+        own, axis = line_of(tracks, i), axis_of(start, shower[k])
+        result[k] = locate(own, axis, form, pitch)[1] < radius**2 and norm(own.tx - axis.tx, own.ty - axis.ty) >= hole
     return result
 
 
@@ -121,17 +127,14 @@ def estimate(members: Members, shape: Shape, profile: Profile) -> Estimate:
         inside = _inside(axes, breadth, first, depths, links.background, like, geometry.pitch)
         seen = inside * np.append(geometry.scanned, False)[film] * efficiency
         found = np.bincount(cell, counted, count * depths).reshape(count, depths).astype(np.float64)
-        table = expected_tracks(profile, counts, slope, geometry.acceptance, efficiency)
+        table = expected_tracks(profile, counts, slope, geometry.acceptance, efficiency, measured_at(chains))
         return read_energy(found, inside, seen, table, profile.energy, counts)
 
     near = weight * _in_core(
-        links.tracks, track, shower, axes.start, shape.reference, profile.core_radius, geometry.pitch
+        links.tracks, track, shower, axes.start, shape.reference, profile.core_radius, profile.core_hole, geometry.pitch
     )
     whole = read(profile.whole, weight, 1.0)
     core = read(profile.core, near, min(profile.core_radius / shape.reference.edge, 1.0))
-    trust = 1 - 1 / (1 + (np.bincount(shower, near, count) / ENOUGH_IN_CORE) ** 2)
-    energy = whole.energy ** (1 - trust) * core.energy**trust
-    variance = whole.variance + trust * (core.variance - whole.variance)
 
     def mean(values: Floats | Mask) -> F64:
         return np.bincount(shower, weight * values, count) / tracks
@@ -141,17 +144,30 @@ def estimate(members: Members, shape: Shape, profile: Profile) -> Estimate:
     last = at_film >= scanned[-LAST_FILMS:][0]
     leak, hardness = whole.shape[:, 1], mean(scatter < STIFF)
     leaving = (np.log1p(mean(last / scatter)), np.log1p(mean(last / scatter**2) / 30), mean(last))
-    own = (np.log(energy), hardness, leak * hardness, *leaving, mean(1 - weight))
+    own = (np.log(whole.energy), hardness, leak * hardness, *leaving, mean(1 - weight))
     terms = np.column_stack([*own, whole.shape[:, 1:]])
-    variances = np.column_stack([variance, 1 / tracks, np.ones(count)])
-    return Estimate(energy, terms, variances, whole.containment)
+    # The core is part of the whole, so only the variance that it adds counts against it.
+    added = np.maximum(core.variance - whole.variance, 0) + 1 / (np.bincount(shower, near, count) + 1e-3)
+    trust = 1 / (1 + added / (SPOILT[0] + SPOILT[1] * mean(1 - weight) ** 2) ** 2)
+    variances = np.column_stack([whole.variance + trust**2 * added, 1 / tracks, np.ones(count)])
+    return Estimate(whole.energy, core.energy, trust, terms, variances, whole.containment)
 
 
 def corrected(rough: Estimate, model: EnergyModel) -> tuple[F64, F64]:
     """Energies and their standard deviations, in GeV."""
     terms = np.clip(rough.terms, model.low, model.high)
-    energy = rough.energy * np.exp((terms * model.weights).sum(axis=1) + model.offset)
+    whole = rough.energy * np.exp((terms * model.weights).sum(axis=1) + model.offset)
+    energy = whole ** (1 - rough.trust) * (rough.core * np.exp(model.core_offset)) ** rough.trust
     return energy, energy * np.sqrt((rough.variances * model.variance).sum(axis=1))
+
+
+def _scale(miss: F64, error: F64, expected: float) -> float:
+    """A robust mean, which is `expected` to lie that near to 0.
+
+    Showers that mostly leak out are found more often if they fluctuate upwards, so their large errors count here.
+    """
+    middle, weight = np.median(miss), 1 / error**2
+    return float(weight @ np.clip(miss, middle - 2 * error, middle + 2 * error) / (weight.sum() + expected**-2))
 
 
 def fit_energy(rough: Estimate, true: F64, *, measured: bool) -> EnergyModel:
@@ -161,7 +177,7 @@ def fit_energy(rough: Estimate, true: F64, *, measured: bool) -> EnergyModel:
 
     zero, library_only = np.zeros(rough.terms.shape[1]), np.array([1.0, 0, 0])
     if not len(true):
-        return EnergyModel(zero, zero, zero, 0.0, library_only)
+        return EnergyModel(zero, zero, zero, 0.0, 0.0, library_only)
     target = np.log(true / rough.energy)
     weights, miss = zero, target - np.median(target)
     terms, plain = rough.terms, np.sqrt(rough.variances[:, LIBRARY])
@@ -171,14 +187,14 @@ def fit_energy(rough: Estimate, true: F64, *, measured: bool) -> EnergyModel:
         ridge = RidgeCV(np.geomspace(5, 1000, 8)).fit(terms / scale, target, trust / trust.mean())
         miss = target - ridge.predict(terms / scale)
         weights, miss = ridge.coef_ / scale, miss * np.sqrt(len(miss) / (len(miss) - len(scale) / 2))
-    # Showers that mostly leak out are found more often if they fluctuate upwards, so they count for less.
-    residual = target - (terms * weights).sum(axis=1)
-    middle = np.median(residual)
-    offset = float(np.average(np.clip(residual, middle - 2 * plain, middle + 2 * plain), weights=1 / plain**2))
+    offset = _scale(target - (terms * weights).sum(axis=1), plain, np.inf)
+    core_miss = np.log(true / rough.core)
+    core_offset = _scale(core_miss, plain / np.sqrt(rough.trust + 1e-9), CORE_SCALE_ERROR)
+    miss += rough.trust * (core_miss - core_offset - miss)
     variance = nnls(rough.variances / plain[:, None] ** 2, np.minimum((miss / plain) ** 2, 9))[0] + [1e-3, 0, 0]
     pulls = np.abs(miss) / np.sqrt((rough.variances * variance).sum(axis=1))
     variance *= np.quantile(pulls, 0.683) * np.sqrt(np.mean(np.minimum(pulls, 4) ** 2))
     # A few showers cannot measure a variance, so the library's counts as ten of them.
     own = len(true) / (len(true) + 10)
     variance = own * variance + (1 - own) * library_only if measured else variance + library_only
-    return EnergyModel(terms.min(axis=0), terms.max(axis=0), weights, offset, variance)
+    return EnergyModel(terms.min(axis=0), terms.max(axis=0), weights, offset, core_offset, variance)

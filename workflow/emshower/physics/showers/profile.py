@@ -6,19 +6,22 @@ import numpy as np
 
 from emshower.data.arrays import F64, I64
 from emshower.data.library import Library
+from emshower.data.links import Chains
 from emshower.data.models import Counts, Development, Form, Profile
 from emshower.data.tracks import Tracks
 from emshower.physics.showers.development import library_development
 from emshower.physics.showers.halo import axis_distance2, width
 from emshower.physics.simulate.scanning import hidden_tracks
+from emshower.physics.tracking.muons import BEAM_MUONS
 from emshower.settings.detector import Response
 
 ANGLES = np.array([0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0])  # to the axis
-CORE = 0.05  # axis distance; it holds a quarter of the tracks, and few of a shower 10 mrad away
+CORE = 0.04  # axis distance; it holds a fifth of the tracks, and few of a shower 10 mrad away
+HOLE = 0.01  # in angle; the tracks within it merge, or are mistaken for muons of a beam
 SMOOTHING = 0.4  # in log(energy), and the step of the tables
 LAST_FILMS = 4
 CUT_DEPTHS = np.linspace(0.3, 1, 6)  # shares of the stack at which showers are cut off, to learn leakage
-TYPICAL_SLOPE = 0.2  # of the tracks that measure the efficiency
+TYPICAL_SLOPE = 0.15  # of the stiff tracks of showers
 
 
 class Reading(NamedTuple):
@@ -58,16 +61,16 @@ def library_profile(library: Library, form: Form, response: Response) -> Profile
     packed, apart = Tracks(x[core], y[core], film, turned[0][core], turned[1][core]), np.ones(len(core), bool)
     apart[core] = ~hidden_tracks(packed, response.merge_distance, response.merge_angle)
 
-    shape = (len(ANGLES), len(filled), int(depth.max()) + 1)
-    cell = np.ravel_multi_index((np.searchsorted(ANGLES[:-1], np.hypot(*turned)), shower, depth), shape)
+    angle, shape = np.hypot(*turned), (len(ANGLES), len(filled), int(depth.max()) + 1)
+    cell = np.ravel_multi_index((np.searchsorted(ANGLES[:-1], angle), shower, depth), shape)
     (grid, weight), energy = _energy_grid(library), library.energy[filled].astype(np.float64)
-    share = _accepted(ANGLES, np.zeros(1), response.acceptance, 0.0)[0]
+    share = _accepted(ANGLES, np.zeros(1), response.acceptance, 0.0, 0.0)[0]
     whole, inner = (
         _counts(np.bincount(cell[rows], minlength=np.prod(shape)).reshape(shape), energy, grid, weight, share)
-        for rows in (apart, apart & core)
+        for rows in (apart, apart & core & (angle >= HOLE))
     )
     scanning = response.efficiency, response.efficiency_loss
-    return Profile(ANGLES, grid, whole, inner, CORE, *scanning, development_of(library))
+    return Profile(ANGLES, grid, whole, inner, CORE, HOLE, *scanning, development_of(library))
 
 
 def _counts(counts: I64, energy: F64, grid: F64, weight: F64, accepted: F64) -> Counts:
@@ -88,26 +91,36 @@ def _counts(counts: I64, energy: F64, grid: F64, weight: F64, accepted: F64) -> 
     return Counts(tracks, plain.variance * max(left, 0.1), weights)
 
 
-def _accepted(angles: F64, slope: F64, acceptance: float, loss: float) -> F64:
+def _accepted(angles: F64, slope: F64, acceptance: float, loss: float, reference: float) -> F64:
     """For an axis of each `slope`, the share of its tracks in each ring of `angles` that a scan sees.
 
-    It is relative to the efficiency at the typical slope, of which the share `loss` goes with each unit of slope.
+    It is relative to the efficiency at the `reference` slope, of which the share `loss` goes with each unit of slope.
     """
     radius = angles[:, None] - np.diff(angles, prepend=0)[:, None] * np.linspace(0.1, 0.9, 5)
     ring = radius[..., None] * np.exp(1j * np.pi * (np.arange(12) + 0.5) / 12)
     # Around an inclined axis an angle spans more slope, most of all along the inclination.
     path = np.hypot(1, slope)[:, None, None, None]
     own = np.hypot(slope[:, None, None, None] + ring.real * path**2, ring.imag * path)
-    return ((own < acceptance) * np.maximum(1 - loss * (own - TYPICAL_SLOPE), 0)).mean(axis=(2, 3))
+    return ((own < acceptance) * np.maximum(1 - loss * (own - reference), 0)).mean(axis=(2, 3))
 
 
-def expected_tracks(profile: Profile, counts: Counts, slope: F64, acceptance: float, efficiency: float) -> F64:
-    """By shower, energy and film since the start, but for the factor `efficiency`.
+def measured_at(chains: Chains) -> float:
+    """The typical slope of the tracks that measured the brick's efficiency."""
+    muons, step = chains.muons.tracks, len(chains.muons.stack_row) // 10_000 + 1
+    if chains.muons.number < BEAM_MUONS:
+        return TYPICAL_SLOPE
+    return round(float(np.hypot(muons.tx[::step], muons.ty[::step]).mean()), 2)
+
+
+def expected_tracks(
+    profile: Profile, counts: Counts, slope: F64, acceptance: float, efficiency: float, reference: float
+) -> F64:
+    """By shower, energy and film since the start, but for the factor `efficiency` at the `reference` slope.
 
     An inclined shower crosses more absorber per film, and more of its tracks are too steep to be scanned.
     """
     loss = min(profile.efficiency_loss, 2 * (1 - efficiency)) / efficiency
-    table = np.einsum("sa,aed->sed", _accepted(profile.angle, slope, acceptance, loss), counts.tracks)
+    table = np.einsum("sa,aed->sed", _accepted(profile.angle, slope, acceptance, loss, reference), counts.tracks)
     films = table.shape[2]
     at = np.minimum(np.hypot(1, slope)[:, None, None] * np.arange(films), films - 1)
     below, above = (np.take_along_axis(table, np.minimum(at.astype(int) + k, films - 1), 2) for k in (0, 1))

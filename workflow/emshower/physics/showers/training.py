@@ -231,7 +231,7 @@ def _matched(members: Members, truth: Truth) -> tuple[I32, I32]:
     true = np.maximum(_true(members.chains, truth), BACKGROUND)
     shower, votes, purity = _majority(members.label, true, len(members.start))
     found = _best_of_each(shower, votes)
-    found = found[purity[found] > 0.6]
+    found = found[purity[found] > 0.5]
     return found.astype(np.int32), shower[found]
 
 
