@@ -87,7 +87,7 @@ def test_leaking_and_stuck_showers_do_not_set_the_energy_scale():
     true, error = np.exp(rng.uniform(0, 4, 600)), np.repeat([0.1, 0.6], [200, 400])
     energy = 0.8 * true * np.exp(rng.normal(0, error)) * np.repeat([3, 1, 1.2], [10, 190, 400])
     variances = np.column_stack([error**2, np.full(600, 0.01), np.ones(600)])
-    rough = Estimate(energy, rng.normal(size=(600, 2)), variances, 1 - error)
+    rough = Estimate(energy, energy, np.zeros(600), rng.normal(size=(600, 2)), variances, 1 - error)
     found = corrected(rough, fit_energy(rough, true, measured=True))[0]
     assert np.median((found / true)[10:200]) == pytest.approx(1, abs=0.04)
 

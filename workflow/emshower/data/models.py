@@ -100,6 +100,8 @@ class EnergyModel(NamedTuple):
     offset: float
     core_offset: float  # the whole correction to the estimate from the core
     variance: F64  # factors of the library's variance, of 1 / tracks, and of 1
+    usual: float  # GeV: the geometric mean of the training showers
+    spread: float  # the standard deviation of their log(energy)
 
 
 class Assumption(NamedTuple):

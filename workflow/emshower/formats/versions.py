@@ -69,7 +69,8 @@ def _shower_model(model: Values, settings: Values) -> None:
     whole["tracks"] = np.diff(whole["tracks"], axis=0, prepend=0)
     profile.update(angle=profile.pop("acceptance"), whole=whole, core=whole, efficiency_loss=0.0)
     profile.update(core_radius=0.0, core_hole=0.0)  # an empty core gets no weight
-    model["energy"]["core_offset"] = model["core_energy"]["core_offset"] = 0.0
+    for name in ("energy", "core_energy"):
+        model[name].update(core_offset=0.0, usual=1.0, spread=math.inf)
     reference = dict(zip(Form._fields, _FORM_OF_VERSION_1, strict=True))
     model["shape"] = {"size": np.ones(1), "forms": np.array([_FORM_OF_VERSION_1]), "reference": reference}
     if not len(model["electron"]["booster"]):  # it saw one kind of particle at most, so it can tell nothing

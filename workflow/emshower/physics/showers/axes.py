@@ -13,7 +13,7 @@ from emshower.physics.tracking.pairs import band, norm, project, scatter
 
 CONTENDERS = 16  # the most upstream tracks that may lead a group
 VOTERS = 100  # tracks that judge them
-ON_AXIS = 0.035  # axis distance within which a track continues another's line
+ON_AXIS = 0.04  # axis distance within which a track continues another's line
 UNLIKELY_PENALTY = 4.0  # how much better an unlikely track must fit
 NEAR = 0.08  # axis distance within which about a third of a shower's tracks lie, in any absorber
 FLIGHT = 0.8  # of the depth of the reference shower's maximum; 1 photon in 16 goes farther unseen

@@ -9,6 +9,7 @@ from emshower.data.background import Background
 from emshower.data.models import Counts, EnergyModel, Form, Profile, Shape
 from emshower.data.stack import BaseTracks
 from emshower.physics.compute.kernels import inline, kernel
+from emshower.physics.showers.aiming import aimed, grouped
 from emshower.physics.showers.halo import (
     SPILL_POWER,
     TX,
@@ -30,10 +31,12 @@ from emshower.physics.showers.sharing import Members
 from emshower.physics.tracking.pairs import RESOLUTION, norm
 
 STIFF = 0.06  # scatter
-# The relative error that unrelated tracks give the count of a whole shower: this at least, and this times the square of
+# The relative error that unrelated tracks give the count of a whole shower: this at least, and this times the cube of
 # the share of its tracks that are in doubt. As measured from showers alone to 1,000 muons per mm^2.
-SPOILT = (0.03, 0.8)
+SPOILT = (0.03, 4.0)
 CORE_SCALE_ERROR = 0.1  # of the library's scale for cores, before training showers correct it
+LEAST_SPREAD = 1.0  # in log(energy); that of a library, whose own regression pulls however alike the training showers
+PULLS = (0.05, 0.35)  # undone from the first, below which they bias little, to the second, or noise would be magnified
 FEWEST_SHOWERS = 25  # for more than a constant factor
 LIBRARY, PER_TRACK, CONSTANT = range(3)  # the columns of `Estimate.variances`
 
@@ -123,6 +126,8 @@ def estimate(members: Members, shape: Shape, profile: Profile) -> Estimate:
     cell = shower * depths + np.clip(at_film - first[shower], 0, depths - 1)
     axes, slope = axes_of(shape, np.ascontiguousarray(start), tracks), np.hypot(start[:, TX], start[:, TY])
 
+    axes = axes._replace(start=aimed(links, axes, grouped(track, shower, weight, count)))
+
     def read(counts: Counts, counted: Floats, breadth: float) -> Reading:
         inside = _inside(axes, breadth, first, depths, links.background, like, geometry.pitch)
         seen = inside * np.append(geometry.scanned, False)[film] * efficiency
@@ -148,7 +153,7 @@ def estimate(members: Members, shape: Shape, profile: Profile) -> Estimate:
     terms = np.column_stack([*own, whole.shape[:, 1:]])
     # The core is part of the whole, so only the variance that it adds counts against it.
     added = np.maximum(core.variance - whole.variance, 0) + 1 / (np.bincount(shower, near, count) + 1e-3)
-    trust = 1 / (1 + added / (SPOILT[0] + SPOILT[1] * mean(1 - weight) ** 2) ** 2)
+    trust = 1 / (1 + added / (SPOILT[0] + SPOILT[1] * mean(1 - weight) ** 3) ** 2)
     variances = np.column_stack([whole.variance + trust**2 * added, 1 / tracks, np.ones(count)])
     return Estimate(whole.energy, core.energy, trust, terms, variances, whole.containment)
 
@@ -157,8 +162,11 @@ def corrected(rough: Estimate, model: EnergyModel) -> tuple[F64, F64]:
     """Energies and their standard deviations, in GeV."""
     terms = np.clip(rough.terms, model.low, model.high)
     whole = rough.energy * np.exp((terms * model.weights).sum(axis=1) + model.offset)
+    # A regression pulls an uncertain estimate towards the usual energy, by its variance over that of the energies.
+    pull = np.clip(rough.variances[:, LIBRARY] / model.spread**2 - PULLS[0], 0, PULLS[1])
+    whole *= (whole / model.usual) ** (pull / (1 - pull))
     energy = whole ** (1 - rough.trust) * (rough.core * np.exp(model.core_offset)) ** rough.trust
-    return energy, energy * np.sqrt((rough.variances * model.variance).sum(axis=1))
+    return energy, energy * np.sqrt((rough.variances * model.variance).sum(axis=1)) / (1 - pull * (1 - rough.trust))
 
 
 def _scale(miss: F64, error: F64, expected: float) -> float:
@@ -177,7 +185,7 @@ def fit_energy(rough: Estimate, true: F64, *, measured: bool) -> EnergyModel:
 
     zero, library_only = np.zeros(rough.terms.shape[1]), np.array([1.0, 0, 0])
     if not len(true):
-        return EnergyModel(zero, zero, zero, 0.0, 0.0, library_only)
+        return EnergyModel(zero, zero, zero, 0.0, 0.0, library_only, 1.0, np.inf)
     target = np.log(true / rough.energy)
     weights, miss = zero, target - np.median(target)
     terms, plain = rough.terms, np.sqrt(rough.variances[:, LIBRARY])
@@ -197,4 +205,5 @@ def fit_energy(rough: Estimate, true: F64, *, measured: bool) -> EnergyModel:
     # A few showers cannot measure a variance, so the library's counts as ten of them.
     own = len(true) / (len(true) + 10)
     variance = own * variance + (1 - own) * library_only if measured else variance + library_only
-    return EnergyModel(terms.min(axis=0), terms.max(axis=0), weights, offset, core_offset, variance)
+    usual, spread = float(np.exp(np.log(true).mean())), max(float(np.log(true).std()), LEAST_SPREAD)
+    return EnergyModel(terms.min(axis=0), terms.max(axis=0), weights, offset, core_offset, variance, usual, spread)

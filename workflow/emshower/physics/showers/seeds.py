@@ -12,7 +12,7 @@ from emshower.physics.background.lookup import place_of
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.showers import halo
 from emshower.physics.showers.axes import NEAR, fit_axes
-from emshower.physics.showers.entering import carried_back, entry_depth, moved
+from emshower.physics.showers.entering import carried_back, entry_depth, missed_films, moved
 from emshower.physics.showers.halo import TX, TY, Axes, Gate, Pairs, X, Y, Z, axis_of, form_of, line_of, locate
 from emshower.physics.showers.primary import FAR, muon_distances
 from emshower.physics.tracking.chains import MOST_FILMS, count_films
@@ -25,6 +25,7 @@ UNSEEN = (5.0, 2.0, 100.0)  # tracks added to each size: at least, per unit of t
 LEAST_ODDS = 1.0  # for a candidate to support a seed
 NEAR_ENTRY = 0.25  # of the depth of a shower's maximum; a seed that starts later did not come from outside
 ENTERING_SIZE = 30  # tracks; fewer do not show how far a shower has developed
+CLEAR_FILMS = 4  # before a start; more say nothing more
 CLAIM = Gate(0.01, 0.0, 0.7)
 # Whether each feature speaks for (1) or against (-1) a shower of its own. Counts enter as logarithms.
 FEATURES = {
@@ -72,18 +73,21 @@ def find_seeds(chains: Chains, scores: Scores, cores: Cores, shape: Shape) -> tu
     """One seed for all the clusters that lie along one line, and each candidate's seed (-1 if not clustered)."""
     links, label = chains.links, cores.label
     leader, start = fit_axes(links, label, int(label.max(initial=-1)) + 1, scores.probability >= scores.cut, shape)
-    seeds, label = _joined(chains, scores, start, start, leader, label, shape)
+    seeds, label = _joined(chains, scores, start, np.zeros(len(start), bool), leader, label, shape)
     start = _entering_starts(chains, scores, seeds.axes, shape)
-    if np.array_equal(start, seeds.axes.start):
+    carried = start[:, Z] < seeds.axes.start[:, Z]
+    if not carried.any():
         return seeds, label
-    entry = moved(start, np.maximum(entry_depth(links, start), 0))
-    return _joined(chains, scores, start, entry, seeds.leader, label, shape)
+    return _joined(chains, scores, start, carried, seeds.leader, label, shape)
 
 
 def _joined(
-    chains: Chains, scores: Scores, start: F64, entry: F64, leader: I32, label: I32, shape: Shape
+    chains: Chains, scores: Scores, start: F64, carried: Mask, leader: I32, label: I32, shape: Shape
 ) -> tuple[Seeds, I32]:
-    root = _join_collinear(start, entry, shape.reference, chains.links.geometry.pitch)
+    # Axes that were `carried` back are known best where their tracks are.
+    entry, pitch = start.copy(), chains.links.geometry.pitch
+    entry[carried] = moved(start[carried], entry_depth(chains.links, start[carried]) + shape.reference.peak * pitch / 2)
+    root = _join_collinear(start, entry, np.where(carried, NEAR, SAME_LINE), shape.reference, pitch)
     kept, number = np.unique(root, return_inverse=True)
     label = np.append(number, -1).astype(np.int32)[label]
     core = np.bincount(label[label >= 0], minlength=len(kept)).astype(np.float64)
@@ -148,12 +152,13 @@ def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> Description:
     count_films(0, count, links, film, seeds.leader, -1, MOST_FILMS, upstream)
     spread(_describe_starts, count, links, seeds, chains.muons.tracks, (distance, density, depth, muon), grain=16)
     own_share, muon = support / (claimed + 1e-3), np.where(multiplicity > KNOCK_ON, FAR, muon)
-    track = chains.linked.number[seeds.leader]
+    # Only a lone track that enters from outside is likely to be a muon's.
+    track, clear = chains.linked.number[seeds.leader], np.where(missed_films(links, start), CLEAR_FILMS, upstream)
     columns = (
         *(np.log(seeds.core), np.log1p(support), np.log1p(near), own_share),
         *(np.log1p(np.maximum(gain, 0)), gain / (support + 1), support / (weight + 1e-3), np.log1p(multiplicity)),
         *(np.log1p(crowd), multiplicity / (support + 3)),
-        *(chains.linked.length[track], np.log(chains.linked.scatter[track] + 0.01), np.minimum(upstream, 4)),
+        *(chains.linked.length[track], np.log(chains.linked.scatter[track] + 0.01), np.minimum(clear, CLEAR_FILMS)),
         *(len(links.geometry.film_z) - film[seeds.leader], np.hypot(start[:, TX], start[:, TY])),
         *(np.log(np.minimum(distance, 1) + 0.01), np.log1p(density), depth, np.log1p(muon / 10)),
     )
@@ -162,8 +167,8 @@ def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> Description:
 
 
 @kernel
-def _join_collinear(start: F64, entry: F64, form: Form, pitch: float) -> I32:
-    """For each start, the most upstream one on whose axis it lies where it is first seen, at `entry`."""
+def _join_collinear(start: F64, entry: F64, reach: F64, form: Form, pitch: float) -> I32:
+    """For each start, the most upstream one within whose `reach` its own axis lies, at the point `entry`."""
     root = np.empty(len(start), np.int32)
     for b in range(len(start)):
         root[b], own = b, axis_of(entry, b)
@@ -173,7 +178,7 @@ def _join_collinear(start: F64, entry: F64, form: Form, pitch: float) -> I32:
             if passes_near and (other.z, a) < (start[root[b], Z], root[b]):
                 dx, dy, kx, ky, depth = halo.relative(own, other)
                 per_width = 1 / (halo.width(form, depth / pitch + 1) * pitch)
-                if halo.axis_distance2(dx, dy, kx, ky, per_width, form.outward) < SAME_LINE**2:
+                if halo.axis_distance2(dx, dy, kx, ky, per_width, form.outward) < reach[a] ** 2:
                     root[b] = a
     for b in range(len(start)):
         while root[root[b]] != root[b]:

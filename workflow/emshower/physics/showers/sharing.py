@@ -16,7 +16,7 @@ from emshower.physics.showers.halo import Axes
 from emshower.settings import Settings
 
 CUT_STEPS = 100
-SIZE_ROUNDS = 3
+SIZE_ROUNDS = 2
 
 
 class Members(NamedTuple):
@@ -31,7 +31,7 @@ class Members(NamedTuple):
 
 
 def pair_probability(halos: Halos, forest: Forest, settings: Settings) -> F32:
-    """Each shower's size is corrected to its tracks' summed probability, in a few rounds: many amplify errors."""
+    """Each shower's size is corrected to its tracks' summed probability, in few rounds: many amplify errors."""
     odds, shower = log_odds(forest, halos.values, halos.names) + halos.prior, halos.pairs.shower
     scale = np.ones(len(halos.expected))
     for _ in range(SIZE_ROUNDS):
