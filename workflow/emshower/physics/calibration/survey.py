@@ -95,14 +95,6 @@ def _outside_showers(stack: Stack, chains: Chains, scores: Scores, seeds: Seeds,
     return int((real & apart).sum()), quiet, halos.total
 
 
-def _beam(muons: Muons) -> complex:
-    if muons.number < BEAM_MUONS:
-        return 0
-    slopes = np.column_stack([column[:: len(column) // 20_000 + 1] for column in (muons.tracks.tx, muons.tracks.ty)])
-    centre = np.median(slopes, axis=0).astype(np.float64).round(3)
-    return complex(*centre) if np.median(np.hypot(*(slopes - centre).T)) < 2 * BEAM_WIDTH else 0
-
-
 def _response(chains: Chains, expected: Response) -> Response:
     response = replace(expected, acceptance=chains.links.geometry.acceptance)
     if np.isfinite(chains.efficiency):
