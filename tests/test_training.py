@@ -76,7 +76,8 @@ def test_the_mix_of_particles_says_nothing():
 
 def test_a_stored_model_that_saw_one_kind_gives_even_odds():
     constant = fit_forest(np.zeros((200, 1)), np.ones(200, bool), None, ["opening"], 1, {})
-    stored = {"electron": constant._asdict(), "profile": {}}
+    profile = dict.fromkeys(("acceptance", "tracks", "variance", "leakage"), np.ones(1))
+    stored = {"electron": constant._asdict(), "profile": profile, "energy": {}, "core_energy": {}}
     for step in migrations("showers.h5", "shower_model", 1):
         step["shower_model"](stored, config.excerpt(config.load(), ["detector"]))
     assert constant.leaf.all() and not stored["electron"]["leaf"].any()

@@ -7,12 +7,13 @@ import numpy as np
 from msgspec.structs import astuple, replace
 
 from emshower.data.arrays import F32, F64, Floats, Ints, Mask
-from emshower.data.conditions import FEWEST_FILMS
+from emshower.data.conditions import FEWEST_FILMS, conditions
 from emshower.data.library import Library
 from emshower.data.links import Chains
 from emshower.data.stack import Stack
 from emshower.data.tracks import Brick, Tracks, coordinates
 from emshower.physics.background.lookup import cells_of, place_of
+from emshower.physics.calibration.beam import measure_beam
 from emshower.physics.calibration.siting import POINTS, scanned, scanned_points, showers_at
 from emshower.physics.calibration.survey import Survey, survey, tracks_of
 from emshower.physics.showers.shape import library_shape
@@ -49,6 +50,7 @@ def calibration_bricks(
     # Rounded, so that the last digits of the brick's coordinates cannot change which random numbers a shower gets.
     rounded = Response(*(_rounded(value) for value in astuple(found.response)))
     found = found._replace(response=replace(rounded, acceptance=round(found.response.acceptance, 3)))
+    beam = complex(np.round(measure_beam(tracks_of(stack.base_tracks), found, conditions(chains).muons).slope, 3))
     film_z = _repeated_films(found.volume.film_z, stack.geometry.pitch or library.pitch)
     own = _own_background(stack, found, film_z, *rng.spawn(1))
     crowding = np.clip(found.showers / found.area, *CROWDING)
@@ -59,7 +61,7 @@ def calibration_bricks(
     def embedded(role: str, count: int, window: F64, blur: float) -> Labelled:
         (random,) = rng.spawn(1)
         particles = _drawn(library, role, count + int(INCOMING * count), random)
-        placed = [showers_at(library, particles[:count], window, film_z, starts, random, found.beam)]
+        placed = [showers_at(library, particles[:count], window, film_z, starts, random, beam)]
         if len(particles) > count:
             placed.append(_incoming(library, particles[count:], window, film_z, int(shape.reference.peak), random))
         return _scanned(join_tracks(placed), found, film_z, window, blur, settings.calibrate.core_only, random)

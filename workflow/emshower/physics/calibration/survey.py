@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from emshower.data.arrays import F32, Ints, Mask
 from emshower.data.background import Background
 from emshower.data.library import Volume
-from emshower.data.links import CHAIN, MIDDLE, NEXT, PREVIOUS, Chains, Muons, Scores
+from emshower.data.links import CHAIN, MIDDLE, NEXT, PREVIOUS, Chains, Scores
 from emshower.data.models import Shape
 from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import Tracks, coordinates
@@ -17,7 +17,7 @@ from emshower.physics.showers.primary import FAR
 from emshower.physics.showers.profile import measured_at
 from emshower.physics.showers.seeds import MANY_MUONS, Seeds, describe_seeds, find_seeds, halo_tracks, with_support
 from emshower.physics.tracking.cores import find_cores
-from emshower.physics.tracking.muons import BEAM_MUONS, BEAM_WIDTH, EDGE_FILMS
+from emshower.physics.tracking.muons import EDGE_FILMS
 from emshower.settings.detector import Response
 from emshower.settings.reconstruction import ClusterSettings
 
@@ -37,7 +37,6 @@ class Survey(NamedTuple):
     chi2: F32 | None  # of the brick's true tracks, in order of slope
     showers: int
     has_muons: bool
-    beam: complex  # the slopes of its muons, as x + iy, if most are parallel; else 0
     quiet: Mask  # per track of the stack: outside every shower
     odds: F32  # per track: that it belongs to a shower
     background: Background
@@ -52,18 +51,7 @@ def survey(stack: Stack, chains: Chains, shape: Shape, expected: Response) -> Su
     showers, quiet, odds = _outside_showers(stack, chains, scores, seeds, shape)
     has_muons = chains.muons.number >= MANY_MUONS
     response, chi2 = _response(chains, expected), _true_chi2(stack, chains, scores.probability > 0)
-    return Survey(
-        volume,
-        response,
-        chi2,
-        showers,
-        has_muons,
-        _beam(chains.muons),
-        quiet,
-        odds,
-        chains.links.background,
-        chains.scan.area,
-    )
+    return Survey(volume, response, chi2, showers, has_muons, quiet, odds, chains.links.background, chains.scan.area)
 
 
 def tracks_of(base_tracks: BaseTracks, rows: Ints | slice = slice(None)) -> Tracks:
