@@ -34,6 +34,7 @@ STIFF = 0.06  # scatter
 # The relative error that unrelated tracks give the count of a whole shower: this at least, and this times the cube of
 # the share of its tracks that are in doubt. As measured from showers alone to 1,000 muons per mm^2.
 SPOILT = (0.03, 4.0)
+WORTH_AIMING = 2.0  # that error squared over the variance of the count; the core then has about a tenth of the weight
 CORE_SCALE_ERROR = 0.1  # of the library's scale for cores, before training showers correct it
 LEAST_SPREAD = 1.0  # in log(energy); that of a library, whose own regression pulls however alike the training showers
 PULLS = (0.05, 0.35)  # undone from the first, below which they bias little, to the second, or noise would be magnified
@@ -126,7 +127,11 @@ def estimate(members: Members, shape: Shape, profile: Profile) -> Estimate:
     cell = shower * depths + np.clip(at_film - first[shower], 0, depths - 1)
     axes, slope = axes_of(shape, np.ascontiguousarray(start), tracks), np.hypot(start[:, TX], start[:, TY])
 
-    axes = axes._replace(start=aimed(links, axes, grouped(track, shower, weight, count)))
+    doubt = np.bincount(shower, weight * (1 - weight), count) / tracks
+    spoilt = SPOILT[0] + SPOILT[1] * doubt**3
+    # A core needs a well-aimed axis, which is worth the time only where the core will count.
+    aiming = np.where((spoilt**2 * tracks > WORTH_AIMING)[shower], weight, 0)
+    axes = axes._replace(start=aimed(links, axes, grouped(track, shower, aiming, count)))
 
     def read(counts: Counts, counted: Floats, breadth: float) -> Reading:
         inside = _inside(axes, breadth, first, depths, links.background, like, geometry.pitch)
@@ -149,11 +154,11 @@ def estimate(members: Members, shape: Shape, profile: Profile) -> Estimate:
     last = at_film >= scanned[-LAST_FILMS:][0]
     leak, hardness = whole.shape[:, 1], mean(scatter < STIFF)
     leaving = (np.log1p(mean(last / scatter)), np.log1p(mean(last / scatter**2) / 30), mean(last))
-    own = (np.log(whole.energy), hardness, leak * hardness, *leaving, mean(1 - weight))
+    own = (np.log(whole.energy), hardness, leak * hardness, *leaving, doubt)
     terms = np.column_stack([*own, whole.shape[:, 1:]])
     # The core is part of the whole, so only the variance that it adds counts against it.
     added = np.maximum(core.variance - whole.variance, 0) + 1 / (np.bincount(shower, near, count) + 1e-3)
-    trust = 1 / (1 + added / (SPOILT[0] + SPOILT[1] * mean(1 - weight) ** 3) ** 2)
+    trust = 1 / (1 + added / spoilt**2)
     variances = np.column_stack([whole.variance + trust**2 * added, 1 / tracks, np.ones(count)])
     return Estimate(whole.energy, core.energy, trust, terms, variances, whole.containment)
 

@@ -71,17 +71,20 @@ def _carry_back(
 ) -> None:
     for shower in range(begin, stop):
         (rows, weight), form, front = members_of(members, shower), form_of(forms, shower), entry[shower]
-        if not len(rows):
+        early = tracks.z[rows] < front + FIRST_FILMS * geometry.pitch
+        if weight[early].sum() < CROWD * FIRST_FILMS:
             continue
         axis, best, density = axis_of(start, shower), -np.inf, np.empty(len(rows))
         strays, own = stray_density(tracks, geometry, rows, axis, form, front), axis.z
-        early = tracks.z[rows] < front + FIRST_FILMS * geometry.pitch
+        last = best
         for step in range(len(AGES) + 1):
             axis = point_at(axis, front - AGES[step - 1] * form.peak * geometry.pitch if step else own)
-            for _ in range(ROUNDS):
+            for _ in range(ROUNDS // 2):
                 axis = weigh(tracks, geometry, rows, weight, strays, axis, form, front, density)
             likelihood = (weight * np.log(density + strays)).sum() + (0 if step else EVIDENCE)
-            crowd = (early * weight * density / (density + strays)).sum() / FIRST_FILMS
+            if step > 1 and likelihood < min(last, best - EVIDENCE):
+                break
+            last, crowd = likelihood, (early * weight * density / (density + strays)).sum() / FIRST_FILMS
             if not step or (likelihood > best and crowd >= CROWD):
                 best = likelihood
                 if step:

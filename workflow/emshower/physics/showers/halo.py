@@ -22,6 +22,7 @@ from emshower.physics.tracking.pairs import band
 FINEST = 0.003  # no core is narrower in axis distance, as slopes are measured no better
 SPILL_POWER = 0.62  # of the stretched exponential in which the tracks thin out along x, in any absorber
 SPILL_MEAN = math.gamma(1 + 1 / SPILL_POWER)
+RIM = 2.5  # edges; 1 track in 30 lies beyond
 UPSTREAM = 3.0  # pitches before a start in which tracks are still considered
 LEAST_SHARE = 0.03  # a shower with less of a track's odds does not compete for it
 FAVOUR = 100  # how much lower the odds of a candidate may be
@@ -49,7 +50,7 @@ class Axes(NamedTuple):
 
 
 class Gate(NamedTuple):
-    """Tracks are paired within the axis distance `inner`, and out to `outer` if they have these odds."""
+    """Tracks are paired within the axis distance `inner` or the rim, and out to `outer` if they have these odds."""
 
     odds: float
     inner: float
@@ -223,7 +224,7 @@ def _scan_film(
         x, y = axis.x + axis.tx * depth * pitch, axis.y + axis.ty * depth * pitch
         local = background.level[film] * background.place[cell_of(background.y, y), cell_of(background.x, x)]
         least = gate.odds * local / background.typical
-        least = min(least, top * falloff(gate.inner**2, core, edge)) if depth > 0 else least
+        least = min(least, top * falloff(min(gate.inner, RIM * edge) ** 2, core, edge)) if depth > 0 else least
         reach = scale * min((top * edge**4 / (TAIL * least)) ** (1 / 7), gate.outer)
         low, high = band(tracks, film, y, reach)
         _add_odds(tracks, low, high, axis, (1 / scale, form.outward, top, core, edge, reach**2), odds, total)

@@ -25,6 +25,7 @@ UNSEEN = (5.0, 2.0, 100.0)  # tracks added to each size: at least, per unit of t
 LEAST_ODDS = 1.0  # for a candidate to support a seed
 NEAR_ENTRY = 0.25  # of the depth of a shower's maximum; a seed that starts later did not come from outside
 ENTERING_SIZE = 30  # tracks; fewer do not show how far a shower has developed
+UNDERRATED = 2.0  # a shower from outside is about this much larger than it seems from its first track on
 CLEAR_FILMS = 4  # before a start; more say nothing more
 CLAIM = Gate(0.01, 0.0, 0.7)
 # Whether each feature speaks for (1) or against (-1) a shower of its own. Counts enter as logarithms.
@@ -73,25 +74,23 @@ def find_seeds(chains: Chains, scores: Scores, cores: Cores, shape: Shape) -> tu
     """One seed for all the clusters that lie along one line, and each candidate's seed (-1 if not clustered)."""
     links, label = chains.links, cores.label
     leader, start = fit_axes(links, label, int(label.max(initial=-1)) + 1, scores.probability >= scores.cut, shape)
-    seeds, label = _joined(chains, scores, start, np.zeros(len(start), bool), leader, label, shape)
-    start = _entering_starts(chains, scores, seeds.axes, shape)
-    carried = start[:, Z] < seeds.axes.start[:, Z]
-    if not carried.any():
-        return seeds, label
-    return _joined(chains, scores, start, carried, seeds.leader, label, shape)
+    kept, number = _joined(start, start, np.full(len(start), SAME_LINE), shape, links.geometry.pitch)
+    axes, leader, label = with_support(chains, scores, start[kept], shape), leader[kept], number[label]
+    start = _entering_starts(chains, scores, axes, shape)
+    if (carried := start[:, Z] < axes.start[:, Z]).any():
+        # Such an axis is known best where its tracks are, and less well than one that begins with a track.
+        pitch, middle = links.geometry.pitch, start.copy()
+        middle[carried] = moved(start[carried], entry_depth(links, start[carried]) + shape.reference.peak * pitch / 2)
+        kept, number = _joined(start, middle, np.where(carried, NEAR, SAME_LINE), shape, pitch)
+        size = np.bincount(number[:-1], axes.size * np.where(carried, UNDERRATED, 1)).astype(np.float64)
+        axes, leader, label = halo.axes_of(shape, start[kept], size), leader[kept], number[label]
+    return Seeds(axes, leader, np.bincount(label[label >= 0], minlength=len(leader)).astype(np.float64)), label
 
 
-def _joined(
-    chains: Chains, scores: Scores, start: F64, carried: Mask, leader: I32, label: I32, shape: Shape
-) -> tuple[Seeds, I32]:
-    # Axes that were `carried` back are known best where their tracks are.
-    entry, pitch = start.copy(), chains.links.geometry.pitch
-    entry[carried] = moved(start[carried], entry_depth(chains.links, start[carried]) + shape.reference.peak * pitch / 2)
-    root = _join_collinear(start, entry, np.where(carried, NEAR, SAME_LINE), shape.reference, pitch)
-    kept, number = np.unique(root, return_inverse=True)
-    label = np.append(number, -1).astype(np.int32)[label]
-    core = np.bincount(label[label >= 0], minlength=len(kept)).astype(np.float64)
-    return Seeds(with_support(chains, scores, start[kept], shape), leader[kept], core), label
+def _joined(start: F64, point: F64, reach: F64, shape: Shape, pitch: float) -> tuple[I32, I32]:
+    """The starts that remain, and the place of each start among them, followed by -1."""
+    kept, number = np.unique(_join_collinear(start, point, reach, shape.reference, pitch), return_inverse=True)
+    return kept, np.append(number, -1).astype(np.int32)
 
 
 def _entering_starts(chains: Chains, scores: Scores, axes: Axes, shape: Shape) -> F64:
@@ -100,8 +99,8 @@ def _entering_starts(chains: Chains, scores: Scores, axes: Axes, shape: Shape) -
     deep, entry = shape.reference.peak * links.geometry.pitch, entry_depth(links, start)
     near = (entry > -NEAR_ENTRY * deep) & (axes.size >= ENTERING_SIZE)
     if near.any():
-        # Such a shower is about twice as large as it seems, and competes with those that begin well inside.
-        own = halo.axes_of(shape, start[near], 2 * axes.size[near])
+        # They compete only with showers that begin well inside, as several of them may be pieces of one.
+        own = halo.axes_of(shape, start[near], UNDERRATED * axes.size[near])
         pairs = claims(chains, own._replace(start=moved(own.start, entry[near] - deep / 2)))
         rivals = claims(chains, Axes(*(column[~near] for column in axes))).total[pairs.track]
         weight = scores.probability[pairs.track] * pairs.odds / (pairs.odds + rivals + LEAST_ODDS / 10)
@@ -167,11 +166,11 @@ def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> Description:
 
 
 @kernel
-def _join_collinear(start: F64, entry: F64, reach: F64, form: Form, pitch: float) -> I32:
-    """For each start, the most upstream one within whose `reach` its own axis lies, at the point `entry`."""
+def _join_collinear(start: F64, point: F64, reach: F64, form: Form, pitch: float) -> I32:
+    """For each start, the most upstream one within whose `reach` its own axis lies, at `point`."""
     root = np.empty(len(start), np.int32)
     for b in range(len(start)):
-        root[b], own = b, axis_of(entry, b)
+        root[b], own = b, axis_of(point, b)
         for a in range(len(start)):
             other = axis_of(start, a)
             passes_near = abs(other.x + other.tx * (own.z - other.z) - own.x) <= pitch

@@ -10,7 +10,8 @@ from emshower.data.models import Form, Shape
 from emshower.physics.showers.halo import SPILL_MEAN, axis_distance2, falloff, peak, radii, share_at, width
 
 SIZE_STEP = 4.0  # between classes
-FEWEST_TRACKS, FEWEST_SHOWERS = 15, 8  # of a shower that has a shape, and of a class
+FEWEST_TRACKS = 50  # a smaller shower is mostly one that died early or began late, and takes the smallest class's form
+FEWEST_SHOWERS = 8  # of a class
 SAMPLE = 3000  # tracks of a class; they fix its widths to a few per cent
 REFERENCE = (1000, 100)  # a size, whose maximum is at about 4.5 radiation lengths, and the showers nearest to it
 BLUR = 0.002  # about the error of a track's slope, and of a fitted axis's
@@ -29,7 +30,9 @@ def library_shape(library: Library) -> Shape:
 
 def _classes(size: I64) -> list[I64]:
     """From the largest showers down, since those are the fewest."""
-    left = np.argsort(-size, kind="stable")[: max(np.count_nonzero(size >= FEWEST_TRACKS), 1)]
+    left = np.argsort(-size, kind="stable")[
+        : max(np.count_nonzero(size >= FEWEST_TRACKS), np.count_nonzero(size) // 2, 1)
+    ]
     classes: list[I64] = []
     while len(left):
         count = max(int(np.count_nonzero(size[left] * SIZE_STEP > size[left[0]])), FEWEST_SHOWERS)
