@@ -28,7 +28,8 @@ def perfect():
     ones = np.ones(len(origins.x))
     sizes = np.bincount(label + 1, minlength=len(ones) + 1)[1:]
     start = origins.x + 50_000, origins.y, origins.z - 30_000, origins.tx, origins.ty
-    showers = Showers(*start, origins.energy, ones, sizes, ones, ones, ones > 0, ones < 0)
+    known = dict(zip(("x", "y", "z", "tx", "ty"), start, strict=True)) | {"energy": origins.energy, "tracks": sizes}
+    showers = Showers(**dict.fromkeys(Showers._fields, ones) | known)
     score = np.where(label >= 0, 0.95, rng.random(len(label)) ** 300).astype(np.float32)
     settings = load()
     return tracks, stack_films(tracks, settings.films, settings.limits), Reconstruction(score, label, showers)
