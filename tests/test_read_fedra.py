@@ -4,15 +4,17 @@ import shutil
 import struct
 from pathlib import Path
 
+import awkward as ak
 import numpy as np
 import pandas as pd
 import pytest
 import uproot
-from format_helpers import NAMES, assert_tracks, brick_frame, outside_sample, read, refusal, write_tree
+from format_helpers import NAMES, assert_tracks, brick_frame, outside_sample, read, refusal, settings, write_tree
 
 from emshower.data.errors import InputError
 from emshower.formats.sources import sample_files
-from emshower.formats.tracks import fedra
+from emshower.formats.tracks import fedra, opened_stream
+from emshower.formats.tracks.fedra import baskets
 from emshower.formats.tracks.fedra.couples import SEGMENT, decode
 from emshower.formats.tracks.fedra.cut import parse_cut
 from emshower.formats.tracks.fedra.plate import Plate
@@ -247,3 +249,25 @@ def test_fedras_own_sample(route):
     np.testing.assert_array_equal(
         read(sample / "b000021", {"input.fedra.alignment": route}).bricks[0].rows, passing.index
     )
+
+
+@pytest.mark.parametrize("compression", [uproot.ZLIB(1), uproot.LZ4(1), None], ids=str)
+def test_raw_entries_are_those_that_were_written(tmp_path, monkeypatch, compression):
+    monkeypatch.setattr(baskets, "_BASKETS_AT_ONCE", 2)
+    lengths = np.random.default_rng(0).integers(20, 60, (15, 40))
+    with uproot.recreate(path := tmp_path / "entries.root", compression=compression) as file:
+        tree = file.mktree("couples", {"s": "var * int32"})
+        for counts in lengths:
+            tree.extend({"s": ak.unflatten(np.repeat(counts, counts).astype(np.int32), counts)})
+    with uproot.open(path) as file:
+        parts = baskets.decoded_baskets(path, file["couples"]["s"], lambda data, starts: data[starts + 3])
+        np.testing.assert_array_equal(np.concatenate(list(parts)), lengths.ravel())
+
+
+def test_pieces_of_a_folder_keep_their_rows(folder):
+    whole = read(folder).bricks[0]
+    with opened_stream(folder, *settings()) as stream:
+        pieces = list(stream.pieces(ROWS // 3))
+    assert len(pieces) >= 12
+    np.testing.assert_array_equal(np.concatenate([piece.first + piece.kept for piece in pieces]), whole.rows)
+    np.testing.assert_array_equal(np.concatenate([piece.tracks.x for piece in pieces]), whole.tracks.x)

@@ -8,6 +8,7 @@ from typing import IO, cast
 
 from emshower.data.errors import InputError
 
+MOST_AT_ONCE = 2**31 - 1  # rows; a brick in memory numbers its tracks in 32 bits
 _KINDS = {b"\x89HDF\r\n\x1a\n": "hdf5", b"root\0": "root", b"PAR1": "parquet"}
 _FOREIGN = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "is a zip archive or a spreadsheet; unpack it, or save it as CSV",
@@ -65,5 +66,10 @@ def file_kind(path: Path) -> str:
 
 def check_rows(source: Path | str, rows: int, limit: int) -> None:
     """Refuse a source with too many rows. `rows` may be a count so far."""
+    if rows > limit == MOST_AT_ONCE:
+        raise InputError(
+            f"{source}: holds more than {limit:,} rows, which cannot be held at once; give each brick its own "
+            "file, and let `emshower run` reconstruct it in tiles"
+        )
     if rows > limit:
         raise InputError(f"{source}: holds more than {limit:,} rows; split it, or raise limits.rows")

@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from emshower.settings.types import GEV, PER_MM2, SLOPE, NotNegative, Positive, Section
+from emshower.settings.types import GEV, PER_MM2, SLOPE, UM, Auto, NotNegative, Positive, Section
+
+Region = tuple[float, float, float, float]
 
 
 class ColumnSettings(Section):
@@ -72,9 +74,24 @@ class InputSettings(Section):
 class LimitSettings(Section):
     """Input beyond these is refused."""
 
-    rows: Annotated[int, Meta(ge=1, le=2**31 - 1)] = 500_000_000
-    "Rows in one file."
+    rows: Annotated[int, Meta(ge=1, le=10**11)] = 10**11
+    "Rows in one file. One that is not reconstructed in tiles can have 2,147,483,647 at most."
     films: Annotated[int, Meta(ge=1, le=30_000)] = 1000
     "Films in one brick, lost ones included."
     local_density: Annotated[float, Meta(ge=100), PER_MM2] = 200_000
     "Base tracks in any 0.1 x 0.1 mm square of one film."
+
+
+class TileSettings(Section):
+    """A large brick is reconstructed in tiles. docs/tiles.md says how, and which files."""
+
+    tracks: Annotated[int, Meta(ge=1000, le=500_000_000)] = 8_000_000
+    "The most base tracks in a tile with its margin, where they are a beam's. The default keeps a job within 2 GB."
+    margin: Annotated[Positive, UM] | Auto = "auto"
+    "How far a tile sees beyond its edge. `auto` is 8 % of its side."
+    region: Region | None = None
+    "Use only the tracks within `[x_min, x_max, y_min, y_max]`, in um (`--region`). Training samples stay whole."
+
+    def may_cut(self, size: int) -> bool:
+        """Whether a sample of `size` bytes on disk can hold more than one tile. No format packs a track below 15."""
+        return size >= 15 * self.tracks

@@ -9,13 +9,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 import h5py
-import numpy as np
 
 from emshower.data.errors import InputError
 from emshower.formats.files import is_gzip, open_bytes, readable
-from emshower.formats.tables.table import Columns, Table, Wanted, as_numbers, check_size, column_table, listing
-
-_SLAB_ROWS = 1 << 18
+from emshower.formats.tables.table import (
+    SLAB_ROWS,
+    Columns,
+    Table,
+    Wanted,
+    as_numbers,
+    check_size,
+    column_table,
+    listing,
+)
 
 
 class _Slot(NamedTuple):
@@ -80,23 +86,29 @@ def _check_plain(path: Path, name: str, dataset: h5py.Dataset) -> None:
 
 
 def _slot_table(path: Path, container: str, slots: dict[str, _Slot], max_rows: int) -> Table:
-    def read(wanted: Wanted) -> Columns:
+    def count(wanted: Wanted) -> int:
         for name in wanted:
             _check_plain(path, name, slots[name].dataset)
         rows = max(len(slots[name].dataset) for name in wanted)
         check_size(str(path), rows, max_rows)
-        columns = {name: np.empty(rows, dtype) for name, dtype in wanted.items()}
-        for start in range(0, rows, _SLAB_ROWS):
-            part = slice(start, start + _SLAB_ROWS)
+        return rows
+
+    def chunks(wanted: Wanted) -> Iterator[Columns]:
+        rows = count(wanted)
+        for start in range(0, rows, SLAB_ROWS):
+            part, columns = slice(start, start + SLAB_ROWS), {}
             slabs = {dataset: dataset[part] for dataset in {slots[name].dataset for name in wanted}}
             for name, dtype in wanted.items():
                 dataset, field, column = slots[name]
                 values = slabs[dataset] if field is None else slabs[dataset][field]
                 values = values if column is None else values.reshape(len(values), -1)[:, column]
-                columns[name][part] = as_numbers(str(path), name, values, dtype)
-        return columns
+                if len(values) != min(SLAB_ROWS, rows - start):
+                    raise InputError(f"{path}: the column {name!r} is shorter than the others; export the table again")
+                columns[name] = as_numbers(str(path), name, values, dtype)
+            del slabs, values
+            yield columns
 
-    return Table(str(path), container, list(slots), read)
+    return Table(str(path), container, list(slots), chunks, row_count=count)
 
 
 def _table_keys(group: h5py.Group) -> Iterator[str]:

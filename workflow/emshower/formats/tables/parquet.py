@@ -1,11 +1,10 @@
 """Parquet files."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
 from emshower.formats.files import readable
-from emshower.formats.tables.table import Columns, Table, Wanted, as_numbers, check_size
+from emshower.formats.tables.table import SLAB_ROWS, Columns, Table, Wanted, as_numbers, check_size
 
 
 def open_parquet(path: Path, max_rows: int) -> Table:
@@ -15,15 +14,14 @@ def open_parquet(path: Path, max_rows: int) -> Table:
         metadata = pq.read_metadata(stream)
     check_size(str(path), metadata.num_rows, max_rows)
 
-    def read(wanted: Wanted) -> Columns:
-        columns = {name: np.empty(metadata.num_rows, dtype) for name, dtype in wanted.items()}
-        start = 0
+    def chunks(wanted: Wanted) -> Iterator[Columns]:
         with readable(path, "Parquet"), path.open("rb") as stream:
-            for batch in pq.ParquetFile(stream, pre_buffer=False).iter_batches(1 << 18, columns=list(wanted)):
-                for name, dtype in wanted.items():
-                    values = batch[name].to_numpy(zero_copy_only=False)
-                    columns[name][start : start + len(batch)] = as_numbers(str(path), name, values, dtype)
-                start += len(batch)
-        return columns
+            file = pq.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)
+            for batch in file.iter_batches(SLAB_ROWS, columns=list(wanted)):
+                yield {
+                    name: as_numbers(str(path), name, batch[name].to_numpy(zero_copy_only=False), dtype)
+                    for name, dtype in wanted.items()
+                }
 
-    return Table(str(path), "Parquet", metadata.schema.to_arrow_schema().names, read)
+    names = metadata.schema.to_arrow_schema().names
+    return Table(str(path), "Parquet", names, chunks, row_count=lambda _: metadata.num_rows)

@@ -5,11 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import NDArray
-
 from emshower.data.errors import InputError
 from emshower.formats.files import check_rows, readable
-from emshower.formats.tables.table import Columns, Table, Wanted, as_numbers, check_size, joined, listing
+from emshower.formats.tables.table import Columns, Table, Wanted, as_numbers, check_size, listing
 
 
 @contextmanager
@@ -65,12 +63,15 @@ def tree_table(path: Path, tree: Any, max_rows: int) -> Table:
     """One row for each value of the jagged branches; a branch with one value per entry is repeated to match."""
     import awkward as ak
 
-    def read(wanted: Wanted) -> Columns:
-        parts: dict[str, list[NDArray[Any]]] = {name: [] for name in wanted}
+    def chunks(wanted: Wanted) -> Iterator[Columns]:
+        rows = 0
         for batch in batches(path, tree, list(wanted), max_rows):
-            for name, values in zip(batch, ak.broadcast_arrays(*batch.values()), strict=True):
-                parts[name].append(as_numbers(str(path), name, ak.to_numpy(ak.ravel(values)), wanted[name]))
-        check_size(str(path), sum(map(len, next(iter(parts.values())))), max_rows)
-        return joined(parts)
+            columns = {
+                name: as_numbers(str(path), name, ak.to_numpy(ak.ravel(values)), wanted[name])
+                for name, values in zip(batch, ak.broadcast_arrays(*batch.values()), strict=True)
+            }
+            rows += len(next(iter(columns.values())))
+            yield columns
+        check_size(str(path), rows, max_rows)
 
-    return Table(str(path), "ROOT", list(branches(tree)), read)
+    return Table(str(path), "ROOT", list(branches(tree)), chunks)

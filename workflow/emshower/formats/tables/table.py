@@ -1,7 +1,7 @@
 """What every container of columns offers, and the checks that they share."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from emshower.formats.files import check_rows
 
 Columns = dict[str, NDArray[Any]]
 Wanted = Mapping[str, type[np.number]]
+SLAB_ROWS = 1 << 18  # read at a time
 
 # U+FFFD is what a micro sign becomes when the file is not UTF-8.
 _MICROMETRES = "[uµμ\ufffd]m|microns?|micromet(?:er|re)s?"
@@ -30,14 +31,31 @@ def split_unit(name: str) -> tuple[str, str | None]:
 
 
 class Table(NamedTuple):
-    """Named columns, not yet read. `read` gives those asked for, with NaN in empty cells."""
+    """Named columns, not yet read. `chunks` gives those asked for, some rows at a time, with NaN in empty cells."""
 
     source: str
     container: str
     names: list[str]
-    read: Callable[[Wanted], Columns]
+    chunks: Callable[[Wanted], Iterator[Columns]]
     row_name: Callable[[int], str] = "row {} (counting from 0)".format
     headed: bool = True
+    row_count: Callable[[Wanted], int] | None = None  # where the file states it
+    at_once: Callable[[Wanted], Columns] | None = None  # where that spares a copy
+
+    def read(self, wanted: Wanted) -> Columns:
+        """Every row of the columns asked for."""
+        if self.at_once:
+            return self.at_once(wanted)
+        if self.row_count is None:
+            return joined_chunks(self.chunks(wanted))
+        rows, start = self.row_count(wanted), 0
+        columns = {name: np.empty(rows, dtype) for name, dtype in wanted.items()}
+        for chunk in self.chunks(wanted):
+            for name, values in chunk.items():
+                columns[name][start : start + len(values)] = values
+            start += len(values)
+            chunk.clear()  # before the next one is read
+        return columns
 
     def find(self, *spellings: str) -> str | None:
         """The table's own name for the first of `spellings` that it has."""
@@ -97,17 +115,49 @@ def check_size(source: str, rows: int, max_rows: int) -> None:
 def column_table(source: str, container: str, columns: Mapping[str, Any], max_rows: int) -> Table:
     """A table of separate arrays, or of objects that numpy reads as arrays."""
 
-    def read(wanted: Wanted) -> Columns:
+    def count(wanted: Wanted) -> int:
         lengths = {name: (np.shape(columns[name]) or (1,))[0] for name in wanted}
         if len(set(lengths.values())) > 1:
             counts = ", ".join(f"{name} {length}" for name, length in lengths.items())
             raise InputError(f"{source}: the columns differ in length ({counts}); give each one value per row")
         check_size(source, max(lengths.values()), max_rows)
+        return max(lengths.values())
+
+    def chunks(wanted: Wanted) -> Iterator[Columns]:
+        for start in range(0, count(wanted), SLAB_ROWS):
+            part = slice(start, start + SLAB_ROWS)
+            yield {name: as_numbers(source, name, columns[name][part], dtype) for name, dtype in wanted.items()}
+
+    def at_once(wanted: Wanted) -> Columns:
+        count(wanted)
         return {name: as_numbers(source, name, columns[name], dtype) for name, dtype in wanted.items()}
 
-    return Table(source, container, list(columns), read)
+    return Table(source, container, list(columns), chunks, row_count=count, at_once=at_once)
 
 
 def joined(parts: dict[str, list[NDArray[Any]]]) -> Columns:
     """Join each column's pieces, freeing them as it goes, so that only one column is ever held twice."""
     return {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+
+
+def joined_chunks(chunks: Iterable[Columns]) -> Columns:
+    parts: dict[str, list[NDArray[Any]]] = {}
+    for chunk in chunks:
+        for name, values in chunk.items():
+            parts.setdefault(name, []).append(values)
+    return joined(parts)
+
+
+def regrouped(chunks: Iterable[Columns], rows: int) -> Iterator[Columns]:
+    """The same rows in chunks of `rows`, but for the last."""
+    waiting: list[Columns] = []
+    room = rows
+    for chunk in chunks:
+        while size := min(len(next(iter(chunk.values()))), room):
+            waiting.append({name: values[:size] for name, values in chunk.items()})
+            chunk, room = {name: values[size:] for name, values in chunk.items()}, room - size
+            if not room:
+                yield joined_chunks(waiting)
+                waiting, room = [], rows
+    if waiting:
+        yield joined_chunks(waiting)

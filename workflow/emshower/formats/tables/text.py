@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from emshower.data.errors import InputError
 from emshower.formats.files import check_rows, is_gzip, open_bytes, readable
 from emshower.formats.tables.dialect import SPACES, Dialect, find_dialect
-from emshower.formats.tables.table import Columns, Table, Wanted, as_numbers, check_size, joined
+from emshower.formats.tables.table import Columns, Table, Wanted, as_numbers, check_size
 
 _HEAD_LINES = 200
 _CHUNK_ROWS = 100_000
@@ -106,8 +105,7 @@ def open_text(path: Path, max_rows: int) -> Table:
             line += gap <= line
         return f"line {line}"
 
-    def read(wanted: Wanted) -> Columns:
-        parts: dict[str, list[NDArray[Any]]] = {name: [] for name in wanted}
+    def chunks(wanted: Wanted) -> Iterator[Columns]:
         skipped.clear()
         rows = unfilled = 0
         cut_short = False
@@ -124,14 +122,15 @@ def open_text(path: Path, max_rows: int) -> Table:
                 if len(chunk):
                     empty = chunk[width - 1].isna()
                     unfilled, cut_short = unfilled + empty.sum(), empty.iloc[-1]
-                for name, dtype in wanted.items():
-                    cells = _parsed(path, name, chunk[dialect.names.index(name)], dialect.decimal)
-                    parts[name].append(as_numbers(str(path), name, cells, dtype))
+                cells = {name: chunk[dialect.names.index(name)] for name in wanted}
+                yield {
+                    name: as_numbers(str(path), name, _parsed(path, name, cells[name], dialect.decimal), dtype)
+                    for name, dtype in wanted.items()
+                }
         check_size(str(path), rows, max_rows)
         if cut_short and unfilled == 1 and rows > 1:
             raise InputError(
                 f"{path}, {row_name(rows - 1)}: the last row is incomplete; if truncated, copy the file again"
             )
-        return joined(parts)
 
-    return Table(str(path), "text", dialect.names, read, row_name, dialect.headed)
+    return Table(str(path), "text", dialect.names, chunks, row_name, dialect.headed)

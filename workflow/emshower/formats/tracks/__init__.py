@@ -1,41 +1,98 @@
 """Readers of base tracks. A reader and its libraries are imported only when a file needs them."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from emshower.data.errors import InputError
 from emshower.data.tracks import Sample
-from emshower.formats.files import file_kind
+from emshower.formats.files import MOST_AT_ONCE, file_kind, readable
 from emshower.formats.tables import opened_table
 from emshower.formats.tables.table import column_table
-from emshower.formats.tracks.tabular import table_sample
+from emshower.formats.tracks.layouts import find_layout
+from emshower.formats.tracks.stream import Piece, Stream
+from emshower.formats.tracks.tabular import table_sample, table_stream
 from emshower.settings.reading import InputSettings, LimitSettings
 
+_TREES = ("cbmsim", "couples", "tracks", "Data")
 # Formats that only one experiment writes.
 _DETECTORS = {"OPERA open data": "opera", "Coursera": "opera", "Codalab": "opera", "cbmsim": "snd"}
 
 
 def read_sample(path: Path, settings: InputSettings, limits: LimitSettings) -> Sample:
     """The checked tracks of a file or a FEDRA folder, in micrometres. The contents decide the format."""
-    sample = _read(path, settings, limits)
-    detector = next((name for start, name in _DETECTORS.items() if sample.format.startswith(start)), "")
-    return sample._replace(bricks=[brick._replace(detector=detector) for brick in sample.bricks])
+    sample = _read(path, settings, min(limits.rows, MOST_AT_ONCE))
+    return sample._replace(bricks=[brick._replace(detector=_detector(sample.format)) for brick in sample.bricks])
 
 
-def _read(path: Path, settings: InputSettings, limits: LimitSettings) -> Sample:
+@contextmanager
+def opened_stream(path: Path, settings: InputSettings, limits: LimitSettings) -> Iterator[Stream | None]:
+    """The same piece by piece; None for a format that is only read whole, as simulations' and contests' are."""
+    with ExitStack() as opened:
+        stream = _stream(path, settings, limits.rows, opened)
+
+        def pieces(rows: int) -> Iterator[Piece]:
+            assert stream is not None
+            with readable(path, stream.format):
+                yield from stream.pieces(rows)
+
+        # The files are closed here, since their guards would blame them for any error of the caller's.
+        closing = opened.pop_all()
+    try:
+        yield stream and stream._replace(pieces=pieces, detector=_detector(stream.format))
+    finally:
+        closing.close()
+
+
+def _detector(format: str) -> str:
+    return next((name for start, name in _DETECTORS.items() if format.startswith(start)), "")
+
+
+def _stream(path: Path, settings: InputSettings, max_rows: int, opened: ExitStack) -> Stream | None:
+    if path.is_dir():
+        from emshower.formats.tracks.fedra import fedra_stream
+
+        return fedra_stream(path, settings.fedra, max_rows)
+    kind = file_kind(path)
+    if kind == "hdf5":
+        from emshower.formats.tables.hdf5 import hdf5_table, open_hdf5
+        from emshower.formats.tracks.native import is_native, native_stream
+
+        file = opened.enter_context(open_hdf5(path))
+        if is_native(path, file):
+            return native_stream(path, file, settings, max_rows)
+        table = hdf5_table(path, file, max_rows, settings.table)
+    elif kind == "root":
+        from emshower.formats.tables.root import choose_tree, open_root, tree_table
+
+        tree = choose_tree(path, opened.enter_context(open_root(path)), settings.table, _TREES)
+        if tree.name in ("cbmsim", "couples"):
+            return None
+        table = tree_table(path, tree, max_rows)
+    else:
+        from emshower.formats.tracks.codalab import is_codalab
+
+        table = opened.enter_context(opened_table(path, max_rows))
+        if is_codalab(table, settings):
+            return None
+    return table_stream(table, find_layout(table, settings.columns), settings)
+
+
+def _read(path: Path, settings: InputSettings, max_rows: int) -> Sample:
     if path.is_dir():
         from emshower.formats.tracks.fedra import read_fedra
 
-        return read_fedra(path, settings.fedra, limits.rows)
+        return read_fedra(path, settings.fedra, max_rows)
     kind = file_kind(path)
     if kind == "hdf5":
-        return _read_hdf5(path, settings, limits.rows)
+        return _read_hdf5(path, settings, max_rows)
     if kind == "root":
-        return _read_root(path, settings, limits.rows)
-    with opened_table(path, limits.rows) as table:
+        return _read_root(path, settings, max_rows)
+    with opened_table(path, max_rows) as table:
         from emshower.formats.tracks.codalab import is_codalab, read_codalab
 
-        return read_codalab(path, table, limits.rows) if is_codalab(table, settings) else table_sample(table, settings)
+        return read_codalab(path, table, max_rows) if is_codalab(table, settings) else table_sample(table, settings)
 
 
 def sample_from(columns: Any, settings: InputSettings, limits: LimitSettings) -> Sample:
@@ -47,7 +104,7 @@ def sample_from(columns: Any, settings: InputSettings, limits: LimitSettings) ->
             f"tracks: a {type(columns).__name__} has no column names; give a DataFrame or a dict of arrays"
         )
     named = {str(name): values for name, values in columns.items()}
-    table = column_table("tracks", "arrays", named, limits.rows)
+    table = column_table("tracks", "arrays", named, min(limits.rows, MOST_AT_ONCE))
     return table_sample(table._replace(names=[str(name) for name in columns]), settings)
 
 
@@ -66,7 +123,7 @@ def _read_root(path: Path, settings: InputSettings, max_rows: int) -> Sample:
     from emshower.formats.tracks.cbmsim import read_cbmsim
 
     with open_root(path) as file:
-        tree = choose_tree(path, file, settings.table, usual=("cbmsim", "couples", "tracks", "Data"))
+        tree = choose_tree(path, file, settings.table, _TREES)
         if tree.name == "cbmsim":
             return read_cbmsim(path, tree, settings.cbmsim, max_rows)
         if tree.name == "couples":

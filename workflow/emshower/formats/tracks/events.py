@@ -36,10 +36,8 @@ def event_columns(bricks: Sequence[Brick]) -> dict[str, list[NDArray[Any]]]:
     return columns | {"events/brick": numbers} | {f"scope/{name}": [np.array(each)] for name, each in scopes.items()}
 
 
-def with_events(path: Path, file: h5py.File, bricks: Sequence[Brick], scale: float) -> list[Brick]:
-    """The file's bricks with their events, if it has the dataset `events/kind`. `scale` turns lengths into um."""
-    if "events/kind" not in file:
-        return list(bricks)
+def _without_tracks(path: Path, file: h5py.File, scale: float) -> tuple[dict[str, Any], dict[int, Scope]]:
+    """Every column but the one that is as long as the tracks, and each brick's scope."""
     for dataset in (
         *(name for name, _ in DATASETS.values()),
         "events/brick",
@@ -53,8 +51,27 @@ def with_events(path: Path, file: h5py.File, bricks: Sequence[Brick], scale: flo
     scopes = {
         number: Scope(least, area, pitch * scale) for number, least, area, pitch in zip(numbers, *scope, strict=True)
     }
-    whole = {name: file[dataset][:].astype(kind, copy=False) for name, (dataset, kind) in DATASETS.items()}
-    whole |= {name: whole[name] * scale for name in "xyz"}
+    whole: dict[str, Any] = {
+        name: np.empty(0, kind) if name == "of_track" else file[dataset][:].astype(kind, copy=False)
+        for name, (dataset, kind) in DATASETS.items()
+    }
+    return whole | {name: whole[name] * scale for name in "xyz"}, scopes
+
+
+def only_events(path: Path, file: h5py.File, origins: int, scale: float) -> Events | None:
+    """The events of a file with one brick, without `of_track`; None if they are not those of one brick."""
+    whole, scopes = _without_tracks(path, file, scale)
+    if len(scopes) != 1 or len(whole["of_origin"]) != origins:
+        return None
+    return Events(**whole, scope=next(iter(scopes.values())))
+
+
+def with_events(path: Path, file: h5py.File, bricks: Sequence[Brick], scale: float) -> list[Brick]:
+    """The file's bricks with their events, if it has the dataset `events/kind`. `scale` turns lengths into um."""
+    if "events/kind" not in file:
+        return list(bricks)
+    whole, scopes = _without_tracks(path, file, scale)
+    whole["of_track"] = file["tracks/event"][:].astype(np.int32, copy=False)
     event_brick, result = file["events/brick"][:], []
     origin_brick = file["showers/brick"][:] if "showers/brick" in file else None
     for brick in bricks:

@@ -17,9 +17,10 @@ from emshower.formats.store import atomic
 from emshower.formats.tables.hdf5 import group_table
 from emshower.formats.tables.table import Table, listing
 from emshower.formats.tracks.bricks import split_bricks
-from emshower.formats.tracks.events import event_columns, with_events
+from emshower.formats.tracks.events import event_columns, only_events, with_events
 from emshower.formats.tracks.layouts import REQUIRED, Layout, ignored_roles
-from emshower.formats.tracks.tabular import read_tracks
+from emshower.formats.tracks.stream import Stream
+from emshower.formats.tracks.tabular import read_tracks, table_stream
 from emshower.formats.tracks.units import scaled_origins
 from emshower.settings.reading import InputSettings
 
@@ -53,13 +54,29 @@ def _origins(path: Path, file: h5py.File, numbers: Ints | None, max_rows: int) -
     return origins, bricks
 
 
-def read_native(path: Path, file: h5py.File, settings: InputSettings, max_rows: int) -> Sample:
-    group = file["tracks"]
-    table = group_table(path, group, max_rows)
+def _optional_columns(path: Path, group: h5py.Group, settings: InputSettings) -> list[str]:
     if missing := [f"tracks/{name}" for name in REQUIRED if name not in group]:
         raise InputError(f"{path}: missing column {', '.join(missing)}; add it to the datasets {listing(group)}")
     ignored = ignored_roles(settings.columns)
-    present = [name for name in ("chi2", "brick", "shower") if name in group and name not in ignored]
+    return [name for name in ("chi2", "brick", "shower") if name in group and name not in ignored]
+
+
+def native_stream(path: Path, file: h5py.File, settings: InputSettings, max_rows: int) -> Stream | None:
+    group = file["tracks"]
+    names = [*REQUIRED, *_optional_columns(path, group, settings)]
+    origins, _ = _origins(path, file, None, max_rows) if "shower" in names else (None, None)
+    names += ["event"] if origins is not None and "events/kind" in file and "event" in group else []
+    layout = Layout("native", {name: name for name in names}, True)
+    stream = table_stream(group_table(path, group, max_rows), layout, settings)
+    if stream is None or origins is None:
+        return stream
+    events = only_events(path, file, len(origins.x), stream.scale) if "event" in names else None
+    return stream._replace(origins=scaled_origins(origins, stream.scale), events=events)
+
+
+def read_native(path: Path, file: h5py.File, settings: InputSettings, max_rows: int) -> Sample:
+    group = file["tracks"]
+    table, present = group_table(path, group, max_rows), _optional_columns(path, group, settings)
     roles = {name: name for name in (*REQUIRED, "chi2") if name in (*REQUIRED, *present)}
     notes: list[str] = []
     tracks, _, scale = read_tracks(table, Layout("native", roles, True), settings, notes)

@@ -1,29 +1,43 @@
 """Tracks and truth from any table."""
 
+import functools
+from collections.abc import Iterator
+
 import numpy as np
 
 from emshower.data.arrays import I64, Ints
 from emshower.data.tracks import BACKGROUND, ELECTRON, UNNAMED, Origins, Sample, Tracks
-from emshower.formats.tables.table import Columns, Table, listing, split_unit
+from emshower.formats.tables.table import SLAB_ROWS, Columns, Table, Wanted, listing, regrouped, split_unit
 from emshower.formats.tracks import units
 from emshower.formats.tracks.bricks import split_bricks
 from emshower.formats.tracks.layouts import REQUIRED, Layout, find_layout
+from emshower.formats.tracks.stream import Piece, Stream
 from emshower.settings.reading import InputSettings
 
 
-def read_tracks(
-    table: Table, layout: Layout, settings: InputSettings | None, notes: list[str]
-) -> tuple[Tracks, Columns, float]:
-    """The checked tracks, the layout's other columns by role, and the factor by which lengths were converted."""
+def _configured(layout: Layout, settings: InputSettings | None) -> InputSettings | None:
     stated = any(split_unit(layout.roles[role])[1] for role in REQUIRED)
-    configured = None if layout.published and not stated else settings
-    unit_of = {role: units.column_unit(table.source, role, layout.roles[role], configured) for role in REQUIRED}
+    return None if layout.published and not stated else settings
+
+
+def _units(table: Table, layout: Layout, settings: InputSettings | None) -> dict[str, str]:
+    configured = _configured(layout, settings)
+    return {role: units.column_unit(table.source, role, layout.roles[role], configured) for role in REQUIRED}
+
+
+def _wanted(layout: Layout, unit_of: dict[str, str]) -> Wanted:
     # What needs converting is read in double precision, so that it is rounded only once.
     single = ["chi2", "signal", *(role for role, unit in unit_of.items() if unit in ("um", "slope"))]
     single += [role for role in layout.roles if role.startswith("origin_")]
-    read = table.read({name: np.float32 if role in single else np.float64 for role, name in layout.roles.items()})
+    return {name: np.float32 if role in single else np.float64 for role, name in layout.roles.items()}
+
+
+def _converted(
+    table: Table, layout: Layout, unit_of: dict[str, str], read: Columns, notes: list[str]
+) -> tuple[Tracks, Columns]:
+    """The checked tracks, and the other columns by role. `read` is emptied, so that no column is held twice."""
     columns = {role: read[name] for role, name in layout.roles.items()}
-    del read
+    read.clear()
     for role in REQUIRED:
         name = layout.roles[role]
         values = units.converted(table.finite(name, columns[role]), unit_of[role])
@@ -36,10 +50,22 @@ def read_tracks(
             notes.append("The chi2 column is empty and is not used.")
         else:
             table.finite(layout.roles["chi2"], chi2)
-    tracks = Tracks(**{role: columns.pop(role) for role in REQUIRED}, chi2=chi2)
+    return Tracks(**{role: columns.pop(role) for role in REQUIRED}, chi2=chi2), columns
+
+
+def _unit_in_doubt(layout: Layout, settings: InputSettings) -> bool:
+    """A run can mix a user's own table with published files, which take the config's unit only if they need it."""
+    return not _configured(layout, settings) and settings.length_unit != "um"
+
+
+def read_tracks(
+    table: Table, layout: Layout, settings: InputSettings | None, notes: list[str]
+) -> tuple[Tracks, Columns, float]:
+    """The checked tracks, the layout's other columns by role, and the factor by which lengths were converted."""
+    unit_of = _units(table, layout, settings)
+    tracks, columns = _converted(table, layout, unit_of, table.read(_wanted(layout, unit_of)), notes)
     scale = units.MICROMETRES[unit_of["x"]]
-    # A run can mix a user's own table with published files, which take the config's unit only if they need it.
-    if not configured and settings and settings.length_unit != "um" and units.length_complaint(tracks):
+    if settings and _unit_in_doubt(layout, settings) and units.length_complaint(tracks):
         scale = units.MICROMETRES[settings.length_unit]
         tracks = tracks._replace(**{name: getattr(tracks, name) * np.float32(scale) for name in "xyz"})
         notes.append(f"Converted from {settings.length_unit}.")
@@ -52,7 +78,8 @@ def _shower_ids(table: Table, layout: Layout, columns: Columns, notes: list[str]
     ids, flag = (None if (c := columns.pop(r, None)) is None or np.isnan(c).all() else c for r in ("shower", "signal"))
     shower = None
     if ids is not None:
-        shower = table.whole(layout.roles["shower"], np.where(ids >= 0, ids, BACKGROUND))
+        unnamed = UNNAMED if layout.name == "native" else BACKGROUND
+        shower = table.whole(layout.roles["shower"], np.where((ids >= 0) | (ids == unnamed), ids, BACKGROUND))
     if flag is None:
         return shower
     name = layout.roles["signal"]
@@ -82,6 +109,11 @@ def _row_origins(table: Table, layout: Layout, columns: Columns, shower: I64) ->
     return np.repeat(which.ravel(), np.diff(starts, append=len(shower))), origins
 
 
+def _unused(table: Table, layout: Layout) -> list[str]:
+    unused = [name for name in table.names if name and name not in layout.roles.values()]
+    return [f"Columns not used: {listing(unused)}."] if unused and not layout.published else []
+
+
 def table_sample(table: Table, settings: InputSettings | None) -> Sample:
     layout = find_layout(table, settings.columns if settings else None)
     notes: list[str] = []
@@ -94,8 +126,36 @@ def table_sample(table: Table, settings: InputSettings | None) -> Sample:
     if origins is not None:
         origins = units.scaled_origins(origins, scale)
         notes.append(f"This is a library of {len(origins.x):,} showers, read as if they shared one brick.")
-    unused = [name for name in table.names if name and name not in layout.roles.values()]
-    if unused and not layout.published:
-        notes.append(f"Columns not used: {listing(unused)}.")
+    notes += _unused(table, layout)
     bricks = split_bricks(table.source, tracks, numbers, shower, origins)
     return Sample(bricks, len(tracks.x), f"{layout.name} ({table.container})", notes, ids)
+
+
+def table_stream(table: Table, layout: Layout, settings: InputSettings) -> Stream | None:
+    """None for the layouts that only a whole file can decide: libraries of showers, contests, a unit in doubt."""
+    if "id" in layout.roles or "origin_x" in layout.roles:
+        return None
+    unit_of, notes = _units(table, layout, settings), _unused(table, layout)
+    wanted, scale = _wanted(layout, unit_of), units.MICROMETRES[unit_of["x"]]
+
+    def pieces(rows: int) -> Iterator[Piece]:
+        for number, read in enumerate(regrouped(table.chunks(wanted), rows)):
+            first, own_notes = number * rows, []  # type: ignore[var-annotated]
+            part = table._replace(row_name=functools.partial(_later_row, table, first))
+            tracks, columns = _converted(part, layout, unit_of, read, own_notes)
+            bricks, event = (
+                part.whole(layout.roles[role], columns.pop(role)) if role in columns else None
+                for role in ("brick", "event")
+            )
+            shower = _shower_ids(part, layout, columns, own_notes)
+            notes.extend(note for note in own_notes if note not in notes)
+            yield Piece(first, len(tracks.x), tracks, None, bricks, shower, event)
+
+    if _unit_in_doubt(layout, settings) and units.length_complaint(next(pieces(SLAB_ROWS)).tracks):
+        return None
+    rows = table.row_count(wanted) if table.row_count else None
+    return Stream(table.source, f"{layout.name} ({table.container})", notes, rows, pieces, scale, layout.published)
+
+
+def _later_row(table: Table, first: int, row: int) -> str:
+    return table.row_name(first + row)

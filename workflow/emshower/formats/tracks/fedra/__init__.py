@@ -1,24 +1,22 @@
 """FEDRA brick folders. Rows run by ascending plate, then by entry, and include the couples that the cut removes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from emshower.data.errors import InputError
 from emshower.data.tracks import BACKGROUND, Sample, Tracks
 from emshower.formats.files import check_rows
 from emshower.formats.sources import FedraFiles, ScanId, fedra_files
-from emshower.formats.tables.table import Columns, joined
-from emshower.formats.tracks.bricks import split_bricks
+from emshower.formats.tables.table import Columns
 from emshower.formats.tracks.fedra.affpar import chain_steps
-from emshower.formats.tracks.fedra.couples import count_couples, read_couples
+from emshower.formats.tracks.fedra.couples import count_couples, couple_chunks
 from emshower.formats.tracks.fedra.cut import Cut, parse_cut
 from emshower.formats.tracks.fedra.plate import Plate
 from emshower.formats.tracks.fedra.scanset import read_set
+from emshower.formats.tracks.stream import PIECE_ROWS, Piece, Stream, joined_pieces
 from emshower.settings.reading import FedraSettings
 
 _MEASURED = ("s.eX", "s.eY", "s.eTX", "s.eTY", "eCHI2P")
@@ -76,7 +74,7 @@ def _alignment(folder: Path, files: FedraFiles, films: list[int], route: str, no
         plates, source = chain_steps(steps, films, notes), "AFF/*.aff.par"
     elif unaligned and plates.keys() >= {*films}:
         a_film = next(path for scan, path in files.couples.items() if scan.plate in films)
-        simulated = not read_couples(a_film, ["eN1"], [])["eN1"].any()
+        simulated = not any(couples["eN1"].any() for couples in couple_chunks(a_film, ["eN1"], [], PIECE_ROWS))
         if route == "auto" and not simulated:
             raise InputError(
                 f"{folder}: no alignment for {_plates(unaligned)}: {source} has only nominal positions for them; align "
@@ -92,21 +90,23 @@ def _alignment(folder: Path, files: FedraFiles, films: list[int], route: str, no
     return plates
 
 
-def _read_film(path: Path, cut: Cut, plate: Plate, first_row: int) -> Columns:
-    couples = read_couples(path, {*_MEASURED, *cut.fields}, ["s.eMCEvt"])
-    kept = np.flatnonzero(cut.passed(couples, len(couples["s.eX"])))
+def _piece(path: Path, couples: Columns, cut: Cut, plate: Plate, first_row: int, first_entry: int, brick: int) -> Piece:
+    rows = len(couples["s.eX"])
+    kept = np.flatnonzero(cut.passed(couples, rows))
     x, y, tx, ty, chi2 = measured = [couples[name][kept] for name in _MEASURED]
     for name, values in zip(_MEASURED, measured, strict=True):
         if len(bad := kept[~np.isfinite(values)]):
             raise InputError(
-                f"{path}, entry {bad[0]}: {name} is not finite; add `&& abs({name})<1e9` to input.fedra.cut"
+                f"{path}, entry {first_entry + bad[0]}: {name} is not finite; add `&& abs({name})<1e9` to "
+                "input.fedra.cut"
             )
     event = couples["s.eMCEvt"][kept] if "s.eMCEvt" in couples else np.full(len(kept), BACKGROUND)
-    columns = dict(zip(Tracks._fields, (*plate.to_brick(x, y, tx, ty), chi2.astype(np.float32)), strict=True))
-    return columns | {"event": np.maximum(event, BACKGROUND).astype(np.int32), "row": kept + first_row}
+    tracks = Tracks._make([*plate.to_brick(x, y, tx, ty), None if (chi2 < 0).any() else chi2.astype(np.float32)])
+    shower = np.maximum(event, BACKGROUND).astype(np.int32)
+    return Piece(first_row + first_entry, rows, tracks, kept, np.broadcast_to(brick, len(kept)), shower, None)
 
 
-def read_fedra(folder: Path, settings: FedraSettings, max_rows: int) -> Sample:
+def fedra_stream(folder: Path, settings: FedraSettings, max_rows: int) -> Stream:
     cut = parse_cut(settings.cut)
     files = _one_scan(folder, settings.version)
     counts = {scan.plate: count_couples(path) for scan, path in files.couples.items()}
@@ -122,23 +122,24 @@ def read_fedra(folder: Path, settings: FedraSettings, max_rows: int) -> Sample:
     if empty := counts.keys() - {*films}:
         notes.append(f"No couples on {_plates(empty)}.")
 
-    parts: dict[str, list[NDArray[Any]]] = {}
-    first_row = 0
-    for scan, path in files.couples.items():
-        if counts[scan.plate]:
-            for name, values in _read_film(path, cut, plates[scan.plate], first_row).items():
-                parts.setdefault(name, []).append(values)
+    def pieces(rows: int) -> Iterator[Piece]:
+        first_row, kept, has_chi2 = 0, 0, True
+        for scan, path in files.couples.items():
+            entry, chunks = 0, couple_chunks(path, {*_MEASURED, *cut.fields}, ["s.eMCEvt"], rows)
+            for couples in chunks if counts[scan.plate] else ():
+                piece = _piece(path, couples, cut, plates[scan.plate], first_row, entry, scan.brick)
+                entry, kept = entry + piece.rows, kept + len(piece.tracks.x)
+                has_chi2 &= piece.tracks.chi2 is not None
+                yield piece
             first_row += counts[scan.plate]
-    columns = joined(parts)
-    rows, event = columns.pop("row"), columns.pop("event")
-    if not len(rows):
-        raise InputError(f"{folder}: none of the {total:,} couples passes {settings.cut!r}; loosen input.fedra.cut")
-    notes.append(f"{len(rows):,} of {total:,} couples pass the cut.")
-    tracks = Tracks(**columns)
-    if columns["chi2"].min() < 0:
-        tracks = tracks._replace(chi2=None)
-        notes.append("eCHI2P is unset in some couples, so chi2 is not used.")
-    # One value throughout is a default, not truth.
-    truth = event if event.min() < event.max() else None
-    (brick,) = split_bricks(str(folder), tracks, shower=truth, rows=rows)
-    return Sample([brick._replace(number=next(iter(files.couples)).brick)], total, "FEDRA folder (ROOT)", notes)
+        if not kept:
+            raise InputError(f"{folder}: none of the {total:,} couples passes {settings.cut!r}; loosen input.fedra.cut")
+        remarks = [f"{kept:,} of {total:,} couples pass the cut."]
+        remarks += [] if has_chi2 else ["eCHI2P is unset in some couples, so chi2 is not used."]
+        notes.extend(remark for remark in remarks if remark not in notes)
+
+    return Stream(str(folder), "FEDRA folder (ROOT)", notes, total, pieces, published=True, always_labelled=True)
+
+
+def read_fedra(folder: Path, settings: FedraSettings, max_rows: int) -> Sample:
+    return joined_pieces(fedra_stream(folder, settings, max_rows))

@@ -1,6 +1,7 @@
 """One film's `cp.root`. ROOT 5 gave each field a branch; ROOT 6 stores whole objects, which uproot cannot interpret."""
 
-from collections.abc import Collection
+import functools
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,9 +11,9 @@ from numpy.typing import NDArray
 from emshower.data.arrays import I64
 from emshower.data.errors import InputError
 from emshower.formats.tables.root import branches, open_root
-from emshower.formats.tables.table import Columns, joined, listing
+from emshower.formats.tables.table import Columns, listing, regrouped
+from emshower.formats.tracks.fedra.baskets import decoded_baskets
 
-_BASKETS_AT_ONCE = 256
 _EMPTY_FILE = 8192  # bytes; a ROOT file without keys is well below this
 
 
@@ -66,16 +67,15 @@ def decode(path: Path, data: NDArray[np.uint8], starts: I64, stored: Stored, fie
     return {name: at(*stored.fields[name]) for name in fields}
 
 
-def _unsplit(path: Path, branch: Any, stored: Stored, fields: list[str]) -> Columns:
-    parts: dict[str, list[NDArray[Any]]] = {name: [] for name in fields}
-    for first in range(0, branch.num_baskets, _BASKETS_AT_ONCE):
-        baskets = [branch.basket(n) for n in range(first, min(first + _BASKETS_AT_ONCE, branch.num_baskets))]
-        bases = np.cumsum([0, *(len(basket.data) for basket in baskets[:-1])])
-        starts = np.concatenate([basket.byte_offsets[:-1] + base for basket, base in zip(baskets, bases, strict=True)])
-        data = np.concatenate([basket.data for basket in baskets])
-        for name, values in decode(path, data, starts, stored, fields).items():
-            parts[name].append(values)
-    return joined(parts)
+def _unsplit(path: Path, branch: Any, stored: Stored, names: dict[str, str]) -> Iterator[Columns]:
+    """The fields in `names`, under those names, some baskets at a time."""
+    for fields in decoded_baskets(path, branch, functools.partial(decode, path, stored=stored, fields=names)):
+        yield {names[field]: values for field, values in fields.items()}
+
+
+def _split(branch: Any, name: str, rows: int) -> Iterator[Columns]:
+    for start in range(0, branch.num_entries, rows):
+        yield {name: branch.array(entry_start=start, entry_stop=start + rows, library="np")}
 
 
 def count_couples(path: Path) -> int:
@@ -92,9 +92,9 @@ def count_couples(path: Path) -> int:
         return int(file["couples"].num_entries) if len(file) else 0
 
 
-def read_couples(path: Path, required: Collection[str], optional: Collection[str]) -> Columns:
-    """Fields by the names that a cut gives them: `s.eX`, `s1.eFlag`, `eCHI2P`."""
-    columns: Columns = {}
+def couple_chunks(path: Path, required: Collection[str], optional: Collection[str], rows: int) -> Iterator[Columns]:
+    """Fields by the names that a cut gives them (`s.eX`, `s1.eFlag`, `eCHI2P`), for `rows` couples at a time."""
+    sources: list[Iterator[Columns]] = []
     packed: dict[str, dict[str, str]] = {}
     with open_root(path) as file:
         found = branches(file["couples"])
@@ -102,12 +102,12 @@ def read_couples(path: Path, required: Collection[str], optional: Collection[str
             owner, dot, field = name.rpartition(".")
             whole, stored = (owner + dot, SEGMENT) if dot else ("cp", COUPLE)
             if (split := found.get(name, found.get(f"cp.{name}"))) is not None:
-                columns[name] = split.array(library="np")
+                sources.append(_split(split, name, rows))
             elif whole in found and not found[whole].branches and field in stored.fields:
                 packed.setdefault(whole, {})[field] = name
             elif name in required:
                 raise InputError(f"{path}: the couples have no field {name}; if input.fedra.cut names it, correct that")
         for whole, names in packed.items():
-            values = _unsplit(path, found[whole], COUPLE if whole == "cp" else SEGMENT, list(names))
-            columns |= {name: values[field] for field, name in names.items()}
-    return columns
+            sources.append(regrouped(_unsplit(path, found[whole], COUPLE if whole == "cp" else SEGMENT, names), rows))
+        for parts in zip(*sources, strict=True):
+            yield {name: values for part in parts for name, values in part.items()}
