@@ -50,7 +50,7 @@ class Run(NamedTuple):
 
 
 def detector_of(scenario: str) -> str:
-    return "snd" if scenario == "snd" else "opera"
+    return "snd" if scenario in ("snd", "lhc", "raw") else "opera"
 
 
 def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
@@ -158,7 +158,8 @@ class Bench:
         keys, area = config.excerpt(config.load(changes), ["simulate"])["simulate"], area * self.scale
         changes |= {f"simulate.{key}": keys[key] * area**0.5 for key in ("width", "height", "margin")}
         return changes | {
-            f"simulate.{key}": max(round(keys[key] * area), min(keys[key], 2)) for key in ("showers", "extra_showers")
+            f"simulate.{key}": max(round(keys[key] * area), min(keys[key], 2))
+            for key in ("showers", "extra_showers", "neutrinos")
         }
 
     def bricks(

@@ -2,6 +2,7 @@
 
 python benchmarks/run.py            every case
 python benchmarks/run.py targets    the cases that have a target: baseline, commands and scaling
+python benchmarks/run.py lhc raw    bricks in tiles, up to 230 million tracks; needs 15 GB of disk
 """
 
 import argparse
@@ -13,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 import features
+import large
 import outputs
 import targets
 from harness import Bench, Timing
@@ -21,7 +23,7 @@ from targets import Target
 
 from emshower import __version__
 
-CASES = targets.CASES | features.CASES | outputs.CASES
+CASES = targets.CASES | features.CASES | outputs.CASES | large.CASES
 
 
 def _machine(cores: int) -> str:

@@ -113,6 +113,21 @@ def test_threads_memory_and_time_follow_the_sample_and_the_attempt(plan, tmp_pat
     assert [flavour(large, attempt) for attempt in (2, 3, 7)] == ["espresso", "microcentury", "tomorrow"]
 
 
+def test_a_huge_brick_gets_jobs_by_its_size_and_none_asks_for_its_size_in_memory(plan, tmp_path):
+    with (tmp_path / "huge.h5").open("wb") as file:
+        file.truncate(144 * 10**9)
+    rows = "sample|path|role|origins", "small|a.h5|test|", "huge|huge.h5|test|", "taught|huge.h5|train|"
+    jobs = Jobs(plan(*rows, "told|huge.h5|test|a.h5"), local_cores=lambda: 16)
+    assert jobs.tile_parts(Wildcards(fromdict={"sample": "told"})) == []
+    jobs = Jobs(plan(*rows), local_cores=lambda: 16)
+    small, huge, taught = (Wildcards(fromdict={"sample": name, "variant": ""}) for name in ("small", "huge", "taught"))
+    assert jobs.tile_parts(small) == jobs.tile_parts(taught) == []
+    assert jobs.tile_parts(huge)[::359] == ["1of360", "360of360"] and jobs.tile_threads(huge) == 4
+    assert jobs.submission("tracks")(huge) is None
+    asked = jobs.request(mem_mb=700, mem_per_mb=5, minutes=6, minutes_per_gb=6, streams=True)
+    assert asked["mem_mb"](huge, 1) < 2000 and asked["runtime"](huge, 1) == 6 + 6 * 144
+
+
 def test_a_sheet_may_have_spaces_capitals_and_columns_of_the_users_own(plan):
     clean = plan("sample|path|role", "a|a.h5|train", "b|a.h5|test")
     assert plan("Sample | PATH|Scanned on|Role|", " a | a.h5 |3/4/24|Train| ", "b|a.h5 ||test ").sheet == clean.sheet

@@ -24,7 +24,8 @@ LAYERS = [
     ("physics", "geant4", "formats", "plots", "config"),
     ("scenarios", "estimators", "calorimeter"),
     ("steps",),
-    ("model", "training"),
+    ("model", "training", "spooling", "merging"),
+    ("tiles",),
     ("api", "plan", "report"),
     ("stages", "cli"),
 ]

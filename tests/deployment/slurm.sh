@@ -1,5 +1,5 @@
 #!/bin/bash
-# Run the demo through a real single-node Slurm, and compare the results with a local run's.
+# Run the demo and a brick in tiles through a real single-node Slurm, and compare the results with a local run's.
 # The daemons live in private network, mount and process namespaces, so nothing reaches them and they end with this script.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
@@ -65,11 +65,29 @@ sinfo
 
 emshower run --out local > /dev/null
 # There is no accounting database here, so job states come from squeue.
-emshower run --out cluster --profile slurm --set jobs.max_threads="$(nproc)" -- \
-    --slurm-status-command squeue --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 2
+submitted=(--profile slurm --set jobs.max_threads="$(nproc)" --
+    --slurm-status-command squeue --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 2)
+emshower run --out cluster "${submitted[@]}"
 python "$here/same_results.py" local cluster
 
 submissions=$(squeue --noheader --states all | wc -l)
 jobs=$(find cluster -path '*/benchmarks/*' -name '*.tsv' | wc -l)
 echo "$jobs jobs ran in $submissions submissions"
-[ "$submissions" -gt 0 ] && [ "$submissions" -lt "$jobs" ]
+[ "$submissions" -gt 0 ]
+[ "$submissions" -lt "$jobs" ]
+
+# The cluster shares the tiles among more jobs than the local run does.
+python - <<'PYTHON'
+from pathlib import Path
+
+import emshower
+from emshower.formats.tracks.native import write_native
+
+larger = {"simulate": {"bricks": 1, "width": 60_000, "height": 60_000, "showers": 40}}
+write_native(Path("large.h5"), emshower.simulate("demo", config=larger), {})
+PYTHON
+tiled=(large.h5 --model local/model --set tiles.tracks=60000)
+emshower run "${tiled[@]}" --out tiled-local | grep "Reconstructed in .* tiles"
+emshower run "${tiled[@]}" --out tiled-cluster --set jobs.tile_job=5 "${submitted[@]}"
+python "$here/same_results.py" tiled-local tiled-cluster
+[ "$(find tiled-cluster/benchmarks/tiles -name '*.tsv' | wc -l)" -ge 4 ]

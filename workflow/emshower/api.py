@@ -14,12 +14,15 @@ from emshower.data.errors import InputError
 from emshower.data.models import Trained
 from emshower.data.results import Reconstruction
 from emshower.data.tracks import Brick, Origins, Tracks
-from emshower.formats.tracks import read_sample, sample_from
+from emshower.formats.tracks import sample_from
+from emshower.formats.tracks.stream import sample_within
 from emshower.model import RECORDED, Model, refuse_contradictions
 from emshower.model import load_model as load_model
 from emshower.physics.evaluation.figures import figures
 from emshower.physics.evaluation.tally import tally_brick
 from emshower.settings import Settings
+from emshower.settings.reading import TileSettings
+from emshower.spooling import read_region
 from emshower.steps import Products
 
 if TYPE_CHECKING:
@@ -36,7 +39,8 @@ def load_tracks(source: Source, config: Changes | None = None) -> list[Brick]:
     source : path, DataFrame or mapping of columns
         A file, a FEDRA folder or a table, in micrometres unless `config` or a column's name says otherwise.
     config : mapping, optional
-        Config keys, dotted or nested, such as ``{"input.length_unit": "mm"}``.
+        Config keys, dotted or nested, such as ``{"input.length_unit": "mm"}``. With ``tiles.region``, only the tracks
+        in that rectangle are held, however large the file is.
 
     Returns
     -------
@@ -170,11 +174,12 @@ def _bricks(sources: Any, settings: Settings) -> list[Brick]:
     if isinstance(sources, Brick):
         return [sources]
     if isinstance(sources, str | os.PathLike):
-        return read_sample(Path(sources), settings.input, settings.limits).bricks
+        return read_region(Path(sources), settings).bricks
     if isinstance(sources, Tracks):
         sources = {name: column for name, column in sources._asdict().items() if column is not None}
     if isinstance(sources, Mapping) or hasattr(sources, "columns"):
-        return sample_from(sources, settings.input, settings.limits).bricks
+        sample = sample_from(sources, settings.input, settings.limits)
+        return sample_within("tracks", sample, settings.tiles.region).bricks
     return [brick for source in sources for brick in _bricks(source, settings)]
 
 
@@ -189,4 +194,4 @@ def _model(models: list[Trained], settings: Settings) -> Model:
     if not models:
         raise InputError("there are no bricks to learn from; give at least one")
     detector = configuration.detector_called(models[0].showers.assumed.detector, settings)
-    return Model(*models[0], replace(settings, detector=detector), tuple(models[1:]))
+    return Model(*models[0], replace(settings, detector=detector, tiles=TileSettings()), tuple(models[1:]))

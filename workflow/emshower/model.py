@@ -14,7 +14,7 @@ from emshower.settings import Settings
 
 FILES = {"track_model": "tracks.h5", "shower_model": "showers.h5"}
 MORE = "more.h5"  # beside those, where a run calibrated itself
-RECORDED = tuple(section for section in steps.sections("train_showers") if section != "limits")
+RECORDED = tuple(section for section in steps.sections("train_showers") if section not in ("limits", "tiles"))
 # Under other values of these sections the features would mean something else than the model has learnt.
 FIXED = ("detector", "neighbours", "chains", "model", "refine")
 _FREE = ("refine.enabled",)

@@ -64,7 +64,7 @@ class Products(dict[str, Any]):
         return self[product]
 
 
-@step(makes="stack", reads=["input", "limits", "films"])
+@step(makes="stack", reads=["input", "limits", "tiles", "films"])
 def ingest(settings: Settings, brick: Brick) -> Stack:
     from emshower.physics.brick.films import stack_films
 

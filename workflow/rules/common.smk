@@ -87,6 +87,11 @@ def shared(rule, name, samples=None):
     return find
 
 
+def cleared(path):
+    """An output that is as large as a brick in tiles."""
+    return temp(path) if PLAN.given.jobs.clear else path
+
+
 def stamps_of(find):
     """Size and time of the user's files, as a parameter: even a file replaced by an older one reruns the job."""
     return lambda wildcards: stamps(find(wildcards))

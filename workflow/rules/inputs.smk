@@ -74,6 +74,15 @@ def track_source(wildcards):
     return PLAN.samples[wildcards.sample].path or made_tracks(wildcards)[0]
 
 
+def may_be_tiled(wildcards):
+    return bool(JOBS.tile_parts(wildcards))
+
+
+def tile_results(wildcards):
+    owner = PLAN.owner(wildcards.variant, "showers", wildcards.sample)
+    return expand(rules.tiles.output.tiles, variant=owner, sample=wildcards.sample, part=JOBS.tile_parts(wildcards))
+
+
 def train_samples(wildcards):
     return PLAN.training[wildcards.group]["train"]
 
@@ -159,7 +168,8 @@ def drawn_files(wildcards):
 
 def drawn(wildcards):
     """Every file that the summary names for drawing."""
-    bricks = [*rules.showers.output, *rules.ingest.output, *rules.train_tracks.output, rules.evaluate.output.json]
+    bricks = [*rules.showers.output, *rules.train_tracks.output, rules.evaluate.output.json]
+    bricks += [rules.ingest.output.stack, rules.ingest.output.truth]
     hits = [rules.calo_cut.output.reco, *rules.calo_ingest.output, *rules.calo_tree.output]
     each_brick = (expand(bricks, variant="", sample=name, group=PLAN.group_of(name)) for name in PLAN.bricks)
     return [

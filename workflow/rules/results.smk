@@ -12,6 +12,7 @@ rule evaluate:
     input:
         reco=shared("showers", "reco", PLAN.bricks),
         truth=shared("ingest", "truth", PLAN.bricks),
+        cells=shared("ingest", "cells", PLAN.bricks),
     output:
         json="<out>{variant}evaluation.json",
         csv="<out>{variant}evaluation.csv",
@@ -23,20 +24,21 @@ rule evaluate:
         "../../envs/reconstruct.yaml"
     threads: threads_for
     resources:
-        **request(mem_mb=1000, mem_per_mb=3, minutes=30, minutes_per_gb=10),
+        **request(mem_mb=1000, mem_per_mb=3, minutes=30, minutes_per_gb=10, streams=True),
     params:
         stage=stage,
         code=code("results", "evaluate"),
         job=job("seed", samples=dict.fromkeys(PLAN.bricks)),
     shell:
         "{params.stage} results evaluate --in reco {input.reco:q} --in truth {input.truth:q} --out json {output.json:q}"
-        " --out csv {output.csv:q} --log {log:q} <<< {params.job:q}"
+        " --in cells {input.cells:q} --out csv {output.csv:q} --log {log:q} <<< {params.job:q}"
 
 
 use rule evaluate as validate with:
     input:
         reco=shared("validation_showers", "reco", list(VALIDATION)),
         truth=shared("ingest", "truth", list(VALIDATION)),
+        cells=shared("ingest", "cells", list(VALIDATION)),
     output:
         json="<out>{variant}work/validation.json",
         csv="<out>{variant}work/validation.csv",
@@ -69,7 +71,7 @@ rule export:
         "../../envs/io.yaml"
     threads: 1
     resources:
-        **request(mem_mb=1000, mem_per_mb=8, minutes=15, minutes_per_gb=30),
+        **request(mem_mb=1000, mem_per_mb=8, minutes=15, minutes_per_gb=30, streams=True),
     params:
         stage=stage,
         code=code("results", "export"),

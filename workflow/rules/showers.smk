@@ -1,5 +1,7 @@
 # From features to whole showers.
 
+TILE_STEPS = "ingest align correct neighbours chains features check score cluster refine showers".split()
+
 
 rule score:
     """Each candidate's probability of belonging to a shower."""
@@ -56,9 +58,43 @@ rule cluster:
         " --out cores {output.cores:q} --log {log:q} <<< {params.job:q}"
 
 
-rule showers:
-    """Whole showers with their parameters, and every input row's score and shower."""
+rule tiles:
+    """Every step from the alignment to the showers, on some of a large brick's tiles."""
     input:
+        cells=shared("ingest", "cells"),
+        stack=shared("ingest", "stack"),
+        alignment=shared("align", "alignment"),
+        track_model=shared("train_tracks", "model"),
+        shower_model=shared("train_showers", "model"),
+        more=more_models,
+    output:
+        tiles=cleared("<out>{variant}work/{sample}/tiles/{part}.h5"),
+    log:
+        "<out>{variant}logs/tiles/{part}/{sample}.log",
+    benchmark:
+        "<out>{variant}benchmarks/tiles/{part}/{sample}.tsv"
+    wildcard_constraints:
+        part=r"\d+of\d+",
+    conda:
+        "../../envs/reconstruct.yaml"
+    threads: JOBS.tile_threads
+    resources:
+        **request(mem_mb=JOBS.tile_megabytes, minutes=JOBS.tile_minutes),
+    params:
+        stage=stage,
+        job=job(*sections("showers"), code=code("tiles", "tiles", *TILE_STEPS)),
+    shell:
+        "{params.stage} tiles tiles --in cells {input.cells:q} --in stack {input.stack:q}"
+        " --in alignment {input.alignment:q} --in track_model {input.track_model:q}"
+        " --in shower_model {input.shower_model:q} --in more {input.more:q} --out tiles {output.tiles:q}"
+        " --log {log:q} <<< {params.job:q}"
+
+
+rule showers:
+    """Whole showers with their parameters, and every input row's score and shower; or those of the tiles, merged."""
+    input:
+        cells=shared("ingest", "cells"),
+        tiles=tile_results,
         stack=shared("ingest", "stack"),
         alignment=shared("align", "alignment"),
         chains=shared("chains", "chains"),
@@ -84,7 +120,7 @@ rule showers:
         lambda wildcards: "../../envs/io.yaml" if origins_table(wildcards) else "../../envs/reconstruct.yaml"
     threads: threads_for
     resources:
-        **request(mem_mb=700, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True),
+        **request(mem_mb=700, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True, streams=True),
     params:
         stage=stage,
         code=code("showers", "check", "refine", "showers"),
@@ -95,7 +131,7 @@ rule showers:
         " --in chains {input.chains:q} --in scores {input.scores:q} --in cores {input.cores:q}"
         " --in features {input.features:q} --in track_model {input.track_model:q} --in more {input.more:q}"
         " --in shower_model {input.shower_model:q} --in truth {input.truth:q} --out reco {output.reco:q}"
-        " --log {log:q} <<< {params.job:q}"
+        " --in cells {input.cells:q} --in tiles {input.tiles:q} --log {log:q} <<< {params.job:q}"
 
 
 use rule showers as validation_showers with:

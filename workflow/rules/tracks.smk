@@ -2,7 +2,7 @@
 
 
 rule ingest:
-    """Read and check a sample, find its films, and keep any truth apart."""
+    """Read and check a sample, find its films, and keep any truth apart. Of a large brick, only one window goes on."""
     input:
         given=lambda wildcards: declared(source_files(wildcards)),
         made=made_tracks,
@@ -10,6 +10,7 @@ rule ingest:
     output:
         stack="<out>{variant}work/{sample}/stack.h5",
         truth="<out>{variant}work/{sample}/truth.h5",
+        cells=cleared("<out>{variant}work/{sample}/cells.h5"),
     log:
         "<out>{variant}logs/ingest/{sample}.log",
     benchmark:
@@ -20,14 +21,14 @@ rule ingest:
         "../../envs/io.yaml"
     threads: threads_for
     resources:
-        **request(mem_mb=700, mem_per_mb=5, minutes=6, minutes_per_gb=6, grouped=True),
+        **request(mem_mb=700, mem_per_mb=5, minutes=6, minutes_per_gb=6, grouped=True, streams=True),
     params:
         stage=stage,
-        code=code("tracks", "ingest"),
-        job=job(*sections("ingest"), source=track_source, stamps=stamps_of(source_files)),
+        code=code("tracks", "ingest", "read"),
+        job=job(*sections("ingest"), source=track_source, tiled=may_be_tiled, stamps=stamps_of(source_files)),
     shell:
         "{params.stage} tracks ingest --in made {input.made:q} --out stack {output.stack:q} --out truth {output.truth:q}"
-        " --log {log:q} <<< {params.job:q}"
+        " --out cells {output.cells:q} --log {log:q} <<< {params.job:q}"
 
 
 rule align:

@@ -29,6 +29,16 @@ def _add_workflow(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--profile", metavar="NAME", help="slurm, htcondor, or a Snakemake profile of your own")
 
 
+def _add_region(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--region",
+        type=float,
+        nargs=4,
+        metavar=("XMIN", "XMAX", "YMIN", "YMAX"),
+        help="use only the tracks in this rectangle, in micrometres",
+    )
+
+
 def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
@@ -46,6 +56,7 @@ def _add_run(run: argparse.ArgumentParser) -> None:
     run.add_argument(
         "--export", action="append", choices=EXPORT_SUFFIXES, metavar="KIND", help="also write: %(choices)s"
     )
+    _add_region(run)
     model = run.add_argument_group("model", "With neither option, the run calibrates itself on your FILEs.")
     either = model.add_mutually_exclusive_group()
     either.add_argument("--train", **files, help="labelled bricks to train on")  # type: ignore[arg-type]
@@ -82,6 +93,7 @@ def parser() -> argparse.ArgumentParser:
 
     inspect = command("inspect", "inspect", "describe a file: format, films, pitch, density, and each brick's verdict")
     inspect.add_argument("files", type=Path, nargs="+", metavar="FILE")
+    _add_region(inspect)
     _add_settings(inspect)
 
     show = command("show", "show", "open the event display of one brick of a finished run")

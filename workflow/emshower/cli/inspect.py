@@ -1,6 +1,7 @@
 """`emshower inspect`: what a file holds, as the pipeline will see it."""
 
 import argparse
+import contextlib
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,9 +12,9 @@ from emshower.cli.settings import layers
 from emshower.config import load
 from emshower.data.errors import InputError
 from emshower.data.stack import Stack
-from emshower.data.tracks import BACKGROUND, Brick, Truth
-from emshower.formats.tracks import read_sample
+from emshower.data.tracks import BACKGROUND, Brick, Sample, Truth
 from emshower.settings import Settings
+from emshower.spooling import ManyBricks, Overview, large_stream, overview, read_region
 from emshower.steps import Products
 
 _DETAILED_BRICKS = 3
@@ -49,10 +50,11 @@ def _verdict(brick: Products) -> str:
     return verdict(brick["problems"], brick["alignment"])
 
 
-def _details(brick: Brick, stack: Stack) -> Iterator[str]:
+def _details(brick: Brick, stack: Stack, large: Overview | None = None) -> Iterator[str]:
+    """Of a `large` brick, `brick` is the sample window."""
     geometry = stack.geometry
     columns = {name: column for name, column in brick.tracks._asdict().items() if column is not None}
-    yield _line("tracks", f"{stack.rows:,}")
+    yield _line("tracks", f"{large.tracks if large else stack.rows:,}")
     yield _line("films", f"{np.count_nonzero(geometry.film_tracks)} with tracks, in {len(geometry.film_z)} places")
     yield _line("pitch", f"{geometry.pitch:.0f} um" if geometry.pitch else "none")
     if len(steps := np.diff(geometry.film_z)) and np.ptp(steps) >= 1:
@@ -60,11 +62,20 @@ def _details(brick: Brick, stack: Stack) -> Iterator[str]:
     yield _line("density", f"{_density(stack):.3g} tracks per mm^2 per film, over the area that they span")
     yield _line("columns", ", ".join(columns))
     for name, column in columns.items():
-        low, high = column.min(), column.max()
+        low, high = large.ranges[name] if large else (column.min(), column.max())
         yield _line(
             f"  {name}", f"{low:.0f} to {high:.0f} um" if name in ("x", "y", "z") else f"{low:.3g} to {high:.3g}"
         )
-    yield _line("truth", _truth(brick.truth))
+    yield _line("truth", f"{large.labelled:,} shower tracks" if large and large.labelled else _truth(brick.truth))
+
+
+def _read(path: Path, config: Settings) -> tuple[Sample, Overview | None]:
+    with large_stream(path, config) as stream, contextlib.suppress(ManyBricks):
+        if stream and len((large := overview(stream, config.tiles)).tiling.boxes) > 1:
+            tiles = f"A run cuts it into {len(large.tiling.boxes):,} tiles."
+            note = f"{tiles} The films, the density and the verdict are those of {large.tiling.sample}."
+            return Sample([large.window], large.rows, stream.format, [*stream.notes, note]), large
+    return read_region(path, config), None
 
 
 def _in_brief(brick: Brick, stack: Stack) -> Iterator[str]:
@@ -77,7 +88,7 @@ def _in_brief(brick: Brick, stack: Stack) -> Iterator[str]:
 
 def describe(path: Path, config: Settings) -> tuple[str, list[str]]:
     """The format, films, pitch, density, columns and verdicts; and a line for each brick that a run would refuse."""
-    sample, refusals = read_sample(path, config.input, config.limits), []
+    (sample, large), refusals = _read(path, config), []
     lines = [
         str(path),
         _line("format", sample.format),
@@ -89,7 +100,8 @@ def describe(path: Path, config: Settings) -> tuple[str, list[str]]:
             lines.append(f"brick {brick.number}")
         made = Products(config, brick=brick)
         try:
-            lines += (_details if index < _DETAILED_BRICKS else _in_brief)(brick, made["stack"])
+            stack = made["stack"]
+            lines += _details(brick, stack, large) if index < _DETAILED_BRICKS else _in_brief(brick, stack)
             lines.append(_line("verdict", _verdict(made)))
         except InputError as error:
             lines.append(_line("verdict", f"Refused: {error}."))

@@ -10,6 +10,7 @@ import shutil
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
@@ -84,9 +85,11 @@ def _quietly(folder: Path) -> Iterator[None]:
 def _show_progress(terminal: TextIO, folder: Path, done: threading.Event) -> None:
     if not terminal.isatty():
         return
+    tiles = journal.TileClock(folder)
     while not done.wait(0.25):
-        parts = [f"{journal.done(folder)} jobs done"]
-        for job in (job for job in journal.unfinished(folder) if not job.reason):
+        running = [job for job in journal.unfinished(folder) if not job.reason]
+        parts = [f"{journal.done(folder)} jobs done", *tiles.progress(running, time.monotonic())]
+        for job in running:
             with contextlib.suppress(OSError):
                 last = (folder / job.log).read_text(errors="replace").rstrip().rpartition("\n")[2].partition("] ")[2]
                 parts.append(" ".join(filter(None, [job.stage, job.wildcards.get("sample"), last and f"({last})"])))

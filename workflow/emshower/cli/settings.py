@@ -11,9 +11,11 @@ from emshower.settings import Settings
 
 
 def layers(arguments: argparse.Namespace) -> list[Changes]:
-    """The keys of `--config`, then those of each `--set`."""
+    """The keys of `--config`, then those of each `--set`, then `--region`."""
     pairs = (_assignment("--set", text) for text in arguments.set)
-    return [read_yaml(arguments.config) if arguments.config else {}, *({key: _value(key, text)} for key, text in pairs)]
+    given = [{key: _value(key, text)} for key, text in pairs]
+    given += [{"tiles.region": arguments.region}] if getattr(arguments, "region", None) else []
+    return [read_yaml(arguments.config) if arguments.config else {}, *given]
 
 
 def scan(texts: list[str]) -> dict[str, list[Any]]:

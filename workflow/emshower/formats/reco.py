@@ -1,6 +1,6 @@
 """The result of a sample, reco/<sample>.h5: groups of plain one-dimensional datasets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from emshower.data.alignment import FILM_COLUMNS, Alignment, Distortion, unmeasured
 from emshower.data.results import Showers
 from emshower.data.stack import Stack
+from emshower.data.tracks import BACKGROUND
 from emshower.formats import store
 
 KIND = "reco"
@@ -38,18 +39,24 @@ class BrickResult(NamedTuple):
 
 def write_reco(
     path: Path,
-    tracks: Columns,
+    tracks: Columns | Iterable[tuple[int, Columns]],
     bricks: Sequence[BrickResult],
     remarks: Remarks,
     provenance: store.Provenance,
 ) -> None:
+    """`tracks` holds whole columns, or gives the first row and the columns of each block, which are compressed."""
     showers = [
         {**brick.showers._asdict(), "brick": np.full(len(brick.showers.x), brick.number)}
         for brick in bricks
         if brick.showers is not None
     ]
     with store.create(path, KIND, provenance) as writer:
-        writer.put("tracks", tracks)
+        if isinstance(tracks, dict):
+            writer.put("tracks", tracks)
+        else:
+            for first, columns in tracks:
+                for name, fill in (("score", 0), ("shower", BACKGROUND)):
+                    writer.put_rows(f"tracks/{name}", first, columns[name], fill)
         writer.put("showers", joined(showers))
         writer.put("bricks", joined([_brick_row(brick) for brick in bricks]))
         writer.put("films", joined([_film_rows(brick) for brick in bricks]))
@@ -126,6 +133,16 @@ def read_reco(path: Path, *groups: str) -> list[Columns]:
     """The columns of some of `tracks`, `showers`, `bricks` and `films`."""
     with store.Reader(path, KIND) as reader:
         return [reader.get(group, Columns) for group in groups]
+
+
+def in_blocks(reader: store.Reader) -> bool:
+    """Whether it is the result of a brick in tiles, whose columns may be too long to hold."""
+    return reader.file["tracks/score"].chunks is not None
+
+
+def read_rows(reader: store.Reader, rows: slice | NDArray[np.int64]) -> Columns:
+    """The score and the shower of a run of the input's rows, or of some ascending ones."""
+    return {name: reader.rows(f"tracks/{name}", rows) for name in ("score", "shower")}
 
 
 def read_remarks(path: Path) -> Remarks:

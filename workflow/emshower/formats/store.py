@@ -12,7 +12,7 @@ import json
 import mmap
 import os
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -28,6 +28,7 @@ from emshower.formats import integrity, versions
 T = TypeVar("T")
 
 _MAPPED_BYTES = 1 << 16  # smaller arrays are simply read
+_CHUNK_ROWS = 1 << 18
 
 _hints = functools.cache(get_type_hints)
 
@@ -83,6 +84,21 @@ class Writer:
         integrity.add_value(self.digest, leaf, value)
         self._put(self.file.require_group(folder or "/"), leaf, value)
 
+    def put_rows(self, name: str, first: int, values: np.ndarray, fill: float) -> None:
+        """Store a part of a compressed column, which `get` reads whole and `file[name]` in parts.
+
+        Rows that are never stored hold `fill`. They take no room, nor do long runs of it in `values`.
+        """
+        if name not in self.file:
+            packing = {"chunks": (_CHUNK_ROWS,), "compression": "gzip", "compression_opts": 1}
+            self.file.create_dataset(name, (0,), values.dtype, maxshape=(None,), fillvalue=fill, **packing)
+        column = self.file[name]
+        column.resize((max(len(column), first + len(values)),))
+        integrity.add_value(self.digest, name, values)
+        for start in range(0, len(values), _CHUNK_ROWS):
+            if ((part := values[start : start + _CHUNK_ROWS]) != fill).any():
+                column[first + start : first + start + len(part)] = part
+
     def _put(self, group: h5py.Group, name: str, value: Any) -> None:
         if isinstance(value, np.ndarray):
             group.create_dataset(name, data=value)
@@ -97,13 +113,16 @@ class Writer:
 
 
 @contextlib.contextmanager
-def create(path: Path | str, kind: str, provenance: Provenance | None = None) -> Iterator[Writer]:
+def create(
+    path: Path | str, kind: str, provenance: Provenance | Callable[[], Provenance] | None = None
+) -> Iterator[Writer]:
     """Write a file of the given kind piece by piece. It appears under its name only when it is complete."""
     # File locks fail on NFS and Lustre, and each file has one writer anyway.
     options = {"locking": False, "libver": ("v108", "v110"), "alignment_threshold": _MAPPED_BYTES}
     with atomic(path) as partial, h5py.File(partial, "w", alignment_interval=64, **options) as file:
         writer = Writer(file)
         yield writer
+        provenance = provenance() if callable(provenance) else provenance
         file.attrs.update((provenance or Provenance({}, None, {})).attributes(kind))
         file.attrs["kind"] = kind
         file.attrs["checksum"] = writer.digest.hexdigest()
@@ -174,6 +193,16 @@ class Reader:
 
     def brick(self, index: int, name: str, hint: type[T]) -> T:
         return self.get(f"bricks/{index}/{name}", hint)
+
+    def rows(self, name: str, rows: slice | np.ndarray) -> np.ndarray:
+        """A run of a column's rows, or some ascending ones, without holding the others."""
+        column = self.file[name]
+        if column.chunks is None:
+            return self._array(column.id)[rows]
+        if isinstance(rows, slice):
+            return np.asarray(column[rows])
+        parts = np.split(rows, np.flatnonzero(np.diff(rows // _CHUNK_ROWS)) + 1) if len(rows) else []
+        return np.concatenate([column[:0], *(column[own[0] : own[-1] + 1][own - own[0]] for own in parts)])
 
     def _plain(self, group: h5py.Group, name: str) -> Any:
         if not group.id.links.exists(name.encode()):

@@ -13,10 +13,16 @@ from emshower import config, model, sources
 from emshower.cache import user_cache
 from emshower.plan.run import Plan
 from emshower.settings import Settings
+from emshower.settings.reading import TileSettings
 
 # CERN's HTCondor job flavours, and the minutes that each allows.
 FLAVOURS = {"espresso": 20, "microcentury": 60, "longlunch": 120, "workday": 480, "tomorrow": 1440, "testmatch": 4320}
 LARGEST_GROUP = 8  # rules that are submitted as one job
+MOST_TILE_JOBS = 1000
+TILES_AT_ONCE = 4  # on one machine
+WINDOW_MEGABYTES = 250  # on disk, of as many tracks as a sample window has
+UNCUT_MEGABYTES = 1000  # of the largest brick that is not cut
+WHOLE_MEGABYTES = 10_000  # no larger file is expected to be read whole
 
 
 class Jobs:
@@ -68,6 +74,45 @@ class Jobs:
     def all_sources(self) -> list[str]:
         return sorted({source for sample in self.plan.samples for source in self.sources(sample)})
 
+    def tile_parts(self, wildcards: Any) -> list[str]:
+        return self._tile_parts(wildcards.sample, wildcards.get("variant", ""))
+
+    def _tile_parts(self, sample: str, variant: str = "") -> list[str]:
+        """A name for each job on the sample's tiles, such as `3of8`; none if it is sure to be reconstructed whole.
+
+        Only `ingest` learns whether the file is one large brick. If it is not, these jobs find nothing to do.
+        """
+        entry, size = self.plan.samples[sample], self.size(sample)
+        from_origins = entry.origins or "origins" in self.plan.studies or self.plan.given.start_from == "known"
+        if (entry.kind, entry.role) != ("bricks", "test") or from_origins or not size:
+            return []
+        if not self.plan.settings(variant, entry).tiles.may_cut(size):
+            return []
+        # An even number keeps two cores busy to the end.
+        parts = min(2 * math.ceil(size / 2e6 / self.plan.given.jobs.tile_job), MOST_TILE_JOBS)
+        return [f"{part + 1}of{parts}" for part in range(parts)]
+
+    def tile_threads(self, wildcards: Any) -> int:
+        """Tiles side by side use cores best, but each takes its memory."""
+        return min(math.ceil((self.local_cores() or 1) / TILES_AT_ONCE), self.plan.given.jobs.max_threads)
+
+    def tile_megabytes(self, wildcards: Any) -> float:
+        return 2000 * max(self.settings(wildcards).tiles.tracks / TileSettings().tracks, 1)
+
+    def tile_minutes(self, wildcards: Any) -> float:
+        return 15 + 30 * self.megabytes(wildcards) / len(self.tile_parts(wildcards)) / 1000
+
+    def held_megabytes(self, wildcards: Any, attempt: int) -> float:
+        """The part of `megabytes` that a job holds. A retry allows for a file that turned out to be read whole."""
+        size = self.megabytes(wildcards)
+        samples = [wildcards.sample] if wildcards.get("sample") in self.plan.samples else self.plan.bricks
+        trains = wildcards.get("group") is not None and wildcards.group not in self.plan.calibrated_on
+        if trains or not any(map(self._tile_parts, samples)):
+            return size
+        if size <= UNCUT_MEGABYTES or (attempt > 1 and size <= WHOLE_MEGABYTES):
+            return size
+        return WINDOW_MEGABYTES
+
     def megabytes(self, wildcards: Any) -> float:
         """The size of the job's sample on disk; for a job on a model or a whole run, that of the samples it reads."""
         if wildcards.get("sample") in self.plan.samples:
@@ -84,20 +129,29 @@ class Jobs:
         return min(max((self.local_cores() or 1) // len(self.plan.sheet), 1), settings.max_threads)
 
     def request(
-        self, mem_mb: Any, minutes: float, mem_per_mb: float = 0, minutes_per_gb: float = 0, grouped: bool = False
+        self,
+        mem_mb: Any,
+        minutes: Any,
+        mem_per_mb: float = 0,
+        minutes_per_gb: float = 0,
+        grouped: bool = False,
+        streams: bool = False,
     ) -> dict[str, Any]:
         """Memory and time that grow with the input, and double at each retry: a track takes 15 to 100 bytes on disk.
 
         HTCondor's plugin has names of its own for both. Rules that are `grouped` must name one flavour, for them all.
+        A rule that `streams` goes through all of a brick in tiles, and the others see its sample window.
         """
 
-        def grown(base: Any, per_mb: float) -> Callable[..., int]:
+        def grown(base: Any, per_mb: float, megabytes: Callable[[Any, int], float]) -> Callable[..., int]:
             return lambda wildcards, attempt: math.ceil(
-                ((base(wildcards) if callable(base) else base) + per_mb * self.megabytes(wildcards))
+                ((base(wildcards) if callable(base) else base) + per_mb * megabytes(wildcards, attempt))
                 * 2 ** (attempt - 1)
             )
 
-        memory, runtime = grown(mem_mb, mem_per_mb), grown(minutes, minutes_per_gb / 1000)
+        memory = grown(mem_mb, mem_per_mb, self.held_megabytes)
+        read = (lambda wildcards, _: self.megabytes(wildcards)) if streams else self.held_megabytes
+        runtime = grown(minutes, minutes_per_gb / 1000, read)
 
         def flavour(wildcards: Any, attempt: int) -> str:
             needed = runtime(wildcards, attempt) * (LARGEST_GROUP if grouped else 1)
@@ -105,11 +159,16 @@ class Jobs:
 
         return {"mem_mb": memory, "runtime": runtime, "htcondor_request_mem_mb": memory, "classad_JobFlavour": flavour}
 
-    def submission(self, half: str) -> Callable[[Any], str]:
-        """A sample's rules are one cluster job, or two halves if they must wait in between for a model made from it."""
+    def submission(self, half: str) -> Callable[[Any], str | None]:
+        """A sample's rules are one cluster job, or two halves if they must wait in between for a model made from it.
 
-        def name(wildcards: Any) -> str:
+        With jobs on tiles in between, each rule is a job.
+        """
+
+        def name(wildcards: Any) -> str | None:
             plan, sample = self.plan, wildcards.sample
+            if self.tile_parts(wildcards):
+                return None
             whole = plan.samples[sample].role == "test" and sample not in plan.calibrated_on.values()
             return f"{'brick' if whole else half}-{list(plan.variants).index(wildcards.variant)}"
 

@@ -14,7 +14,7 @@ from emshower.plan.journal import Record
 from emshower.plan.sheet import Entry, read_sheet
 from emshower.plan.variants import MAIN, add_variant, studies
 from emshower.settings import Settings
-from emshower.settings.reading import InputSettings
+from emshower.settings.reading import InputSettings, TileSettings
 
 MEASUREMENTS = ("injection", "false_rate")
 ROLES = ("train", "validation")
@@ -125,8 +125,11 @@ class Plan:
                     config.load(recorded=self._recorded), found, f"the model in {self.pretrained}"
                 )
             self._settings[key] = found
+        found = self._settings[key]
+        if entry and entry.role != "test":
+            found = replace(found, tiles=TileSettings())
         # The column names and units in `input` describe the user's files, not the ones that the workflow makes.
-        return replace(self._settings[key], input=InputSettings()) if entry and not entry.path else self._settings[key]
+        return replace(found, input=InputSettings()) if entry and not entry.path else found
 
     def owner(self, variant: str, step: str, sample: str | None = None) -> str:
         """The variant that holds a step's files: the first whose settings agree with this one's up to that step."""

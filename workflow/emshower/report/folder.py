@@ -2,22 +2,33 @@
 
 import functools
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from emshower.data.alignment import Alignment
+from emshower.data.arrays import I32, I64
 from emshower.data.errors import InputError
 from emshower.data.models import TrackModel
 from emshower.data.placement import Placement
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.stack import Stack
 from emshower.formats import store
-from emshower.formats.reco import joined, read_correction, read_reco
+from emshower.formats.reco import joined, read_correction, read_reco, read_rows
 from emshower.model import FILES
 from emshower.plots.bricks import BrickView
 from emshower.plots.description import Frame
 from emshower.report.closing import SUMMARY
 from emshower.report.sampling import brick_view
+
+
+class Part(NamedTuple):
+    """Tracks to draw, with their rows in the input and their true showers."""
+
+    stack: Stack
+    alignment: Alignment
+    rows: slice | I64
+    truth: I32 | None
 
 
 class RunFolder:
@@ -88,17 +99,28 @@ class RunFolder:
                 return place
         raise InputError(f"{sample}, brick {brick} was not reconstructed; summary.txt says why")
 
-    def view(self, place: int, most_tracks: int, most_showers: int, focus: int | None = None) -> BrickView:
+    def part(self, place: int) -> Part:
+        """A brick as `ingest` left it: whole, or the sample window of one in tiles."""
         sample = self.bricks[place]["sample"]
         index = place - self.first_place[sample]
-        (tracks,), (showers, _, bricks) = read_reco(self.file("reco", sample), "tracks"), self._results(sample)
         with self.work(sample, "stack") as stacks, self.work(sample, "truth") as truths:
             stack, rows = stacks.brick(index, "stack", Stack), stacks.brick(index, "placement", Placement).rows
             truth = truths.get(f"bricks/{index}/truth/shower", np.ndarray)
-        alignment = read_correction(self.file("reco", sample), index)
+        return Part(stack, read_correction(self.file("reco", sample), index), rows, truth)
+
+    def view(
+        self, place: int, most_tracks: int, most_showers: int, focus: int | None = None, part: Part | None = None
+    ) -> BrickView:
+        sample = self.bricks[place]["sample"]
+        index = place - self.first_place[sample]
+        (showers, _, bricks), (stack, alignment, rows, truth) = self._results(sample), part or self.part(place)
+        with store.Reader(self.file("reco", sample)) as reader:
+            tracks = read_rows(reader, rows)
         fitted = Showers(*(showers[name] for name in Showers._fields))
-        result = Reconstruction(tracks["score"][rows], tracks["shower"][rows], fitted)
+        result = Reconstruction(tracks["score"], tracks["shower"], fitted)
         numbers = bricks["showers"][:index].sum() + np.arange(bricks["showers"][index])
+        if stack.rows < bricks["tracks"][index]:  # a window of a brick in tiles
+            numbers = np.setdiff1d(result.shower, [-1]).astype(np.int64)
         numbers = np.sort(numbers[np.lexsort((-fitted.energy[numbers], numbers != focus))[:most_showers]])
         return brick_view(self.title(place), stack, alignment, result, truth, numbers, most_tracks, focus)
 

@@ -7,7 +7,7 @@ from msgspec import Meta, field
 from emshower.settings import reconstruction
 from emshower.settings.calorimeter import CalorimeterSettings
 from emshower.settings.detector import Detector
-from emshower.settings.reading import InputSettings, LimitSettings
+from emshower.settings.reading import InputSettings, LimitSettings, TileSettings
 from emshower.settings.simulation import Geant4Settings, InjectSettings, Scenario
 from emshower.settings.types import MB, Auto, Count, NotNegative, Section
 
@@ -29,6 +29,10 @@ class JobSettings(Section):
     "The most threads that one job gets."
     large_sample: Annotated[NotNegative, MB] = 100
     "Size on disk from which a sample's jobs get every core. Smaller samples run side by side."
+    tile_job: Annotated[float, Meta(gt=0), MB] = 400
+    "Size on disk of the part of a large brick that one job reconstructs, tile after tile."
+    clear: bool = False
+    "Delete a large brick's cells and its tiles' results as soon as the run no longer needs them."
 
 
 class ReportSettings(Section):
@@ -81,6 +85,7 @@ class Settings(Section, kw_only=True):
     detector: Detector
     input: InputSettings = InputSettings()
     limits: LimitSettings = LimitSettings()
+    tiles: TileSettings = TileSettings()
     films: reconstruction.FilmSettings = reconstruction.FilmSettings()
     align: reconstruction.AlignSettings = reconstruction.AlignSettings()
     neighbours: reconstruction.NeighbourSettings = reconstruction.NeighbourSettings()

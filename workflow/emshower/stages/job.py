@@ -19,6 +19,7 @@ from emshower.data.tracks import Truth
 from emshower.formats import store
 from emshower.formats.export.shower_table import write_shower_table
 from emshower.model import read_more
+from emshower.plan.journal import time_left
 from emshower.settings import Settings
 from emshower.steps import TYPES, Products
 
@@ -175,3 +176,14 @@ class Bricks:
 def note(text: str) -> None:
     """Write a line to the job's log. On a terminal, `emshower run` shows the newest one as the job's progress."""
     print(f"[{time.monotonic() - _START:6.1f} s] {text}", flush=True)
+
+
+class Progress:
+    """Notes on long work, with the time that is left of it."""
+
+    def __init__(self, total: int | None) -> None:
+        self.total, self.begun = total, time.monotonic()
+
+    def show(self, done: int, text: str) -> None:
+        left = time_left(time.monotonic() - self.begun, done, self.total) if self.total else ""
+        note(", ".join(filter(None, [text, left])))

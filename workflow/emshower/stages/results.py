@@ -1,17 +1,19 @@
 """From the samples' results to their evaluation, exports and summary."""
 
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from emshower.data.evaluation import Tally
+from emshower.data.evaluation import Levels, Tally
 from emshower.data.results import Reconstruction, Showers
-from emshower.data.tracks import mirrored
-from emshower.formats import store
+from emshower.data.tracks import BACKGROUND, Truth, mirrored
+from emshower.formats import cells, store
+from emshower.formats.cell_truth import blocks_of, truth_at, used_rows
 from emshower.formats.export.shower_table import numbered, write_shower_table
-from emshower.formats.reco import Columns, joined, read_reco, read_remarks
+from emshower.formats.reco import Columns, in_blocks, joined, read_reco, read_remarks, read_rows
 from emshower.stages.job import Job, note
 
 
@@ -47,8 +49,9 @@ def evaluate(job: Job, samples: dict[str, str | None]) -> None:
 
 def _tallies(job: Job, sample: int) -> Iterator[tuple[int, Tally]]:
     """The number and tally of each of a sample's bricks that has truth and was reconstructed."""
-    from emshower.physics.evaluation.tally import tally_brick
-
+    if contents := cells.read_contents(job.inputs["cells"][sample]):
+        yield from ((contents.number, tally) for tally in _tiled_tally(job, sample, contents.rows))
+        return
     tracks, showers, table = read_reco(job.inputs["reco"][sample], "tracks", "showers", "bricks")
     with job.bricks(sample=sample) as bricks:
         for index, end in enumerate(np.cumsum(table["showers"])):
@@ -61,19 +64,61 @@ def _tallies(job: Job, sample: int) -> Iterator[tuple[int, Tally]]:
                 np.where(shower < 0, shower, shower - first) if first else shower,
                 Showers(*(showers[name][first:end] for name in Showers._fields)),
             )
-            beam = int(table["beam"][index])  # depths are measured along it
-            truth = truth._replace(origins=truth.origins and mirrored(truth.origins, beam))
-            own = own._replace(showers=mirrored(own.showers, beam))
-            yield placement.number, tally_brick(truth, own, front=beam * float(table["front"][index]))
+            yield placement.number, _tally(truth, own, table, index)
+
+
+def _tally(truth: Truth, own: Reconstruction, table: Columns, index: int) -> Tally:
+    from emshower.physics.evaluation.tally import tally_brick
+
+    beam = int(table["beam"][index])  # depths are measured along it
+    truth = truth._replace(origins=truth.origins and mirrored(truth.origins, beam))
+    own = own._replace(showers=mirrored(own.showers, beam))
+    return tally_brick(truth, own, front=beam * float(table["front"][index]))
+
+
+def _tiled_tally(job: Job, sample: int, count: int) -> Iterator[Tally]:
+    """Only the rows in a true or a reconstructed shower are held. The others count by their scores alone."""
+    from emshower.physics.evaluation.tally import pooled_levels, tally_brick
+
+    columns, table = read_reco(job.inputs["reco"][sample], "showers", "bricks")
+    showers, held = Showers(*(columns[name] for name in Showers._fields)), []
+    others: list[Levels] = []
+    with store.Reader(job.inputs["reco"][sample]) as reco, store.Reader(job.inputs["cells"][sample]) as labels:
+        for block in blocks_of(count):
+            if (truth := truth_at(labels, block)) is None:
+                return
+            score, shower = read_rows(reco, block).values()
+            marked = (
+                (truth.shower != BACKGROUND) | (shower >= 0) | (truth.events.of_track >= 0 if truth.events else False)
+            )
+            used = ~np.isnan(score) & used_rows(labels, block)
+            held.append(block.start + np.flatnonzero(marked & used))
+            rest = ~marked & used
+            # To four digits, so that the number of distinct scores does not grow with the brick.
+            plain = Reconstruction(score[rest].round(4), shower[rest], showers)
+            others = [pooled_levels([*others, tally_brick(Truth(truth.shower[rest]), plain).background])]
+        rows = np.concatenate(held)
+        truth, (score, shower) = truth_at(labels, rows), read_rows(reco, rows).values()
+    assert truth is not None
+    tally = _tally(truth, Reconstruction(score, shower, showers), table, 0)
+    yield tally._replace(background=pooled_levels([tally.background, *others]))
 
 
 def export(job: Job, source: str) -> None:
-    from emshower.formats.export import export
-    from emshower.formats.tracks import read_sample
+    from emshower.formats.export import IN_PARTS, export, export_in_parts
+    from emshower.formats.export.trees import piece_columns
+    from emshower.formats.tracks import opened_stream, read_sample
 
-    sample = read_sample(Path(source), job.settings.input, job.settings.limits)
-    tracks, showers = read_reco(job.input("reco"), "tracks", "showers")
-    export(job.wildcards["kind"], job.output("table"), sample, tracks, showers, job.provenance.record("export"))
+    kind, path, record = job.wildcards["kind"], job.output("table"), job.provenance.record("export")
+    settings, (showers,) = job.settings, read_reco(job.input("reco"), "showers")
+    with store.Reader(job.input("reco")) as reco:
+        if kind in IN_PARTS and in_blocks(reco):
+            with opened_stream(Path(source), settings.input, settings.limits) as stream:
+                assert stream is not None
+                export_in_parts(kind, path, piece_columns(stream, functools.partial(read_rows, reco)), showers, record)
+        else:
+            sample = read_sample(Path(source), settings.input, settings.limits)
+            export(kind, path, sample, read_rows(reco, slice(None)), showers, record)
 
 
 def summary(job: Job, samples: list[str], calorimeter: list[str], **about: Any) -> None:

@@ -10,8 +10,10 @@ from emshower.data.models import ShowerModel
 from emshower.data.placement import About
 from emshower.data.results import Reconstruction
 from emshower.data.tracks import BACKGROUND, Origins
+from emshower.formats.cells import read_contents
 from emshower.formats.reco import BrickResult, Remarks, write_reco
 from emshower.stages.job import Bricks, Job
+from emshower.stages.tiles import merge
 from emshower.steps import Products
 from emshower.training import use_model
 
@@ -19,6 +21,9 @@ score = cluster = functools.partial(Job.make, final=False)
 
 
 def showers(job: Job) -> None:
+    if job.inputs["tiles"] and (contents := read_contents(job.input("cells"))):
+        merge(job, contents)
+        return
     with job.bricks() as bricks:
         about: About = bricks.files["stack"].get("about", About)
         placements = [bricks.placement(index) for index in range(len(bricks))]

@@ -1,5 +1,7 @@
 """From a sample's file to the features of its base tracks."""
 
+import contextlib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -8,19 +10,19 @@ from msgspec.structs import replace
 from emshower.data.errors import InputError
 from emshower.data.placement import About, Placement
 from emshower.data.stack import Stack
+from emshower.data.tracks import Sample
 from emshower.formats import store
 from emshower.settings.reconstruction import NeighbourSettings
-from emshower.stages.job import Job, note
+from emshower.stages.job import Job, Progress, note
 from emshower.steps import Products
 
 
-def ingest(job: Job, source: str) -> None:
-    from emshower.formats.tracks import read_sample
-
+def ingest(job: Job, source: str, tiled: bool) -> None:
+    """A sample that may be `tiled`, and is one large brick, is stood for by its sample window from here on."""
     note("reading")
     with ThreadPoolExecutor(1) as background:
         checksums = background.submit(lambda: job.provenance)
-        sample = read_sample(Path(source), job.settings.input, job.settings.limits)
+        sample = read(job, Path(source), tiled, checksums.result)
         provenance = checksums.result()
     for remark in sample.notes:
         note(remark)
@@ -42,6 +44,26 @@ def ingest(job: Job, source: str) -> None:
             truths.put(f"bricks/{index}/truth", sample.bricks[index].truth)
             for writer in (stacks, truths):
                 writer.put(f"bricks/{index}/placement", Placement.of(sample.bricks[index]))
+
+
+def read(job: Job, source: Path, tiled: bool, provenance: Callable[[], store.Provenance]) -> Sample:
+    """Write the file of cells, which is empty unless the sample that is returned is only a window."""
+    from emshower import spooling
+
+    cells, sample, large = job.output("cells"), None, False
+    with spooling.large_stream(source, job.settings) if tiled else contextlib.nullcontext() as stream:
+        if stream:
+            progress = Progress(stream.rows)
+            with contextlib.suppress(spooling.ManyBricks):
+                with store.create(cells, "cells", provenance) as writer:
+                    large = spooling.spool(
+                        stream, writer, job.settings.tiles, lambda rows: progress.show(rows, f"{rows:,} rows read")
+                    )
+                sample = spooling.sample_window(cells, stream)
+    sample = sample or spooling.read_region(source, job.settings)
+    if not large:
+        store.save(cells, "cells", None, provenance())
+    return sample
 
 
 def align(job: Job) -> None:

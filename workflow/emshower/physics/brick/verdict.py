@@ -22,7 +22,7 @@ _SAMPLE = 10_000
 
 def problems_of(stack: Stack, alignment: Alignment, chains: Chains, z_scatter: float) -> list[str]:
     """What can be told without a model. `z_scatter` is how far a base track may lie from its film, in um."""
-    return [*_films(stack), *_alignment(alignment), *_rows(stack, z_scatter), *_fog(chains)]
+    return [*_films(stack), *alignment_problems(alignment), *_rows(stack, z_scatter), *_fog(chains)]
 
 
 def verdict(problems: list[str], alignment: Alignment) -> str:
@@ -53,7 +53,7 @@ def _films(stack: Stack) -> Iterator[str]:
         yield f"Counted as lost: far fewer tracks on {named_films(faint)} than on the neighbours, {remedy}"
 
 
-def _alignment(alignment: Alignment) -> Iterator[str]:
+def alignment_problems(alignment: Alignment) -> Iterator[str]:
     if len(broken := np.flatnonzero(alignment.broken)):
         yield (
             f"Not aligned: no stiff tracks join {named_films(broken)} to the films before, so showers may be cut "

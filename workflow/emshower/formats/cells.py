@@ -1,0 +1,157 @@
+"""A large brick on disk, such that the tracks of any window can be read without the rest.
+
+Each piece of the input becomes one block, sorted by square cell. A track is its coordinates and its place in the
+piece, so its row has 64 bits at the cost of 32. Nothing about the brick need be known before it is written.
+"""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from emshower.data.arrays import F32, F64, I64
+from emshower.data.tiles import Tiling, Window
+from emshower.data.tracks import Tracks
+from emshower.formats import store
+from emshower.formats.tables.table import joined
+from emshower.formats.tracks.stream import PIECE_ROWS, Piece
+
+KIND = "cells"
+CELL = 512.0  # um
+_AXIS_BITS, _PLACE_BITS = 20, 22  # 2^20 cells span 500 m
+_SAMPLE = 1 << 21  # tracks at most, and at least half as many
+_BATCH = 1 << 18  # tracks that are handed over together
+assert PIECE_ROWS <= 1 << _PLACE_BITS
+
+
+class Blocks(NamedTuple):
+    first_row: I64
+    offset: I64  # in bytes, of the block's tracks
+    columns: I64  # of 4 bytes: x, y, z, tx, ty, perhaps chi2, and the place in the piece
+    bounds: F64  # shape (blocks, 3, 2): the least and the most x, y and z
+
+
+class Contents(NamedTuple):
+    tiling: Tiling
+    blocks: Blocks
+    tracks: int
+    rows: int
+    number: int  # the brick's
+    detector: str
+
+
+def _cell(position: F32 | F64) -> I64:
+    middle = 1 << _AXIS_BITS - 1
+    return np.clip(np.floor(position * (1 / CELL)), -middle, middle - 1).astype(np.int64) + middle
+
+
+class EvenSample:
+    """Every n-th of the tracks that are added, with n doubling as they come."""
+
+    def __init__(self) -> None:
+        self.parts: list[F32] = []
+        self.step, self.count = 1, 0
+
+    def add(self, records: F32) -> None:
+        """`records` has a row for each track, which begins with its coordinates."""
+        self.parts.append(records[-self.count % self.step :: self.step, :5].copy())
+        self.count += len(records)
+        while self.count > self.step * _SAMPLE:
+            self.parts, self.step = [np.concatenate(self.parts)[::2].copy()], 2 * self.step
+
+    def tracks(self) -> Tracks:
+        return Tracks(*np.concatenate(self.parts).T.copy())
+
+
+def sorted_records(piece: Piece) -> tuple[F32, I64]:
+    """A row for each track, by cell; and those cells."""
+    columns = [column for column in piece.tracks if column is not None]
+    keys = (_cell(piece.tracks.y) << _AXIS_BITS | _cell(piece.tracks.x)) << _PLACE_BITS | np.arange(len(columns[0]))
+    keys.sort()
+    records = np.stack([*columns, piece.places().astype(np.int32).view(np.float32)], axis=1)
+    return records.take(keys & (1 << _PLACE_BITS) - 1, axis=0), keys >> _PLACE_BITS
+
+
+class CellWriter:
+    def __init__(self, writer: store.Writer) -> None:
+        self.writer, self.sample = writer, EvenSample()
+        self.table: list[tuple[int, int, int, list[tuple[float, float]]]] = []
+
+    def add(self, piece: Piece) -> None:
+        if not len(piece.tracks.x):
+            return
+        (records, cells), name = sorted_records(piece), f"blocks/{len(self.table)}"
+        starts = np.flatnonzero(np.diff(cells, prepend=-1))
+        self.writer.put(name, {"tracks": records, "cell": cells[starts], "start": np.append(starts, len(cells))})
+        bounds = [(float(column.min()), float(column.max())) for column in piece.tracks[:3]]
+        self.table.append((piece.first, self.writer.file[f"{name}/tracks"].id.get_offset(), records.shape[1], bounds))
+        self.sample.add(records)
+
+    def blocks(self) -> Blocks:
+        return Blocks._make(map(np.array, zip(*self.table, strict=True)))
+
+
+class Cells:
+    """The reader of such a file."""
+
+    def __init__(self, reader: store.Reader, contents: Contents) -> None:
+        self.reader, self.contents = reader, contents
+
+    def around(self, window: Window, pad: float = 0) -> Iterator[tuple[Tracks, I64]]:
+        """Batches of tracks with their rows, among which are all that lie within `pad` of the window."""
+        blocks, box = self.contents.blocks, np.reshape(window.grown(pad + 1)[:4], (2, 2))
+        columns = 6 if (blocks.columns == 7).all() else 5
+        drift = np.array([window.tx, window.ty])[:, None] * (blocks.bounds[:, None, 2] - window.z)
+        low = np.maximum(box[:, 0] + drift.min(axis=2), blocks.bounds[:, :2, 0])
+        high = np.minimum(box[:, 1] + drift.max(axis=2), blocks.bounds[:, :2, 1])
+        with self.reader.path.open("rb", buffering=0) as file:
+            for block in np.flatnonzero((low <= high).all(axis=1)).tolist():
+                for records in self._records(file.fileno(), block, _cell(low[block]), _cell(high[block])):
+                    places = records[:, -1].view(np.int32)
+                    yield Tracks(*records[:, :columns].T.copy()), blocks.first_row[block] + places
+
+    def _records(self, descriptor: int, block: int, low: I64, high: I64) -> Iterator[F32]:
+        """A line of cells along x lies together. It is read, not mapped, so that it counts as no job's memory."""
+        group, blocks = self.reader.file[f"blocks/{block}"], self.contents.blocks
+        cell, start, size = group["cell"][:], group["start"][:], 4 * int(blocks.columns[block])
+        lines = cell[slice(*np.searchsorted(cell, [low[1] << _AXIS_BITS, high[1] + 1 << _AXIS_BITS]))] >> _AXIS_BITS
+        lines = lines[np.diff(lines, prepend=-1) > 0] << _AXIS_BITS
+        first, last = (
+            start[np.searchsorted(cell, lines | low[0])],
+            start[np.searchsorted(cell, lines | high[0], "right")],
+        )
+        batch = (np.cumsum(last - first) - 1) // _BATCH
+        for own in np.split(np.arange(len(lines)), np.flatnonzero(np.diff(batch)) + 1):
+            spans = zip(first[own].tolist(), last[own].tolist(), strict=True)
+            data = b"".join(
+                os.pread(descriptor, (b - a) * size, int(blocks.offset[block]) + a * size) for a, b in spans
+            )
+            yield np.frombuffer(data, np.float32).reshape(-1, size // 4)
+
+
+def read_contents(path: Path) -> Contents | None:
+    """None for the file of a sample that was read whole."""
+    with store.Reader(path, KIND) as reader:
+        contents: Contents | None = reader.get("contents", Contents)
+        return contents
+
+
+def in_window(batches: Iterable[tuple[Tracks, I64]], window: Window) -> tuple[Tracks, I64]:
+    """Those of the tracks that the window holds, and their rows."""
+    parts: dict[str, list[np.ndarray]] = {name: [np.empty(0, np.float32)] for name in Tracks._fields[:5]}
+    parts["row"] = [np.empty(0, np.int64)]
+    for tracks, rows in batches:
+        inside = np.flatnonzero(window.holds(tracks.x, tracks.y, tracks.z))
+        for name, column in (tracks._asdict() | {"row": rows}).items():
+            if column is not None:
+                parts.setdefault(name, []).append(column.take(inside))
+    columns = joined(parts)
+    rows = columns.pop("row")
+    return Tracks(**columns), rows
+
+
+def in_row_order(tracks: Tracks, rows: I64) -> tuple[Tracks, I64]:
+    order = np.argsort(rows)
+    return Tracks._make(None if column is None else column[order] for column in tracks), rows[order]

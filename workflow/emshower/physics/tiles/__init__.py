@@ -1,0 +1,1 @@
+"""Cutting a large brick into tiles, and joining their showers."""

@@ -1,0 +1,61 @@
+"""The films' affine maps, measured in one window and applied all over the brick.
+
+Without them, a window would hold different particles on films that are off by more than its margin.
+"""
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from emshower.data.alignment import Alignment, film_centre, linear_maps, mapped
+from emshower.data.arrays import F32, F64, I64
+from emshower.data.stack import Stack
+from emshower.data.tiles import Window
+
+
+class Films(NamedTuple):
+    z: F64  # ascending, along the beam
+    beam: int
+    corner: complex  # of the frame of the maps
+    maps: Any  # a LINEAR_MAP for each film; None if they are aligned
+
+
+def films_of(stack: Stack, alignment: Alignment) -> Films:
+    geometry = stack.geometry
+    maps = linear_maps(alignment.maps(), film_centre(geometry)) if alignment.applied else None
+    return Films(geometry.film_z + geometry.origin[2], stack.beam, complex(*geometry.origin[:2]), maps)
+
+
+def film_at(films: Films, z: F32) -> I64:
+    """The nearest film to each z of the input."""
+    return np.searchsorted(((films.z[1:] + films.z[:-1]) / 2).astype(np.float32), films.beam * z)
+
+
+def correct(films: Films, x: F32, y: F32, z: F32, tx: F32, ty: F32) -> None:
+    """Move tracks in place."""
+    if films.maps is not None:
+        beam, own = films.beam, films.maps[film_at(films, z)]
+        position, depth, slope = mapped(
+            x + 1j * y.astype(np.float64) - films.corner, beam * z, beam * (tx + 1j * ty), own
+        )
+        position += films.corner
+        x[:], y[:], z[:], tx[:], ty[:] = (
+            position.real,
+            position.imag,
+            beam * depth,
+            beam * slope.real,
+            beam * slope.imag,
+        )
+
+
+def largest_move(films: Films, window: Window, extent: Window) -> float:
+    """A bound on how far `correct` moves a track of the window, where that lies within `extent`."""
+    if films.maps is None:
+        return 0.0
+    x, y = np.clip(window[:2], *extent[:2]), np.clip(window[2:4], *extent[2:4])
+    depths = films.beam * films.z[[0, -1]] - window.z
+    corners = [complex(u + window.tx * d, v + window.ty * d) for u, v, d in itertools.product(x, y, depths)]
+    before = np.array(corners)[:, None] - films.corner
+    after, _, _ = mapped(before, 0, 0, films.maps)
+    return 1.1 * float(np.abs(after - before).max() + np.abs(films.maps["dz"]).max())
