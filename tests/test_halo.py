@@ -6,7 +6,7 @@ from simulation_helpers import bundled, shape_of
 from emshower.data.models import Form
 from emshower.physics.background.lookup import phase_density
 from emshower.physics.background.measuring import even_background
-from emshower.physics.showers import halo
+from emshower.physics.showers import halo, sharing
 from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.primary import FAR, muon_distances
 from emshower.physics.tracking.links import find_links
@@ -91,3 +91,16 @@ def test_muon_distance_is_the_closest_approach_within_the_plate():
     start = np.array([[0.05 * z + dx, dy, z, 0, 0] for dx, dy in ((20, 0), (20, 7), (132.5, 0), (0, 900))])
     found = muon_distances(stack.base_tracks, stack.geometry, start - np.r_[stack.geometry.origin, 0, 0])
     assert found == pytest.approx([0, 7, 100, FAR], abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sizes_are_fitted_to_the_shares_of_the_tracks(seed):
+    rng = np.random.default_rng(seed)
+    odds, expected = rng.lognormal(0, 3, (300, 4)).astype(np.float32), rng.uniform(10, 200, 4)
+    paired = rng.random(odds.shape) < 0.6
+    scale = np.ones(4)
+    for _ in range(sharing.SIZE_ROUNDS):
+        chance = paired * odds * scale / (1 + odds * scale)
+        scale = ((chance / np.maximum(chance.sum(axis=1, keepdims=True), 1)).sum(axis=0) + 1) / (expected + 1)
+    first, shower = np.r_[0, np.cumsum(paired.sum(axis=1))], np.nonzero(paired)[1].astype(np.int32)
+    assert sharing._size_factors(odds[paired], first, shower, expected) == pytest.approx(scale)

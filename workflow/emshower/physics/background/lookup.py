@@ -1,11 +1,12 @@
 """Read the background map. Positions are um in the stack's frame."""
 
 import numpy as np
+from numba.extending import register_jitable
 
 from emshower.data.arrays import F32, F64, I32, Floats, Ints, Real
 from emshower.data.background import Axis, Background
 from emshower.data.stack import BaseTracks, Geometry
-from emshower.physics.compute.kernels import inline, kernel
+from emshower.physics.compute.kernels import INLINED, inline, kernel
 
 FINEST_SLOPE, SLOPE_SPAN, SLOPE_BINS = 0.02, 4.6, 24  # bins that widen away from slope 0
 SLOPE_EDGES = FINEST_SLOPE * np.sinh(np.linspace(-SLOPE_SPAN, SLOPE_SPAN, SLOPE_BINS + 1))
@@ -41,6 +42,7 @@ def crowding_at(background: Background, tx: Real, ty: Real) -> float:
     return background.slopes[slope_bin(tx), slope_bin(ty)]
 
 
+@register_jitable(**INLINED)
 def phase_density(geometry: Geometry, density: float) -> float:
     """`density` tracks per mm^2, spread evenly over the accepted slopes: per um^2 and unit slope squared."""
     return density / 1e6 / (np.pi * geometry.acceptance**2)

@@ -22,7 +22,8 @@ from emshower.physics.tracking.pairs import band
 FINEST = 0.003  # no core is narrower in axis distance, as slopes are measured no better
 SPILL_POWER = 0.62  # of the stretched exponential in which the tracks thin out along x, in any absorber
 SPILL_MEAN = math.gamma(1 + 1 / SPILL_POWER)
-RIM = 2.5  # edges; 1 track in 30 lies beyond
+RIM = 2.5  # edges; about 1 track in 30 lies beyond
+ALIVE = 1.5  # tracks a film
 UPSTREAM = 3.0  # pitches before a start in which tracks are still considered
 LEAST_SHARE = 0.03  # a shower with less of a track's odds does not compete for it
 FAVOUR = 100  # how much lower the odds of a candidate may be
@@ -177,8 +178,7 @@ def pair_up(
     In the gate, a track's odds count `favour` times: from 0, which bars it, to FAVOUR.
     """
     total = np.zeros(len(tracks.x), np.float32)
-    typical = phase_density(geometry, background.typical)
-    arguments = (tracks, geometry, background, axes._replace(size=axes.size / typical), gate, favour, total)
+    arguments = (tracks, geometry, background, axes, gate, favour, total)
     films = itertools.chain(*spread(_scan_films, len(geometry.film_z), *arguments, grain=4))
     track, shower, odds = map(np.concatenate, zip(*films, strict=True))
     return Pairs(track, shower, odds, total)
@@ -210,8 +210,9 @@ def _scan_film(
     favour: U8,
     total: F32,
 ) -> tuple[I32, I32, F32]:
-    """The sizes of `axes` are in units of the typical background, which the odds are against until the last step."""
+    """The odds are against the typical background until the last step."""
     first, pitch, count = tracks.first[film], geometry.pitch, 0
+    typical = phase_density(geometry, background.typical)
     odds = np.empty(tracks.first[film + 1] - first, np.float32)
     found, found_odds = np.empty((len(odds), 2), np.int32), np.empty(len(odds), np.float32)
     for shower in range(len(axes.start)):
@@ -219,12 +220,15 @@ def _scan_film(
         depth = (geometry.film_z[film] - axis.z) / pitch
         if depth < -UPSTREAM:
             continue
-        scale, top = width(form, depth) * pitch, axes.size[shower] * peak(form, depth, pitch)
+        scale, top = width(form, depth) * pitch, axes.size[shower] * peak(form, depth, pitch) / typical
         core, edge = radii(form, depth)
         x, y = axis.x + axis.tx * depth * pitch, axis.y + axis.ty * depth * pitch
         local = background.level[film] * background.place[cell_of(background.y, y), cell_of(background.x, x)]
         least = gate.odds * local / background.typical
-        least = min(least, top * falloff(min(gate.inner, RIM * edge) ** 2, core, edge)) if depth > 0 else least
+        # Where a shower dies out, the gate's volume shrinks with the tracks that are left.
+        left = min(axes.size[shower] * share_at(form, depth) / ALIVE, 1) if depth > form.peak else 1.0
+        inner = min(gate.inner, RIM * edge) * np.sqrt(np.sqrt(left))
+        least = min(least, top * falloff(inner**2, core, edge)) if depth > 0 else least
         reach = scale * min((top * edge**4 / (TAIL * least)) ** (1 / 7), gate.outer)
         low, high = band(tracks, film, y, reach)
         _add_odds(tracks, low, high, axis, (1 / scale, form.outward, top, core, edge, reach**2), odds, total)

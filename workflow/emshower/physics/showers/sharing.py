@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, Mask
+from emshower.data.arrays import F32, F64, I32, I64, Mask
 from emshower.data.links import Chains
 from emshower.data.models import Forest, Shape
+from emshower.physics.compute.kernels import kernel
 from emshower.physics.learning.field import agree
 from emshower.physics.learning.forest import log_odds, logistic
 from emshower.physics.showers.assignment import Halos
@@ -17,6 +18,7 @@ from emshower.settings import Settings
 
 CUT_STEPS = 100
 SIZE_ROUNDS = 2
+CERTAIN = 30.0  # log-odds
 
 
 class Members(NamedTuple):
@@ -33,14 +35,29 @@ class Members(NamedTuple):
 def pair_probability(halos: Halos, forest: Forest, settings: Settings) -> F32:
     """Each shower's size is corrected to its tracks' summed probability, in few rounds: many amplify errors."""
     odds, shower = log_odds(forest, halos.values, halos.names) + halos.prior, halos.pairs.shower
-    scale = np.ones(len(halos.expected))
-    for _ in range(SIZE_ROUNDS):
-        chance = logistic(odds + np.log(scale).astype(np.float32)[shower])
-        scale = (np.bincount(shower, shares(halos, chance), len(halos.expected)) + 1) / (halos.expected + 1)
+    scale = _size_factors(np.exp(np.minimum(odds, np.float32(CERTAIN))), halos.first, shower, halos.expected)
     odds += np.log(scale).astype(np.float32)[shower]
     if settings.score.field:
         odds = agree(odds, halos.first, halos.pairs.shower, halos.chains.links, settings.score.coupling)
     return logistic(odds)
+
+
+@kernel
+def _size_factors(odds: F32, first: I64, shower: I32, expected: F64) -> F64:
+    """By how much each shower's summed `shares` exceed `expected`, once its plain `odds` are raised by as much."""
+    scale, chance = np.ones(len(expected)), np.empty(len(expected))
+    for _ in range(SIZE_ROUNDS):
+        found = np.zeros(len(expected))
+        for i in range(len(first) - 1):
+            total = 0.0
+            for k in range(first[i], first[i + 1]):
+                own = odds[k] * scale[shower[k]]
+                chance[shower[k]] = own / (1 + own)
+                total += chance[shower[k]]
+            for k in range(first[i], first[i + 1]):
+                found[shower[k]] += chance[shower[k]] / max(total, 1)
+        scale = (found + 1) / (expected + 1)
+    return scale
 
 
 def shares(halos: Halos, probability: F32) -> F32:

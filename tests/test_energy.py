@@ -1,0 +1,116 @@
+"""Energies and axes from a shower's true tracks, against the library's own showers."""
+
+import functools
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from physics_helpers import SETTINGS
+from simulation_helpers import PERFECT, bundled, shape_of
+
+from emshower.data.background import Scan
+from emshower.data.library import Volume
+from emshower.data.links import Links, Muons
+from emshower.data.models import EnergyModel
+from emshower.data.tracks import coordinates
+from emshower.physics.background.measuring import even_background
+from emshower.physics.brick.films import stack_films
+from emshower.physics.compute.gathering import take_tracks
+from emshower.physics.showers.aiming import aimed, grouped
+from emshower.physics.showers.energy import Estimate, corrected, estimate
+from emshower.physics.showers.entering import carried_back, entry_depth, missed_films, moved
+from emshower.physics.showers.halo import axes_of
+from emshower.physics.showers.profile import library_profile
+from emshower.physics.showers.sharing import Members
+from emshower.physics.simulate import measure, place_showers
+from emshower.physics.tracking.chains import chain_up
+
+SCAN = replace(PERFECT, slope_error=0.002, position_error=1, acceptance=0.6, merge_distance=2, merge_angle=0.01)
+
+
+@functools.cache
+def profile_of(detector):
+    return library_profile(bundled(f"{detector}_showers"), shape_of(detector).reference, SCAN)
+
+
+def true_members(detector, chosen, start_film=0, missed=0):
+    """The library's `chosen` showers, far apart, in a stack that lacks its first `missed` films; and their energies."""
+    library, rng = bundled(f"{detector}_showers"), np.random.default_rng(0)
+    particles = np.flatnonzero(chosen(library) & (np.diff(library.offsets) > 0))[:60]
+    film_z = np.where(np.arange(57) < missed, np.nan, np.arange(57) * library.pitch).astype(np.float32)
+    volume, starts = Volume(film_z, 0, 3e5, 0, 3e5), (start_film, start_film)
+    tracks, truth = measure(*place_showers(library, particles, volume, rng, margin=8e4, start_films=starts), SCAN, rng)
+    stack = stack_films(tracks, SETTINGS.films, SETTINGS.limits)
+    own, geometry = stack.base_tracks, stack.geometry._replace(acceptance=SCAN.acceptance)
+    rows, none = np.arange(len(own.x), dtype=np.int32), np.full(len(own.x), -1, np.int32)
+    links = Links(own, rows, none, none, geometry, even_background(geometry, 1.0))
+    chains = chain_up(links, Muons(take_tracks(own, rows[:0]), rows[:0], 0, 0.0), 1.0, Scan(1.0, 1, []))
+    start, label = np.column_stack(coordinates(truth.origins)) - np.r_[geometry.origin, 0, 0], truth.shower[own.row]
+    return Members(chains, start, label, rows, label, np.ones(len(rows), np.float32)), truth.origins.energy
+
+
+def axes_for(members, start):
+    return axes_of(shape_of(), start, np.bincount(members.label).astype(np.float64))
+
+
+def slope(library):
+    return np.hypot(library.primary_tx, library.primary_ty)
+
+
+def medium(library):
+    return (library.energy > 5) & (library.energy < 25) & (slope(library) < 0.2)
+
+
+@pytest.mark.parametrize(
+    ("detector", "chosen", "missed"),
+    [
+        ("opera", medium, 0),
+        ("opera", medium, 15),
+        ("opera", lambda library: (library.energy > 2) & (slope(library) > 0.28), 0),
+        ("snd", lambda library: (library.energy > 150) & (library.energy < 700), 0),
+    ],
+    ids=["plain", "incoming", "steep", "large"],
+)
+def test_the_library_gives_the_energy_of_a_whole_shower_and_of_its_core(detector, chosen, missed):
+    members, true = true_members(detector, chosen, missed=missed)
+    rough = estimate(members, shape_of(detector), profile_of(detector))
+    assert len(true) >= 10
+    assert np.median(rough.energy / true) == pytest.approx(1, abs=0.07)
+    assert np.median(rough.core / true) == pytest.approx(1, abs=0.1)
+    assert (np.median(rough.containment) < 0.9) == bool(missed)
+
+
+def test_the_core_sets_the_energy_where_the_outer_tracks_are_in_doubt():
+    members, _ = true_members("snd", lambda library: (library.energy > 60) & (library.energy < 100))
+    sure, doubtful = (
+        estimate(members._replace(weight=members.weight * np.float32(weight)), shape_of("snd"), profile_of("snd")).trust
+        for weight in (1, 0.45)
+    )
+    assert sure.max() < 0.4 and doubtful.min() > 0.85
+
+
+def test_only_an_uncertain_energy_is_freed_of_the_pull_to_the_usual_one():
+    energy, zero = np.array([2.0, 2, 32]), np.zeros(1)
+    variances = np.column_stack([[0.02, 0.25, 0.25], np.zeros(3), np.ones(3)])
+    rough = Estimate(energy, energy, np.zeros(3), np.zeros((3, 1)), variances, np.ones(3))
+    found = corrected(rough, EnergyModel(zero, zero, zero, 0.0, 0.0, np.array([1.0, 0, 0]), 8.0, 1.0))[0]
+    assert found == pytest.approx([2, 2 / 4**0.25, 32 * 4**0.25])
+
+
+def test_an_axis_is_aimed_at_the_middle_of_its_tracks():
+    members, _ = true_members("opera", medium)
+    axes = axes_for(members, members.start + np.array([15, -15, 0, 0.008, 0.008]))
+    found = aimed(members.chains.links, axes, grouped(members.track, members.shower, members.weight, len(axes.size)))
+    assert np.median(np.hypot(*(found - members.start)[:, 3:].T)) < 0.003
+    assert np.median(np.hypot(*(found - members.start)[:, :2].T)) < 8
+
+
+@pytest.mark.parametrize(("start_film", "missed"), [(0, 0), (2, 0), (0, 10), (0, 20)])
+def test_a_shower_is_carried_back_only_if_it_began_before_the_first_film(start_film, missed):
+    members, _ = true_members("opera", lambda library: medium(library) & (library.pdg != 22), start_film, missed)
+    links = members.chains.links
+    seen = moved(members.start, np.maximum(entry_depth(links, members.start), 0))
+    start = carried_back(links, axes_for(members, seen), members.track, members.shower, members.weight)
+    films = missed_films(links, start)
+    assert np.median(films) == pytest.approx(missed, rel=0.3)
+    assert ((films > 0) == (missed > 0)).mean() > 0.85
