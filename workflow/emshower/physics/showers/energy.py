@@ -26,7 +26,15 @@ from emshower.physics.showers.halo import (
     radii,
     width,
 )
-from emshower.physics.showers.profile import LAST_FILMS, Reading, expected_tracks, measured_at, read_energy
+from emshower.physics.showers.profile import (
+    LAST_FILMS,
+    NARROWER,
+    Reading,
+    core_form,
+    expected_tracks,
+    measured_at,
+    read_energy,
+)
 from emshower.physics.showers.sharing import Members
 from emshower.physics.tracking.pairs import RESOLUTION, norm
 
@@ -35,7 +43,7 @@ STIFF = 0.06  # scatter
 # the share of its tracks that are in doubt. As measured from showers alone to 1,000 muons per mm^2.
 SPOILT = (0.03, 4.0)
 WORTH_AIMING = 2.0  # that error squared over the variance of the count; the core then has about a tenth of the weight
-CORE_SCALE_ERROR = 0.1  # of the library's scale for cores, before training showers correct it
+CORE_SCALE_ERROR = 0.05  # of the library's scale for cores, before training showers correct it
 LEAST_SPREAD = 1.0  # in log(energy); that of a library, whose own regression pulls however alike the training showers
 PULLS = (0.05, 0.35)  # undone from the first, below which they bias little, to the second, or noise would be magnified
 FEWEST_SHOWERS = 25  # for more than a constant factor
@@ -141,10 +149,17 @@ def estimate(members: Members, shape: Shape, profile: Profile) -> Estimate:
         return read_energy(found, inside, seen, table, profile.energy, counts)
 
     near = weight * _in_core(
-        links.tracks, track, shower, axes.start, shape.reference, profile.core_radius, profile.core_hole, geometry.pitch
+        links.tracks,
+        track,
+        shower,
+        axes.start,
+        core_form(shape.reference),
+        profile.core_radius,
+        profile.core_hole,
+        geometry.pitch,
     )
     whole = read(profile.whole, weight, 1.0)
-    core = read(profile.core, near, min(profile.core_radius / shape.reference.edge, 1.0))
+    core = read(profile.core, near, NARROWER * profile.core_radius / shape.reference.edge)
 
     def mean(values: Floats | Mask) -> F64:
         return np.bincount(shower, weight * values, count) / tracks
@@ -179,7 +194,8 @@ def _scale(miss: F64, error: F64, expected: float) -> float:
 
     Showers that mostly leak out are found more often if they fluctuate upwards, so their large errors count here.
     """
-    middle, weight = np.median(miss), 1 / error**2
+    middle = np.median(miss)
+    weight = 1 / (error * max(float(np.quantile(abs(miss - middle) / error, 0.683)), 1)) ** 2
     return float(weight @ np.clip(miss, middle - 2 * error, middle + 2 * error) / (weight.sum() + expected**-2))
 
 

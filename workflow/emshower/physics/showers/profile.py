@@ -16,8 +16,9 @@ from emshower.physics.tracking.muons import BEAM_MUONS
 from emshower.settings.detector import Response
 
 ANGLES = np.array([0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0])  # to the axis
-CORE = 0.04  # axis distance; it holds a fifth of the tracks, and few of a shower 10 mrad away
-HOLE = 0.01  # in angle; the tracks within it merge, or are mistaken for muons of a beam
+# The core reaches to this axis distance in a halo that is this much narrower. A shower beside it adds little.
+CORE, NARROWER = 0.1, 0.25
+HOLE = 0.012  # in angle; the tracks within it merge, or are mistaken for muons of a beam
 SMOOTHING = 0.4  # in log(energy), and the step of the tables
 LAST_FILMS = 4
 CUT_DEPTHS = np.linspace(0.3, 1, 6)  # shares of the stack at which showers are cut off, to learn leakage
@@ -44,12 +45,17 @@ def development_of(library: Library) -> Development:
     return library_development(library, *_energy_grid(library))
 
 
-def library_profile(library: Library, form: Form, response: Response) -> Profile:
+def core_form(reference: Form) -> Form:
+    """The form that measures the axis distance of the core."""
+    return reference._replace(**{name: NARROWER * getattr(reference, name) for name in ("root", "linear", "outward")})
+
+
+def library_profile(library: Library, reference: Form, response: Response) -> Profile:
     """Average the library's showers from their first track on, and learn how their shapes foretell leakage.
 
-    `form` measures the axis distance of the core, in which close tracks merge as `response` says.
+    Close tracks in the core merge as `response` says.
     """
-    filled = np.flatnonzero(np.diff(library.offsets))
+    filled, form = np.flatnonzero(np.diff(library.offsets)), core_form(reference)
     shower = np.repeat(np.arange(len(filled)), np.diff(library.offsets)[filled])
     depth = library.layer - np.minimum.reduceat(library.layer, library.offsets[filled])[shower]
     tx, ty, before = (column[filled][shower] for column in (library.primary_tx, library.primary_ty, library.depth))
