@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emshower.data.arrays import F32, I32, I64, Mask
+from emshower.data.arrays import F32, F64, I32, I64, Mask
 from emshower.data.conditions import FEWEST_MUONS
 from emshower.data.links import LinkedTracks, Links, Muons
 from emshower.data.stack import BaseTracks
@@ -19,14 +19,16 @@ PIECE = 12  # films; a shorter linked track along the beam may still be given to
 CORE_RADIUS, CORE_ANGLE = 200.0, 0.1  # um and slope; a young shower's stiff tracks lie within these of its electron
 COMPANIONS = 8  # base tracks there in the last FEWEST_TRACKS films: more than one knock-on electron leaves
 OUTLIER = 0.04  # in slope, from a muon's own direction
+BEAM_OUTLIER = 0.016  # a beam's muons are stiff, and have the small errors of a small slope
 
 
 def find_muons(links: Links, linked: LinkedTracks, settings: ChainSettings) -> tuple[Muons, Mask]:
     """The muons, and which linked tracks are muons or may be pieces of them."""
     through, chord = _through_going(links, linked, settings), _chords(links.tracks, linked)
-    aside = through | _in_beam(chord, linked, through, settings)
+    in_beam = _in_beam(chord, linked, through, settings)
+    aside, outlier = through | in_beam, np.where(in_beam, BEAM_OUTLIER, OUTLIER)
     share = linked.length[aside].sum() / links.geometry.film_tracks.sum()
-    rows = _own_tracks(links.tracks, linked.number, chord, through | (aside & (linked.length >= PIECE)))
+    rows = _own_tracks(links.tracks, linked.number, chord, outlier, through | (aside & (linked.length >= PIECE)))
     return Muons(
         take_tracks(links.tracks, rows), gather(links.stack_row, rows), int(through.sum()), float(share)
     ), aside
@@ -80,7 +82,7 @@ def _chords(tracks: BaseTracks, linked: LinkedTracks) -> F32:
 def _in_beam(chord: F32, linked: LinkedTracks, through: Mask, settings: ChainSettings) -> Mask:
     """Stiff tracks parallel to many through-going ones: pieces of muons that were mistaken for their neighbours."""
     if through.sum() < BEAM_MUONS:
-        return through
+        return np.zeros_like(through)
     column, row = np.floor(chord.T / BEAM_WIDTH).astype(np.int64) % 512
     count = np.bincount((512 * column + row)[through], minlength=512**2)
     least = max(BEAM_MUONS, BEAM_SHARE * through.sum())
@@ -88,10 +90,10 @@ def _in_beam(chord: F32, linked: LinkedTracks, through: Mask, settings: ChainSet
 
 
 @kernel
-def _own_tracks(tracks: BaseTracks, number: I32, chord: F32, muon: Mask) -> I32:
+def _own_tracks(tracks: BaseTracks, number: I32, chord: F32, outlier: F64, muon: Mask) -> I32:
     """The muons' base tracks, without the outliers that they picked up in crossing a shower."""
     rows, count = np.empty(len(number) + 1, np.int32), 0
     for i, t in enumerate(number):
         rows[count] = i
-        count += muon[t] and norm(tracks.tx[i] - chord[t, 0], tracks.ty[i] - chord[t, 1]) < OUTLIER
+        count += muon[t] and norm(tracks.tx[i] - chord[t, 0], tracks.ty[i] - chord[t, 1]) < outlier[t]
     return rows[:count].copy()
