@@ -205,3 +205,18 @@ def test_tiles_give_the_showers_of_the_whole_brick(tmp_path, monkeypatch, detect
         assert np.median(abs(second.showers.energy[partner[sure]] / first.showers.energy[sure] - 1)) < 0.03
     assert abs(len(tiled.showers.x) - len(whole.showers.x)) <= 2
     assert np.mean(abs(tiled.score - whole.score) > 0.3) < 0.1 * np.mean(whole.score > 0.5)
+
+
+@pytest.mark.slow
+def test_a_tile_that_is_refused_says_why_and_the_others_keep_their_showers(tmp_path):
+    model = emshower.train(simulated("opera", "train", 5, 12_000, 3, {}))
+    (brick,) = simulated("opera", "test", 1, 50_000, 20, {})
+    tracks, row = brick.tracks, int(np.argmin(brick.tracks.x + brick.tracks.y))
+    tracks.tx[row] = 1e9
+    write_native(path := tmp_path / "large.h5", [Brick(tracks)], {})
+    tiled, tiling, _ = in_tiles(path, model, {"tiles.tracks": 12_000})
+    np.testing.assert_array_equal(
+        np.isnan(tiled.score) | (tiled.shower >= 0), tiling.tile(0).holds(*tracks[:3]) | (tiled.shower >= 0)
+    )
+    assert f"In 1 of {len(tiling.boxes)} tiles" in tiled.verdict and f"track {row + 1} has tx = 1e+09" in tiled.verdict
+    assert len(tiled.showers.x) >= 12

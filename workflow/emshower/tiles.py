@@ -7,7 +7,7 @@ import numpy as np
 
 from emshower.data.alignment import Alignment
 from emshower.data.arrays import I64, Ints, Mask
-from emshower.data.errors import InputError
+from emshower.data.errors import InputError, in_input
 from emshower.data.models import Trained
 from emshower.data.results import Showers
 from emshower.data.tiles import Members, RowScores, TileResult, TileSummary, Window, square
@@ -54,7 +54,8 @@ class Tiler(NamedTuple):
             found, model = self._reconstruct(brick, rows)
         except InputError as error:
             unknown = RowScores(np.sort(rows[own]), np.full(own.sum(), np.nan, np.float32))
-            return TileResult(TileSummary(film_tracks, np.empty(0, bool), str(error)), unknown, Members.none())
+            summary = TileSummary(film_tracks, np.empty(0, bool), str(in_input(error, rows)))
+            return TileResult(summary, unknown, Members.none())
         result, regions = brick["result"], brick["alignment"].regions
         reach, problems = seams.reach_of(brick["aligned"], result), brick["problems"]
         scored = np.flatnonzero(own & (result.score >= LEAST_SCORE))

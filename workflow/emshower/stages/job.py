@@ -5,7 +5,7 @@ import functools
 import json
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -187,3 +187,9 @@ class Progress:
     def show(self, done: int, text: str) -> None:
         left = time_left(time.monotonic() - self.begun, done, self.total) if self.total else ""
         note(", ".join(filter(None, [text, left])))
+
+    def through(self, parts: Iterable[T], done: Callable[[T], int], what: str) -> Iterator[T]:
+        """The same parts, with a note before each."""
+        for part in parts:
+            self.show(done(part), f"{done(part):,} {what}")
+            yield part

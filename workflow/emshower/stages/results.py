@@ -1,6 +1,5 @@
 """From the samples' results to their evaluation, exports and summary."""
 
-import functools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from emshower.formats import cells, store
 from emshower.formats.cell_truth import blocks_of, truth_at, used_rows
 from emshower.formats.export.shower_table import numbered, write_shower_table
 from emshower.formats.reco import Columns, in_blocks, joined, read_reco, read_remarks, read_rows
-from emshower.stages.job import Job, note
+from emshower.stages.job import Job, Progress, note
 
 
 def evaluate(job: Job, samples: dict[str, str | None]) -> None:
@@ -115,7 +114,13 @@ def export(job: Job, source: str) -> None:
         if kind in IN_PARTS and in_blocks(reco):
             with opened_stream(Path(source), settings.input, settings.limits) as stream:
                 assert stream is not None
-                export_in_parts(kind, path, piece_columns(stream, functools.partial(read_rows, reco)), showers, record)
+                progress = Progress(stream.rows)
+
+                def results(rows: slice) -> Columns:
+                    progress.show(rows.start, f"{rows.start:,} rows written")
+                    return read_rows(reco, rows)
+
+                export_in_parts(kind, path, piece_columns(stream, results), showers, record)
         else:
             sample = read_sample(Path(source), settings.input, settings.limits)
             export(kind, path, sample, read_rows(reco, slice(None)), showers, record)

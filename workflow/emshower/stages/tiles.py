@@ -63,4 +63,5 @@ def merge(job: Job, contents: cells.Contents) -> None:
         verdicts = [verdict(problems, alignment)]
         remarks = Remarks(about.format, about.notes, detector, library, [alignment.verdict], [""], verdicts)
         note(f"{len(merged.showers.x):,} showers; {sum(tile.followed for tile in merged.done):,} windows followed one")
-        write_reco(job.output("reco"), merged.tracks(), [brick], remarks, job.provenance)
+        blocks = Progress(contents.rows).through(merged.tracks(), lambda block: block[0], "rows merged")
+        write_reco(job.output("reco"), blocks, [brick], remarks, job.provenance)

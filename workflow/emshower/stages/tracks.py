@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from emshower.data.errors import InputError
+from emshower.data.errors import InputError, in_input
 from emshower.data.placement import About, Placement
 from emshower.data.stack import Stack
 from emshower.data.tracks import Sample
@@ -32,7 +32,8 @@ def ingest(job: Job, source: str, tiled: bool) -> None:
             return Products(job.settings, brick=sample.bricks[index])["stack"]
         except InputError as error:
             brick = f", brick {sample.bricks[index].number}" if len(sample.bricks) > 1 else ""
-            raise InputError(f"{source}{brick}: {error}") from None
+            rows = sample.bricks[index].rows
+            raise InputError(f"{source}{brick}: {error if brick or rows is None else in_input(error, rows)}") from None
 
     with (
         store.create(job.output("truth"), "truth", provenance) as truths,
