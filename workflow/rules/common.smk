@@ -25,6 +25,9 @@ def one_line_errors():
 
 
 def local_cores():
+    # A submitted job works its threads out again, and must not find more than it was submitted with.
+    if any(word.startswith("--target-jobs") for word in sys.argv):
+        return None
     with contextlib.suppress(WorkflowError):  # a cluster has no such number
         return workflow.cores
 
