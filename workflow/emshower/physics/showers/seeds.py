@@ -17,7 +17,7 @@ from emshower.physics.showers.halo import TX, TY, Axes, Gate, Pairs, X, Y, Z, ax
 from emshower.physics.showers.primary import FAR, muon_distances
 from emshower.physics.tracking.chains import MOST_FILMS, count_films
 
-SAME_LINE = 0.03  # axis distance within which one start lies on another's axis
+SAME_LINE = 0.035  # axis distance within which one start lies on another's axis
 MANY_MUONS = 10  # through-going tracks that make muons a background of the brick
 KNOCK_ON = 40  # tracks; a larger group is judged without regard to muons, since they do start real showers
 TYPICAL_SIZE = 200.0  # candidates
