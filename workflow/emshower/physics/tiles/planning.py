@@ -15,7 +15,7 @@ from emshower.settings.reading import TileSettings
 PEAK = 0.02  # in slope: the side of a square that holds a beam's muons, as measured
 BEAM = 0.05  # a square with this share of the tracks is a beam; an even background puts a few in 10,000 there
 FULL_BEAM = 0.3  # the share from which nearly all the memory goes to linked tracks
-UNLINKED_GAIN = 3.3  # times as many tracks fit in the same memory where hardly any of them link
+UNLINKED_GAIN = 3.2  # times as many tracks fit in the same memory where hardly any of them link
 WORTH_CUTTING = 1.25  # tiles; a brick that is smaller needs no margins, and its steps are jobs of their own
 MARGIN = 0.08  # of a tile's side
 SAMPLE_SHARE = 0.6  # of a tile's tracks, in the window that films and models are measured in
