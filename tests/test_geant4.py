@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,8 +16,8 @@ from emshower.data.library import Interactions
 from emshower.formats import store
 from emshower.formats.library import read_library
 from emshower.geant4.ancestry import _eldest, find_cascades
-from emshower.geant4.driver import PARTICLE
 from emshower.geant4.pythia import generate_interactions
+from emshower.geant4.rows import PARTICLE
 from emshower.geant4.spectra import draw, particle_rng
 
 
@@ -80,12 +79,13 @@ def test_an_unknown_neutrino_is_named():
         generate_interactions(replace(config.load().detector.neutrinos, particles=("nu_tau",)), 1)
 
 
-def run_beside(program, code, *words):
-    """Run `code` with the SND@LHC preset as `detector`, in the environment that has `program`."""
-    if not (found := shutil.which(program)):
-        pytest.skip(f"{program} has an environment of its own")
+def run_with(module, code, *words):
+    """Run `code` with the SND@LHC preset as `detector`, if the active environment has `module`."""
+    python, probe = shutil.which("python"), f"import importlib.util as u; assert u.find_spec({module!r})"
+    if not python or subprocess.run([python, "-c", probe], capture_output=True).returncode:
+        pytest.skip(f"{module} has an environment of its own")
     detector = json.dumps(config.excerpt(config.load({"detector": "snd"}), ["detector"])["detector"]).encode()
-    command = [Path(found).with_name("python"), "-c", PREAMBLE + code, *words]
+    command = [python, "-c", PREAMBLE + code, *words]
     subprocess.run(command, input=detector, check=True, env=os.environ | {"PYTHONPATH": str(config.PACKAGE.parent)})
 
 
@@ -104,10 +104,22 @@ from emshower.formats.library import write_library
 from emshower.geant4.emulsion import simulate_particles
 write_library(sys.argv[1], simulate_particles(detector, "muons", range(int(sys.argv[2]), 200), 1))
 """
+SHOWERS = """
+from emshower.formats.library import write_library
+from emshower.geant4.emulsion import simulate_particles
+write_library(sys.argv[1], simulate_particles(detector, "showers", range(20), 1))
+"""
+DEPOSITS = """
+import numpy as np
+from emshower.geant4.driver import Simulator, Slab
+simulator = Simulator([Slab("G4_Pb", None, 0, 300, True)], 1000, 0, deposits=True)
+particles, hits = simulator.fire(simulator.shot("e-", 2, (0, 0, 100), (0, 0, 1)), 1)
+np.savez(sys.argv[1], particles=particles, hits=hits)
+"""
 
 
 def test_a_neutrino_event_has_its_lepton_and_keeps_its_momentum(tmp_path):
-    run_beside("pythia8-config", EVENTS, tmp_path / "made.h5")
+    run_with("pythia8", EVENTS, tmp_path / "made.h5")
     made = store.load(tmp_path / "made.h5", "interactions", Interactions)
     assert made.kind.tolist() == [12, 14, -12, 23]
     for event, lepton in enumerate((11, 13, -11)):
@@ -118,8 +130,25 @@ def test_a_neutrino_event_has_its_lepton_and_keeps_its_momentum(tmp_path):
 
 def test_any_shard_repeats_the_bundled_muons(tmp_path):
     for first in ("0", "100"):
-        run_beside("geant4-config", SHARD, tmp_path / f"{first}.h5", first)
+        run_with("geant4_pybind", SHARD, tmp_path / f"{first}.h5", first)
     whole, part = (read_library(tmp_path / f"{first}.h5") for first in (0, 100))
     assert 0 < len(part.x) < len(whole.x)
     np.testing.assert_array_equal(part.x, whole.x[-len(part.x) :])
     assert whole.energy[0] == bundled("snd_muons").energy[0]
+
+
+def test_showers_leave_as_many_tracks_as_the_bundled_ones(tmp_path):
+    run_with("geant4_pybind", SHOWERS, tmp_path / "showers.h5")
+    made, known = read_library(tmp_path / "showers.h5"), bundled("snd_showers")
+    np.testing.assert_array_equal(made.energy, known.energy[:20])
+    assert len(made.x) == pytest.approx(known.offsets[20], rel=0.05)
+
+
+def test_a_block_of_lead_takes_up_a_shower_whose_particles_follow_their_parents(tmp_path):
+    run_with("geant4_pybind", DEPOSITS, tmp_path / "event.npz")
+    with np.load(tmp_path / "event.npz") as event:
+        particles, hits = event["particles"], event["hits"]
+    assert hits["energy"].sum() == pytest.approx(2, rel=0.02)
+    assert (particles["pdg"][0], particles["energy"][0], particles["parent"][0]) == (11, 2, -1)
+    assert ((particles["parent"] >= 0) & (particles["parent"] < np.arange(len(particles))))[1:].all()
+    assert hits["particle"].max() < len(particles)

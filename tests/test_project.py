@@ -44,8 +44,9 @@ def imported(path):
 
 
 def pins(environment):
-    """Each conda package's version, by its name on PyPI."""
-    specs = (spec.split("=") for spec in environment["dependencies"])
+    """Each package's version, by its name on PyPI."""
+    listed = ([spec] if isinstance(spec, str) else spec["pip"] for spec in environment["dependencies"])
+    specs = (re.split("=+", spec) for spec in chain(*listed))
     return {PYPI_NAMES.get(name, name): version for name, version, *_ in specs}
 
 
@@ -88,7 +89,7 @@ def test_environments_pin_exact_versions_that_agree_with_each_other_and_with_pyp
         for package, version in pins(environment).items():
             assert re.fullmatch(r"\d+(\.\d+)+", version), f"{name}: {package}"
             assert seen.setdefault(package, version) == version, f"{name}: {package}"
-            if not package.startswith(("geant4", "gxx", "pythia8")):
+            if not package.startswith(("geant4", "pip", "pythia8")):
                 assert version in ranges[package], f"{name}: {package}"
 
 

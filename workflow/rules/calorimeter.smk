@@ -179,7 +179,6 @@ rule geant4_calorimeter:
     params:
         stage=stage,
         code=code("calorimeter", "geant4_calorimeter"),
-        engine=ENGINE,
         job=job("calorimeter.geant4", "geant4", "seed"),
     shell:
         "{params.stage} calorimeter geant4_calorimeter --out shard {output.shard:q} --log {log:q} <<< {params.job:q}"

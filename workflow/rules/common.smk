@@ -47,7 +47,6 @@ OUT = f"{FOLDER}/".removeprefix("./")
 DRIVER = f"<out>.emshower/driver-{fingerprint(OUT and str(Path.cwd() / OUT))}"
 MODEL_IN_PLACE = PLAN.pretrained == (FOLDER / "model").resolve()
 STEP_OF = {"validation_showers": "showers", "recalibrate": "showers"}  # other rules are named after their step
-ENGINE = fingerprint((PACKAGE / "geant4" / "engine.cc").read_text())  # `code` covers only Python
 JOBS = Jobs(PLAN, local_cores)
 job, request, submission, threads_for = JOBS.job, JOBS.request, JOBS.submission, JOBS.threads
 

@@ -85,7 +85,6 @@ rule geant4:
     params:
         stage=stage,
         code=code("simulate", "geant4"),
-        engine=ENGINE,
         job=job(*EXPOSURE, "geant4", "seed"),
     shell:
         "{params.stage} simulate geant4 --in interactions {input.interactions:q} --out shard {output.shard:q}"

@@ -6,7 +6,7 @@ import numpy as np
 
 from emshower.data.arrays import F64, I64, Ints, Mask
 from emshower.data.tracks import ELECTRON, HADRON, MUON, PHOTON
-from emshower.geant4.driver import Rows
+from emshower.geant4.rows import Rows
 
 NEUTRINOS = (12, 14, 16)
 SAME_PLACE = 0.005  # mm; a vertex's tracks cannot be told to start apart by less

@@ -27,7 +27,7 @@ def simulate_showers(settings: CalorimeterGeant4, indices: Iterable[int], seed: 
     slabs = _slabs(settings)
     layers = [section for section in settings.sections for _ in range(section.layers)]
     cell, threshold, weight = np.array([(layer.cell, layer.threshold, layer.weight) for layer in layers]).T
-    simulator = Simulator(slabs, settings.half_width, settings.stop_below, deposits=True)
+    simulator = Simulator(slabs, settings.half_width, settings.stop_below, deposits=True, ancestry=False)
     primaries, hits = [], []
     for index in indices:
         rng = particle_rng(seed, index)

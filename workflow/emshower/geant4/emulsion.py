@@ -8,7 +8,8 @@ import numpy as np
 from emshower.data.arrays import F64, I64, Ints
 from emshower.data.library import ENTRY_COLUMNS, Interactions, Library
 from emshower.geant4.ancestry import find_cascades
-from emshower.geant4.driver import SHOT, Event, Rows, Simulator, Slab
+from emshower.geant4.driver import Simulator, Slab
+from emshower.geant4.rows import SHOT, Event, Rows
 from emshower.geant4.spectra import draw, next_seed, particle_rng
 from emshower.settings.detector import Detector
 
@@ -35,10 +36,11 @@ class _Entry(NamedTuple):
 class _Stack:
     """The detector's cell, repeated. The middle of film 0's base lies at z = 0."""
 
-    def __init__(self, detector: Detector, films: int) -> None:
+    def __init__(self, detector: Detector, films: int, *, ancestry: bool = True) -> None:
         self.detector, self.films = detector, films
         # A particle below the threshold cannot make one above it, so stopping it loses no base track.
-        self.simulator = Simulator(list(self._slabs()), HALF_WIDTH, 0.9 * detector.min_track_energy, deposits=False)
+        stop_below = 0.9 * detector.min_track_energy
+        self.simulator = Simulator(list(self._slabs()), HALF_WIDTH, stop_below, deposits=False, ancestry=ancestry)
 
     def _slabs(self) -> Iterator[Slab]:
         cell = self.detector.cell
@@ -93,7 +95,8 @@ def simulate_particles(detector: Detector, kind: str, indices: Iterable[int], se
     after the spectrum's.
     """
     spectrum = getattr(detector, kind)
-    stack, entries = _Stack(detector, detector.films + spectrum.extra_films), []
+    ancestry = kind != "showers" or spectrum.keep_loss > 0
+    stack, entries = _Stack(detector, detector.films + spectrum.extra_films, ancestry=ancestry), []
     for index in indices:
         rng = particle_rng(seed, index)
         particle, energy, tx, ty, weight = draw(spectrum, index, rng)
