@@ -1,0 +1,130 @@
+"""The axis of a dense core, fitted to the base tracks around it without linking any."""
+
+import numpy as np
+
+from emshower.data.arrays import F64, I32, Mask
+from emshower.data.stack import BaseTracks, Geometry
+from emshower.physics.compute.kernels import inline, kernel, spread
+from emshower.physics.density.peaks import CELL, HALF_WINDOW, Peaks
+from emshower.physics.showers.halo import TX, Line, X, axis_of, line_of, relative
+from emshower.physics.tracking.pairs import band, norm, project
+
+TUBE = 2.5 * CELL  # um; holds the core wherever in its peak it lies
+CONE = 0.06  # in slope; a core's tracks have over 0.2 GeV, and scatter by less
+STEEPEST = 0.6  # slope of an axis
+VOTERS = 48
+# The scales of the weights in distance (um) and in slope, from a peak's size down to that of the hardest tracks.
+SCALES = ((30.0, 0.02), (20.0, 0.015), (14.0, 0.012), (10.0, 0.01), (8.0, 0.008), (8.0, 0.008))
+SAME = (20.0, 0.008)  # um and slope; two fits to one core differ by less
+FILMS_FOLLOWED = 30  # from a peak; over more, an axis that is fitted there is too uncertain to compare
+
+
+def core_axes(tracks: BaseTracks, geometry: Geometry, muon: Mask, peaks: Peaks) -> tuple[F64, I32]:
+    """One line for each core, as rows of x, y, z, tx and ty on the film of its strongest peak, and that peak."""
+    lines = np.empty((len(peaks.x), len(Line._fields)))
+    spread(_fit_peaks, len(lines), tracks, geometry, muon, peaks, lines, grain=16)
+    strongest = np.flatnonzero(distinct(lines, FILMS_FOLLOWED * geometry.pitch)).astype(np.int32)
+    return lines[strongest], strongest
+
+
+@kernel
+def distinct(lines: F64, reach: float) -> Mask:
+    """The lines that do not lie on an earlier one, within `reach` um of its point."""
+    keep, order = np.isfinite(lines[:, X]), np.argsort(lines[:, TX], kind="mergesort")
+    slopes = lines[order, TX]
+    for a in range(len(lines)):
+        if keep[a]:
+            own = axis_of(lines, a)
+            for b in order[np.searchsorted(slopes, own.tx - SAME[1]) : np.searchsorted(slopes, own.tx + SAME[1])]:
+                dx, dy, kx, ky, depth = relative(axis_of(lines, b), own)
+                near = norm(dx, dy) < SAME[0] + abs(depth) * SAME[1] / 8
+                if b > a and near and abs(depth) < reach and norm(kx, ky) < SAME[1]:
+                    keep[b] = False
+    return keep
+
+
+@kernel
+def tube(tracks: BaseTracks, geometry: Geometry, axis: Line, low: int, high: int, radius: float, cone: float) -> I32:
+    """The base tracks of the films `low` to `high` within `radius` um and `cone` in slope of an axis."""
+    rows, count, xs = np.empty(256, np.int32), 0, tracks.x
+    for film in range(max(low, 0), min(high + 1, len(geometry.film_z))):
+        depth = geometry.film_z[film] - axis.z
+        # A track may lie off its film's plane.
+        x, reach = np.float32(axis.x + axis.tx * depth), np.float32(radius + 5)
+        begin, end = band(tracks, film, axis.y + axis.ty * depth, reach)
+        if count + end - begin > len(rows):
+            rows = np.concatenate((rows[:count], np.empty(count + 2 * (end - begin), np.int32)))
+        near = count
+        for i in range(begin, end):
+            rows[near] = i
+            near += abs(xs[np.uint64(i)] - x) < reach
+        for i in rows[count:near]:
+            dx, dy, kx, ky, _ = relative(line_of(tracks, i), axis)
+            rows[count] = i
+            count += (dx * dx + dy * dy < radius**2) & (kx * kx + ky * ky < cone**2)
+    return rows[:count]
+
+
+@inline
+def moved(axis: Line, z: float) -> Line:
+    """The same line, by its point at `z`."""
+    return Line(axis.x + axis.tx * (z - axis.z), axis.y + axis.ty * (z - axis.z), np.float64(z), axis.tx, axis.ty)
+
+
+@kernel
+def refit(tracks: BaseTracks, rows: I32, axis: Line, distance: float, angle: float, opening: float) -> Line:
+    """One step of least squares with Cauchy weights, whose scale grows from `distance` by `opening` per um downstream."""
+    total = first = second = 1e-12
+    sum_x = sum_y = turn_x = turn_y = 0.0
+    for i in rows:
+        dx, dy, kx, ky, depth = relative(line_of(tracks, i), axis)
+        per_area = 1 / (distance**2 + (opening * max(depth, 0)) ** 2)
+        weight = 1 / (1 + (dx * dx + dy * dy) * per_area + (kx * kx + ky * ky) / angle**2) ** 2
+        near, aimed = weight * per_area, weight / angle**2
+        total, first, second = total + near, first + near * depth, second + near * depth**2 + aimed
+        sum_x, sum_y = sum_x + near * dx, sum_y + near * dy
+        turn_x, turn_y = turn_x + near * dx * depth + aimed * kx, turn_y + near * dy * depth + aimed * ky
+    scale = 1 / max(total * second - first**2, 1e-24)
+    x, y = axis.x + (second * sum_x - first * turn_x) * scale, axis.y + (second * sum_y - first * turn_y) * scale
+    tx, ty = axis.tx + (total * turn_x - first * sum_x) * scale, axis.ty + (total * turn_y - first * sum_y) * scale
+    return Line(x, y, axis.z, tx, ty)
+
+
+@kernel
+def _direction(tracks: BaseTracks, geometry: Geometry, muon: Mask, x: float, y: float, film: int) -> Line:
+    """The commonest slopes among the tracks of three films that point at a peak; NaN if none does."""
+    z, rows = geometry.film_z[film], [0 for _ in range(0)]
+    for other in range(max(film - 1, 0), min(film + 2, len(geometry.film_z))):
+        reach = 1.5 * CELL + STEEPEST * abs(geometry.film_z[other] - z)
+        begin, end = band(tracks, other, y, reach)
+        for i in range(begin, end):
+            if abs(tracks.x[np.uint64(i)] - x) < reach and not muon[i]:
+                at_x, at_y = project(tracks, i, z)
+                if max(abs(at_x - x), abs(at_y - y)) < 1.5 * CELL:
+                    rows.append(i)
+    best, tx, ty = 0.0, np.nan, np.nan
+    for a in rows[:: len(rows) // VOTERS + 1]:
+        votes = 0.0
+        for b in rows:
+            votes += 1 / (1 + (norm(tracks.tx[a] - tracks.tx[b], tracks.ty[a] - tracks.ty[b]) / SCALES[0][1]) ** 2) ** 2
+        if votes > best:
+            best, tx, ty = votes, tracks.tx[a], tracks.ty[a]
+    return Line(x, y, np.float64(z), tx, ty)
+
+
+@kernel
+def _fit_peaks(
+    start: int, stop: int, tracks: BaseTracks, geometry: Geometry, muon: Mask, peaks: Peaks, lines: F64
+) -> None:
+    for peak in range(start, stop):
+        film = peaks.film[peak]
+        axis = _direction(tracks, geometry, muon, peaks.x[peak], peaks.y[peak], film)
+        if np.isnan(axis.tx):
+            lines[peak] = np.nan
+            continue
+        rows = tube(tracks, geometry, axis, film - HALF_WINDOW - 1, film + HALF_WINDOW + 1, TUBE, CONE)
+        rows = rows[~muon[rows]]
+        for distance, angle in SCALES:
+            axis = refit(tracks, rows, axis, distance, angle, 0.0)
+        for column, value in enumerate(axis):
+            lines[peak, column] = value

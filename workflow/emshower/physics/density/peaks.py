@@ -1,0 +1,111 @@
+"""Places where many base tracks of neighbouring films point at one spot."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emshower.data.arrays import F32, F64, I32, Mask
+from emshower.data.stack import BaseTracks, Geometry
+from emshower.physics.compute.kernels import inline, kernel, spread
+from emshower.physics.tracking.pairs import project
+
+HALF_WINDOW = 3  # films on either side; over more, the error of a slope moves a track out of its cell
+CELL = 30.0  # um; a peak is two cells square, the size of a core of tens of GeV
+RING = 4  # cells from a peak to the edge of the square in which its own background is counted
+FEWEST = 24  # tracks above that background: over three to a film, which a particle and a knock-on electron do not leave
+SIGMAS = 6.0  # a film of 1,000 cm^2 has 10^8 cells
+MOST_CELLS = 4  # per track of the window; a sparser grid is folded onto itself, which adds little to its counts
+
+
+class Peaks(NamedTuple):
+    x: F64  # um, on `film`
+    y: F64
+    film: I32
+    excess: F64  # tracks above the surroundings
+
+
+def find_peaks(tracks: BaseTracks, geometry: Geometry, muon: Mask) -> Peaks:
+    """The peaks of windows that overlap by half, strongest first. Tracks that are a `muon`'s do not count."""
+    films = np.flatnonzero(geometry.scanned).astype(np.int32)
+    windows = len(range(0, len(films), HALF_WINDOW + 1))
+    found = spread(_scan_windows, windows, tracks, geometry, muon, films, grain=1 + 2**17 * windows // (len(muon) + 1))
+    x, y, film, excess = np.concatenate(found).T
+    order = np.argsort(-excess, kind="stable")
+    return Peaks(x[order], y[order], film[order].astype(np.int32), excess[order])
+
+
+@inline
+def _cell(x: float, y: float, columns: int, mask: int) -> int:
+    """Rows of cells follow one another round a ring. The shift makes truncation round down."""
+    return (int(y * np.float32(1 / CELL) + 2**12) * columns + int(x * np.float32(1 / CELL) + 2**12)) & mask
+
+
+@inline
+def _square(counts: I32, corner: int, columns: int) -> int:
+    mask = len(counts) - 1
+    below = counts[corner & mask] + counts[(corner + 1) & mask]
+    return int(np.int64(below + counts[(corner + columns) & mask] + counts[(corner + columns + 1) & mask]))
+
+
+@kernel
+def _scan_windows(start: int, stop: int, tracks: BaseTracks, geometry: Geometry, muon: Mask, films: I32) -> F64:
+    columns, found = int(geometry.width / CELL) + 2 * RING + 2, [(0.0, 0.0, 0.0, 0.0) for _ in range(0)]
+    cells = columns * (int(geometry.height / CELL) + 2 * RING + 2)
+    for window in range(start, stop):
+        middle = min(window * (HALF_WINDOW + 1) + 1, len(films) - 1)
+        low, high = films[max(middle - HALF_WINDOW, 0)], films[min(middle + HALF_WINDOW, len(films) - 1)]
+        first, last, size = tracks.first[low], tracks.first[high + 1], 2**12
+        while size < min(cells, MOST_CELLS * (last - first)):
+            size *= 2
+        counts, z = np.zeros(size, np.uint16), geometry.film_z[films[middle]]
+        # A square of FEWEST tracks has a cell with a quarter of them. Twice the mean spares most cells a look.
+        trigger = max(FEWEST // 4, 2 * (last - first) // min(cells, size))
+        for i in _count(tracks, muon, first, last, z, columns, trigger, counts):
+            x, y = project(tracks, i, z)
+            left, down, excess = _peak_at(counts, _cell(x, y, columns, size - 1), columns)
+            if excess > 0:
+                x, y = (np.floor(x / CELL) + 1 - left) * CELL, (np.floor(y / CELL) + 1 - down) * CELL
+                found.append((np.float64(x), np.float64(y), np.float64(films[middle]), excess))
+    return np.array(found).reshape(-1, 4) if len(found) else np.empty((0, 4))
+
+
+@kernel
+def _count(tracks: BaseTracks, muon: Mask, first: int, last: int, z: F32, columns: int, trigger: int, counts: I32) -> I32:
+    """Fill the cells, and give for each cell that reaches `trigger` the track that made it so."""
+    crowded, found, mask = np.empty((last - first) // trigger + 1, np.int32), 0, len(counts) - 1
+    for i in range(first, last):
+        x, y = project(tracks, np.uint64(i), z)
+        cell = np.uint64(_cell(x, y, columns, mask))
+        before = counts[cell]
+        counts[cell] = before + ((not muon[np.uint64(i)]) & (before < 2**16 - 1))
+        if counts[cell] == trigger and before != trigger:
+            crowded[found] = i
+            found += 1
+    return crowded[:found]
+
+
+@kernel
+def _peak_at(counts: I32, cell: int, columns: int) -> tuple[int, int, float]:
+    """The fullest square around a cell that tops its neighbours: how far its corner lies back, and its excess or 0."""
+    mask, own = len(counts) - 1, counts[cell]
+    for row in range(-1, 2):
+        for column in range(-1, 2):
+            other = counts[(cell + row * columns + column) & mask]
+            if other > own or (other == own and row * columns + column < 0):
+                return 0, 0, 0.0
+    most, left, down = 0, 0, 0
+    for row in range(2):
+        for column in range(2):
+            inside = _square(counts, cell - row * columns - column, columns)
+            if inside > most:
+                most, left, down = inside, column, row
+    if most < FEWEST:
+        return 0, 0, 0.0
+    around, corner = 0, cell - down * columns - left
+    for step in range(-RING, RING, 2):
+        for offset in (RING * columns - step, step * columns + RING):
+            around += _square(counts, corner + offset, columns) + _square(counts, corner - offset, columns)
+    expected = around / (4 * RING)
+    # The likelihood ratio of Poisson counts, which holds where few are expected too.
+    evidence = 2 * (most * np.log(most / (expected + 0.5)) - most + expected + 0.5)
+    return left, down, (most - expected) * ((most - expected >= FEWEST) & (evidence >= SIGMAS**2))

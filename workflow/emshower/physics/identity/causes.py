@@ -1,0 +1,78 @@
+"""Describe finished showers, and say what started each."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emshower.data.arrays import F32, F64, I32, Floats, Mask
+from emshower.data.identity import CauseModel
+from emshower.physics.identity import neighbours, starts
+from emshower.physics.identity.starts import Surroundings, describe_starts
+from emshower.physics.identity.vertex import PENETRATES, SOFTEST
+from emshower.physics.learning.forest import log_odds, logistic
+from emshower.physics.showers.halo import TX, TY, X, Y, Z
+from emshower.physics.showers.primary import muon_distances
+from emshower.physics.showers.sharing import Members
+from emshower.physics.tracking.pairs import RESOLUTION
+
+BLOCKS = (0, 2, 4, 7, 11, 17, 25)  # films since the start
+_OF_TRACKS = ("long_share", "stiff_share", "soft_share", "runs_per_track", "mean_angle", "longest", "leader_length")
+_OF_SHOWER = ("energy", "tracks", "dense", "pair_odds", "muon_distance", "leader_scatter", *_OF_TRACKS)
+NAMES = (*starts.NAMES, *neighbours.NAMES, *_OF_SHOWER, *(f"tracks_from_film_{first}" for first in BLOCKS))
+_VERTEX_TRACKS = NAMES.index("vertex_tracks")
+UNSEEN_PHOTON = 1 / 3  # the most that a start which was not seen is given to a photon, as one kind of e-, e+ and photon
+
+
+class Causes(NamedTuple):
+    electron: F64  # these four add up to 1
+    photon: F64
+    hadron: F64
+    muon: F64
+    vertex_tracks: I32
+    incoming: Mask
+
+
+def describe_showers(around: Surroundings, members: Members, energy: F64, pair_odds: F32, dense: Mask) -> F32:
+    """NAMES of each shower. `pair_odds` are the log-odds that it begins with one track rather than a pair."""
+    chains, start, count = members.chains, members.start, len(members.start)
+    tracks, linked, geometry = chains.links.tracks, chains.linked, chains.links.geometry
+    rows = np.flatnonzero(members.label >= 0)
+    shower, run = members.label[rows], linked.number[rows]
+    size = np.maximum(np.bincount(shower, minlength=count), 1)
+
+    def mean(values: Floats | Mask) -> F64:
+        return np.bincount(shower, values, count) / size
+
+    length, scatter = linked.length[run], linked.scatter[run]
+    depth = tracks.z[rows] - start[shower, Z]
+    dx = tracks.x[rows] - start[shower, X] - start[shower, TX] * depth
+    dy = tracks.y[rows] - start[shower, Y] - start[shower, TY] * depth
+    longest, (leader_length, leader_scatter) = np.zeros(count), np.zeros((2, count))
+    np.maximum.at(longest, shower, length)
+    leading = np.argsort(-(np.abs(depth) + 20 * np.hypot(dx, dy)), kind="stable")  # the last to be written is nearest
+    leader_length[shower[leading]], leader_scatter[shower[leading]] = length[leading], scatter[leading]
+    own = (
+        *(np.log(np.maximum(energy, 0.01)), np.log(size), dense, pair_odds),
+        *(muon_distances(chains.muons.tracks, geometry, start), leader_scatter),
+        *(mean(length >= PENETRATES), mean(scatter < RESOLUTION), mean(scatter > SOFTEST), mean(1 / length)),
+        *(mean(np.hypot(dx, dy) / (np.abs(depth) + geometry.pitch)), longest, leader_length),
+    )
+    block = np.maximum(np.searchsorted(BLOCKS, depth / geometry.pitch, "right") - 1, 0)
+    profile = np.bincount(shower * len(BLOCKS) + block, minlength=count * len(BLOCKS)).reshape(count, len(BLOCKS))
+    among = neighbours.describe_neighbours(start, np.maximum(energy, 0.01), geometry.pitch)
+    return np.column_stack([describe_starts(around, start), among, *own, profile]).astype(np.float32)
+
+
+def cascade_probability(values: F32, model: CauseModel) -> F64:
+    return logistic(log_odds(model.cascade, values, NAMES)).astype(np.float64)
+
+
+def causes_of(values: F32, model: CauseModel) -> Causes:
+    incoming, muon, hadron, electron = (
+        logistic(log_odds(forest, values, NAMES)).astype(np.float64)
+        for forest in (model.incoming, model.muon, model.hadron, model.electron)
+    )
+    electron = np.where(incoming >= 0.5, np.maximum(electron, 1 - UNSEEN_PHOTON), electron)
+    hadron, rest = (1 - muon) * hadron, (1 - muon) * (1 - hadron)
+    vertex_tracks = np.where(incoming >= 0.5, 0, values[:, _VERTEX_TRACKS]).astype(np.int32)
+    return Causes(rest * electron, rest * (1 - electron), hadron, muon, vertex_tracks, incoming >= 0.5)
