@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from emshower.data.arrays import F64, I32, I64, Ints, Mask
+from emshower.data.arrays import F64, I32, I64, Floats, Ints, Mask
 from emshower.physics.clustering.metrics import Position
 from emshower.physics.compute.kernels import inline, kernel
 
@@ -41,6 +41,24 @@ def renumber(labels: Ints, min_size: int = 1) -> I32:
     """Number the groups from 0 in order of their first row. Negative labels and smaller groups become -1."""
     labels = labels.astype(np.int32)
     return _renumber(labels, np.bincount(labels + 1, minlength=1)[1:] >= min_size)
+
+
+def best_of_each(group: Ints, merit: Floats) -> I64:
+    """For each group of 0 or more that occurs, in order, its row of the highest merit."""
+    order = np.argsort(-merit, kind="stable")
+    best = order[np.unique(group[order], return_index=True)[1]]
+    return best[group[best] >= 0]
+
+
+def majority(label: Ints, true: Ints, count: int, weight: Floats | None = None) -> tuple[I32, F64, F64]:
+    """For each label, its commonest value of `true` (from -1 up), with that one's rows or weight, and its share."""
+    base, rows = int(true.max(initial=0)) + 2, label >= 0
+    key, kind = np.unique(label[rows].astype(np.int64) * base + true[rows] + 1, return_inverse=True)
+    votes = np.bincount(kind, None if weight is None else weight[rows])
+    order = np.argsort(votes, kind="stable")
+    winner, most = np.full(count, -1, np.int32), np.zeros(count)
+    winner[key[order] // base], most[key[order] // base] = key[order] % base - 1, votes[order]
+    return winner, most, most / np.maximum(np.bincount(key // base, votes, count), 1e-9)
 
 
 @kernel

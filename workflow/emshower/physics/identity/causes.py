@@ -32,6 +32,12 @@ class Causes(NamedTuple):
     incoming: Mask
 
 
+def off_axis(axes: F64, x: Floats, y: Floats, z: Floats) -> F64:
+    """How far each point lies from its row of `axes`, in um."""
+    depth = z - axes[:, Z]
+    return np.hypot(x - axes[:, X] - axes[:, TX] * depth, y - axes[:, Y] - axes[:, TY] * depth)
+
+
 def describe_showers(around: Surroundings, members: Members, energy: F64, pair_odds: F32, dense: Mask) -> F32:
     """NAMES of each shower. `pair_odds` are the log-odds that it begins with one track rather than a pair."""
     chains, start, count = members.chains, members.start, len(members.start)
@@ -45,17 +51,16 @@ def describe_showers(around: Surroundings, members: Members, energy: F64, pair_o
 
     length, scatter = linked.length[run], linked.scatter[run]
     depth = tracks.z[rows] - start[shower, Z]
-    dx = tracks.x[rows] - start[shower, X] - start[shower, TX] * depth
-    dy = tracks.y[rows] - start[shower, Y] - start[shower, TY] * depth
+    off = off_axis(start[shower], tracks.x[rows], tracks.y[rows], tracks.z[rows])
     longest, (leader_length, leader_scatter) = np.zeros(count), np.zeros((2, count))
     np.maximum.at(longest, shower, length)
-    leading = np.argsort(-(np.abs(depth) + 20 * np.hypot(dx, dy)), kind="stable")  # the last to be written is nearest
+    leading = np.argsort(-(np.abs(depth) + 20 * off), kind="stable")  # the last to be written is nearest
     leader_length[shower[leading]], leader_scatter[shower[leading]] = length[leading], scatter[leading]
     own = (
         *(np.log(np.maximum(energy, 0.01)), np.log(size), dense, pair_odds),
         *(muon_distances(chains.muons.tracks, geometry, start), leader_scatter),
         *(mean(length >= PENETRATES), mean(scatter < RESOLUTION), mean(scatter > SOFTEST), mean(1 / length)),
-        *(mean(np.hypot(dx, dy) / (np.abs(depth) + geometry.pitch)), longest, leader_length),
+        *(mean(off / (np.abs(depth) + geometry.pitch)), longest, leader_length),
     )
     block = np.maximum(np.searchsorted(BLOCKS, depth / geometry.pitch, "right") - 1, 0)
     profile = np.bincount(shower * len(BLOCKS) + block, minlength=count * len(BLOCKS)).reshape(count, len(BLOCKS))

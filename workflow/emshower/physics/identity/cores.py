@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, I64, Floats
+from emshower.data.arrays import F32, F64, I32, I64
 from emshower.data.identity import CoreModel
+from emshower.physics.clustering.groups import best_of_each
 from emshower.physics.density.axes import FILMS_FOLLOWED, core_axes, distinct
 from emshower.physics.density.peaks import find_peaks
 from emshower.physics.density.starts import guess_starts
@@ -59,12 +60,6 @@ def guess_cores(around: Surroundings) -> Guesses:
     among = np.log(excess)[core], axes[core, Z] / pitch - depth, depth - first[core], last[core] - depth
     values = np.column_stack([values, *among, np.bincount(core)[core]]).astype(np.float32)
     return Guesses(start, core, values, axes, excess)
-
-
-def best_of_each(group: I32, merit: Floats) -> I64:
-    """For each group that occurs, in order, its row of the highest merit."""
-    order = np.argsort(-merit, kind="stable")
-    return order[np.unique(group[order], return_index=True)[1]]
 
 
 def choose_starts(guesses: Guesses, odds: F32, pitch: float) -> tuple[I64, F32]:

@@ -115,15 +115,15 @@ def _fill_out(trees: list[dict[str, Any]], depth: int) -> tuple[Any, F32, F32]:
     return feature, threshold, leaf
 
 
-def fit_calibration(odds: Floats, label: Mask) -> Calibration:
+def fit_calibration(odds: Floats, label: Mask, weight: Floats | float = 1.0) -> Calibration:
     """Platt's scaling, held near to no change where a class has few rows; scikit-learn's has no such prior."""
     design = np.column_stack([odds, np.ones(len(odds))]).astype(np.float64)
     unchanged = np.array([1.0, 0.0])
     best, pull = unchanged.copy(), np.diag([4.0, 1.0])
     for _ in range(40):
         probability = logistic((design * best).sum(axis=1)).astype(np.float64)
-        gradient = np.einsum("ij,i", design, probability - label) + pull @ (best - unchanged)
-        curvature = np.einsum("ij,ik", design, design * (probability * (1 - probability))[:, None]) + pull
+        gradient = np.einsum("ij,i", design, weight * (probability - label)) + pull @ (best - unchanged)
+        curvature = np.einsum("ij,ik", design, design * (weight * probability * (1 - probability))[:, None]) + pull
         step = np.linalg.solve(curvature, gradient)
         best -= step / max(1, np.abs(step).max())
         if np.abs(step).max() < 1e-4:

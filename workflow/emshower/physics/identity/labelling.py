@@ -1,0 +1,76 @@
+"""What the truth of whole events says about dense cores and finished showers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emshower.data.arrays import F32, F64, I32, Mask
+from emshower.data.tracks import BACKGROUND, MUON, Truth, coordinates
+from emshower.physics.clustering.groups import majority
+from emshower.physics.density.axes import tube
+from emshower.physics.density.peaks import CELL, HALF_WINDOW
+from emshower.physics.density.scene import Scene
+from emshower.physics.identity.causes import off_axis
+from emshower.physics.identity.cores import Guesses
+from emshower.physics.showers.halo import Line, X, Y, Z
+from emshower.physics.showers.sharing import Members
+
+TRACKS = 0  # in place of a cause: hadrons' tracks, with no cascade
+NOISE = -1
+PER_FILM = 5.0  # um from the true line that count like a film's error in depth
+AS_GOOD = 0.7  # films by which a guess may be worse than the best
+NEAR_AXIS = (10.0, 0.01)  # um and slope; tracks within this cone say whose a shower is
+
+
+class LabelledGuesses(NamedTuple):
+    guesses: Guesses
+    cascade: I32  # per core: the true one, or BACKGROUND
+    error: F64  # per guess, in films
+    pitch: float
+
+
+class LabelledShowers(NamedTuple):
+    values: F32
+    cause: I32  # a particle code without its sign, TRACKS or NOISE
+    incoming: Mask
+    weight: F64
+
+
+def label_guesses(scene: Scene, guesses: Guesses, truth: Truth) -> LabelledGuesses:
+    assert truth.origins is not None
+    tracks, geometry, cascade = scene.tracks, scene.geometry, np.full(len(guesses.axes), BACKGROUND, np.int32)
+    for core, axis in enumerate(guesses.axes):
+        film = int(np.searchsorted(geometry.film_z, axis[Z]))
+        rows = tube(tracks, geometry, Line(*axis), film - HALF_WINDOW, film + HALF_WINDOW, CELL, 0.03)
+        true = truth.shower[tracks.row[rows[~scene.muon[rows]]]]
+        cascade[core] = np.bincount(true + 1, minlength=1).argmax() - 1
+    start = guesses.start + np.r_[geometry.origin, 0, 0]
+    true = np.append(np.column_stack(coordinates(truth.origins)), start[:1] * 0, axis=0)[cascade[guesses.core]]
+    error = np.abs(start[:, Z] - true[:, Z]) / geometry.pitch + off_axis(true, *start[:, [X, Y, Z]].T) / PER_FILM
+    return LabelledGuesses(guesses, cascade, error, geometry.pitch)
+
+
+def good_guesses(labelled: LabelledGuesses) -> Mask:
+    least = np.full(len(labelled.cascade), np.inf)
+    np.minimum.at(least, labelled.guesses.core, labelled.error)
+    return labelled.error <= least[labelled.guesses.core] + AS_GOOD
+
+
+def label_showers(values: F32, members: Members, truth: Truth, event_weight: float) -> LabelledShowers:
+    """By the tracks near each axis. Showers of events weigh `event_weight`, and those of muons 1."""
+    assert truth.origins is not None
+    assert truth.events is not None
+    tracks, rows = members.chains.links.tracks, np.flatnonzero(members.label >= 0)
+    shower, start = members.label[rows], members.start[members.label[rows]]
+    depth = tracks.z[rows] - start[:, Z]
+    off = off_axis(start, tracks.x[rows], tracks.y[rows], tracks.z[rows])
+    weight = 1 / (1 + (off / (NEAR_AXIS[0] + NEAR_AXIS[1] * np.abs(depth))) ** 2)
+
+    cascade, in_event = truth.shower[tracks.row[rows]], truth.events.of_track[tracks.row[rows]] != BACKGROUND
+    unrelated = MUON if members.chains.muons.number else NOISE  # knock-on electrons have no origin in the truth
+    cause = np.where(cascade >= 0, np.append(np.abs(truth.origins.pdg), 0)[cascade], np.where(in_event, TRACKS, unrelated))
+    winner = majority(shower, cause, len(values), weight)[0]
+    own = cause == winner[shower]
+    leading = majority(shower[own], cascade[own], len(values), weight[own])[0]
+    incoming = np.append(truth.events.incoming, False)[leading]
+    return LabelledShowers(values, winner, incoming, np.where(winner == MUON, 1, event_weight))
