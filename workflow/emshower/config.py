@@ -25,7 +25,7 @@ Changes = Mapping[str, Any]  # config keys, dotted or nested
 ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 RESOURCES = ROOT / "resources"
 AUTO = "auto"  # the name of the detector while it is still to be chosen
-_USERS_NAMES = ("scan", "comparisons", "skip")  # users choose the keys in these, so a dot is part of the name
+_USERS_NAMES = ("scan", "comparisons", "skip", "identity")  # users choose the keys in these, so a dot is part of the name
 
 
 def load(

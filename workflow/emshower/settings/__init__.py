@@ -7,6 +7,7 @@ from msgspec import Meta, field
 from emshower.settings import reconstruction
 from emshower.settings.calorimeter import CalorimeterSettings
 from emshower.settings.detector import Detector
+from emshower.settings.identity import IdentityTraining
 from emshower.settings.reading import InputSettings, LimitSettings, TileSettings
 from emshower.settings.simulation import Geant4Settings, InjectSettings, Scenario
 from emshower.settings.types import MB, Auto, Count, NotNegative, Section
@@ -99,6 +100,7 @@ class Settings(Section, kw_only=True):
     simulate: Scenario
     inject: InjectSettings = InjectSettings()
     geant4: Geant4Settings = Geant4Settings()
+    identity: IdentityTraining = IdentityTraining()
     calorimeter: CalorimeterSettings = CalorimeterSettings()
     report: ReportSettings = ReportSettings()
     jobs: JobSettings = JobSettings()

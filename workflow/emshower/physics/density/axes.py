@@ -5,7 +5,7 @@ import numpy as np
 from emshower.data.arrays import F64, I32, Mask
 from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.compute.kernels import inline, kernel, spread
-from emshower.physics.density.peaks import CELL, HALF_WINDOW, Peaks
+from emshower.physics.density.peaks import CELL, FEWEST, HALF_WINDOW, Peaks, significance
 from emshower.physics.showers.halo import TX, Line, X, axis_of, line_of, relative
 from emshower.physics.tracking.pairs import band, norm, project
 
@@ -13,18 +13,20 @@ TUBE = 2.5 * CELL  # um; holds the core wherever in its peak it lies
 CONE = 0.06  # in slope; a core's tracks have over 0.2 GeV, and scatter by less
 STEEPEST = 0.6  # slope of an axis
 VOTERS = 48
+CONFIRMED = 5.0  # standard deviations of the tracks on an axis, over those beside it with the same slopes
 # The scales of the weights in distance (um) and in slope, from a peak's size down to that of the hardest tracks.
 SCALES = ((30.0, 0.02), (20.0, 0.015), (14.0, 0.012), (10.0, 0.01), (8.0, 0.008), (8.0, 0.008))
 SAME = (20.0, 0.008)  # um and slope; two fits to one core differ by less
 FILMS_FOLLOWED = 30  # from a peak; over more, an axis that is fitted there is too uncertain to compare
 
 
-def core_axes(tracks: BaseTracks, geometry: Geometry, muon: Mask, peaks: Peaks) -> tuple[F64, I32]:
-    """One line for each core, as rows of x, y, z, tx and ty on the film of its strongest peak, and that peak."""
-    lines = np.empty((len(peaks.x), len(Line._fields)))
-    spread(_fit_peaks, len(lines), tracks, geometry, muon, peaks, lines, grain=16)
-    strongest = np.flatnonzero(distinct(lines, FILMS_FOLLOWED * geometry.pitch)).astype(np.int32)
-    return lines[strongest], strongest
+def core_axes(tracks: BaseTracks, geometry: Geometry, muon: Mask, peaks: Peaks) -> tuple[F64, I32, F64]:
+    """For each core at its densest: a row of x, y, z, tx and ty, the film, and its tracks above the background."""
+    lines, excess = np.empty((len(peaks.x), len(Line._fields))), np.zeros(len(peaks.x))
+    spread(_fit_peaks, len(lines), tracks, geometry, muon, peaks, lines, excess, grain=16)
+    order = np.argsort(-excess, kind="stable")
+    kept = order[distinct(lines[order], FILMS_FOLLOWED * geometry.pitch)]
+    return lines[kept], peaks.film[kept], excess[kept]
 
 
 @kernel
@@ -114,7 +116,7 @@ def _direction(tracks: BaseTracks, geometry: Geometry, muon: Mask, x: float, y: 
 
 @kernel
 def _fit_peaks(
-    start: int, stop: int, tracks: BaseTracks, geometry: Geometry, muon: Mask, peaks: Peaks, lines: F64
+    start: int, stop: int, tracks: BaseTracks, geometry: Geometry, muon: Mask, peaks: Peaks, lines: F64, excess: F64
 ) -> None:
     for peak in range(start, stop):
         film = peaks.film[peak]
@@ -122,9 +124,18 @@ def _fit_peaks(
         if np.isnan(axis.tx):
             lines[peak] = np.nan
             continue
-        rows = tube(tracks, geometry, axis, film - HALF_WINDOW - 1, film + HALF_WINDOW + 1, TUBE, CONE)
-        rows = rows[~muon[rows]]
-        for distance, angle in SCALES:
-            axis = refit(tracks, rows, axis, distance, angle, 0.0)
+        for scales in (SCALES[:3], SCALES[3:]):
+            rows = tube(tracks, geometry, axis, film - HALF_WINDOW - 1, film + HALF_WINDOW + 1, TUBE, CONE)
+            rows = rows[~muon[rows]]
+            for distance, angle in scales:
+                axis = refit(tracks, rows, axis, distance, angle, 0.0)
+        inside = outside = 0
+        for i in rows:
+            dx, dy, kx, ky, _ = relative(line_of(tracks, i), axis)
+            if norm(kx, ky) < CONE / 2:
+                inside, outside = inside + (norm(dx, dy) < CELL), outside + (norm(dx, dy) > 1.5 * CELL)
+        expected = outside * CELL**2 / (TUBE**2 - (1.5 * CELL) ** 2)
+        stands_out = inside - expected >= FEWEST and significance(inside, expected) >= CONFIRMED
+        excess[peak] = inside - expected
         for column, value in enumerate(axis):
-            lines[peak, column] = value
+            lines[peak, column] = value if stands_out else np.nan

@@ -12,8 +12,8 @@ from emshower.physics.tracking.pairs import project
 HALF_WINDOW = 3  # films on either side; over more, the error of a slope moves a track out of its cell
 CELL = 30.0  # um; a peak is two cells square, the size of a core of tens of GeV
 RING = 4  # cells from a peak to the edge of the square in which its own background is counted
-FEWEST = 24  # tracks above that background: over three to a film, which a particle and a knock-on electron do not leave
-SIGMAS = 6.0  # a film of 1,000 cm^2 has 10^8 cells
+FEWEST = 17  # tracks above that background, which a particle with a knock-on electron beside it does not leave
+SIGMAS = 3.7  # chance passes this in one cell of 10,000; the fit of an axis weeds those out
 MOST_CELLS = 4  # per track of the window; a sparser grid is folded onto itself, which adds little to its counts
 
 
@@ -21,17 +21,22 @@ class Peaks(NamedTuple):
     x: F64  # um, on `film`
     y: F64
     film: I32
-    excess: F64  # tracks above the surroundings
 
 
 def find_peaks(tracks: BaseTracks, geometry: Geometry, muon: Mask) -> Peaks:
-    """The peaks of windows that overlap by half, strongest first. Tracks that are a `muon`'s do not count."""
+    """The peaks of windows that overlap by half. Tracks that are a `muon`'s do not count."""
     films = np.flatnonzero(geometry.scanned).astype(np.int32)
     windows = len(range(0, len(films), HALF_WINDOW + 1))
     found = spread(_scan_windows, windows, tracks, geometry, muon, films, grain=1 + 2**17 * windows // (len(muon) + 1))
-    x, y, film, excess = np.concatenate(found).T
-    order = np.argsort(-excess, kind="stable")
-    return Peaks(x[order], y[order], film[order].astype(np.int32), excess[order])
+    x, y, film = np.concatenate(found).T.copy()
+    return Peaks(x, y, film.astype(np.int32))
+
+
+@inline
+def significance(count: float, expected: float) -> float:
+    """Of an excess, from the likelihood ratio of Poisson counts. Half a track is added for an unlucky estimate."""
+    expected += 0.5
+    return np.sqrt(2 * max(count * np.log(max(count, expected) / expected) - count + expected, 0)) * (count > expected)
 
 
 @inline
@@ -49,7 +54,7 @@ def _square(counts: I32, corner: int, columns: int) -> int:
 
 @kernel
 def _scan_windows(start: int, stop: int, tracks: BaseTracks, geometry: Geometry, muon: Mask, films: I32) -> F64:
-    columns, found = int(geometry.width / CELL) + 2 * RING + 2, [(0.0, 0.0, 0.0, 0.0) for _ in range(0)]
+    columns, found = int(geometry.width / CELL) + 2 * RING + 2, [(0.0, 0.0, 0.0) for _ in range(0)]
     cells = columns * (int(geometry.height / CELL) + 2 * RING + 2)
     for window in range(start, stop):
         middle = min(window * (HALF_WINDOW + 1) + 1, len(films) - 1)
@@ -62,11 +67,11 @@ def _scan_windows(start: int, stop: int, tracks: BaseTracks, geometry: Geometry,
         trigger = max(FEWEST // 4, 2 * (last - first) // min(cells, size))
         for i in _count(tracks, muon, first, last, z, columns, trigger, counts):
             x, y = project(tracks, i, z)
-            left, down, excess = _peak_at(counts, _cell(x, y, columns, size - 1), columns)
-            if excess > 0:
+            left, down, is_peak = _peak_at(counts, _cell(x, y, columns, size - 1), columns)
+            if is_peak:
                 x, y = (np.floor(x / CELL) + 1 - left) * CELL, (np.floor(y / CELL) + 1 - down) * CELL
-                found.append((np.float64(x), np.float64(y), np.float64(films[middle]), excess))
-    return np.array(found).reshape(-1, 4) if len(found) else np.empty((0, 4))
+                found.append((np.float64(x), np.float64(y), np.float64(films[middle])))
+    return np.array(found).reshape(-1, 3) if len(found) else np.empty((0, 3))
 
 
 @kernel
@@ -85,14 +90,14 @@ def _count(tracks: BaseTracks, muon: Mask, first: int, last: int, z: F32, column
 
 
 @kernel
-def _peak_at(counts: I32, cell: int, columns: int) -> tuple[int, int, float]:
-    """The fullest square around a cell that tops its neighbours: how far its corner lies back, and its excess or 0."""
+def _peak_at(counts: I32, cell: int, columns: int) -> tuple[int, int, bool]:
+    """The fullest square around a cell that tops its neighbours: how far its corner lies back, and if it is a peak."""
     mask, own = len(counts) - 1, counts[cell]
     for row in range(-1, 2):
         for column in range(-1, 2):
             other = counts[(cell + row * columns + column) & mask]
             if other > own or (other == own and row * columns + column < 0):
-                return 0, 0, 0.0
+                return 0, 0, False
     most, left, down = 0, 0, 0
     for row in range(2):
         for column in range(2):
@@ -100,12 +105,10 @@ def _peak_at(counts: I32, cell: int, columns: int) -> tuple[int, int, float]:
             if inside > most:
                 most, left, down = inside, column, row
     if most < FEWEST:
-        return 0, 0, 0.0
+        return 0, 0, False
     around, corner = 0, cell - down * columns - left
     for step in range(-RING, RING, 2):
         for offset in (RING * columns - step, step * columns + RING):
             around += _square(counts, corner + offset, columns) + _square(counts, corner - offset, columns)
     expected = around / (4 * RING)
-    # The likelihood ratio of Poisson counts, which holds where few are expected too.
-    evidence = 2 * (most * np.log(most / (expected + 0.5)) - most + expected + 0.5)
-    return left, down, (most - expected) * ((most - expected >= FEWEST) & (evidence >= SIGMAS**2))
+    return left, down, most - expected >= FEWEST and significance(most, expected) >= SIGMAS

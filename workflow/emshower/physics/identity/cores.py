@@ -41,8 +41,8 @@ class DenseSeeds(NamedTuple):
 def guess_cores(around: Surroundings) -> Guesses:
     scene, pitch = around.scene, around.scene.geometry.pitch
     peaks = find_peaks(scene.tracks, scene.geometry, scene.muon)
-    axes, strongest = core_axes(scene.tracks, scene.geometry, scene.muon, peaks)
-    start, core = guess_starts(scene, axes, peaks.film[strongest])
+    axes, film, excess = core_axes(scene.tracks, scene.geometry, scene.muon, peaks)
+    start, core = guess_starts(scene, axes, film)
     values = describe_starts(around, start)
 
     # An electron that gives nearly all its energy to one photon leaves no trail, but its vertex shows where it began.
@@ -56,7 +56,6 @@ def guess_cores(around: Surroundings) -> Guesses:
     depth, (first, last) = start[:, Z] / pitch, np.full((2, len(axes)), [[np.inf], [-np.inf]])
     np.minimum.at(first, core, depth)
     np.maximum.at(last, core, depth)
-    excess = peaks.excess[strongest]
     among = np.log(excess)[core], axes[core, Z] / pitch - depth, depth - first[core], last[core] - depth
     values = np.column_stack([values, *among, np.bincount(core)[core]]).astype(np.float32)
     return Guesses(start, core, values, axes, excess)

@@ -43,11 +43,11 @@ def fit_causes(bricks: Sequence[LabelledShowers], held: Sequence[bool], seed: in
     questions = (
         (cause != TRACKS, cause != NOISE),
         (incoming, cascade),
-        (cause == MUON, cascade),
+        (cause == MUON, cascade * weight),
         (cause == HADRON, cascade & (cause != MUON)),
         (cause == ELECTRON, cascade & (cause != MUON) & (cause != HADRON)),
     )
-    return CauseModel(*(_fit(values, yes, weight * asked, held, causes.NAMES, seed) for yes, asked in questions))
+    return CauseModel(*(_fit(values, yes, asked * 1.0, held, causes.NAMES, seed) for yes, asked in questions))
 
 
 def _fit(

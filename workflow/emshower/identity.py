@@ -1,0 +1,62 @@
+"""Train the classifiers of what started a shower, on simulated bricks of whole events."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from emshower import config, scenarios, training
+from emshower.data.errors import InputError
+from emshower.data.identity import CoreModel, Identity
+from emshower.physics.identity.cores import guess_cores
+from emshower.physics.identity.fitting import fit_causes, fit_cores
+from emshower.physics.identity.labelling import LabelledShowers, label_guesses, label_showers
+from emshower.physics.identity.starts import surroundings_of
+from emshower.physics.showers.finding import describe_grown, grow_showers
+from emshower.physics.simulate.selecting import selected
+from emshower.settings import Settings
+from emshower.settings.identity import Kind
+from emshower.steps import Products
+
+HELD_OUT = 3  # every so many bricks
+
+
+def train_identity(settings: Settings, start: Path = Path(), note: Callable[[str], None] = print) -> Identity:
+    """The bricks are simulated twice, since causes are learnt from the showers that the new cores give."""
+    if not settings.identity.mix:
+        raise InputError("identity.mix is empty: add `--configfile config/identity.yaml`, or a mix of your own")
+    guesses, held = [], []
+    for name, kind in settings.identity.mix.items():
+        note(f"dense cores of {name}")
+        for is_held, brick in bricks_of(name, kind, settings.seed, start):
+            around = surroundings_of(brick["aligned"], brick["chains"])
+            guesses.append(label_guesses(around.scene, guess_cores(around), brick["truth"]))
+            held.append(is_held)
+    cores, showers = fit_cores(guesses, held, settings.seed), []
+    for name, kind in settings.identity.mix.items():
+        note(f"showers of {name}")
+        showers += labelled_showers(bricks_of(name, kind, settings.seed, start), cores, kind.event_weight)
+    return Identity(cores, fit_causes(showers, held, settings.seed))
+
+
+def bricks_of(name: str, kind: Kind, seed: int, start: Path) -> Iterator[tuple[bool, Products]]:
+    """Each brick, and whether it is held out. None has a particle that test bricks have."""
+    for role, count in (("train", kind.bricks - kind.bricks // HELD_OUT), ("validation", kind.bricks // HELD_OUT)):
+        settings = config.load(kind.changes, {"seed": seed, "simulate.bricks": count}, start=start, place=name)
+        for brick in scenarios.simulate(settings, role, f"{name}-{role}"):
+            if kind.selected:
+                brick = selected(brick, np.random.default_rng([seed, brick.number]))
+            yield role != "train", Products(settings, brick=brick, truth=brick.truth)
+
+
+def labelled_showers(bricks: Iterator[tuple[bool, Products]], cores: CoreModel, weight: float) -> list[LabelledShowers]:
+    """As a user would find them: with a model that calibrated itself on the first brick."""
+    found, models = [], []
+    for _, brick in bricks:
+        if not models:
+            brick["identity"] = Identity(cores, scenarios.identity_of(brick.settings.detector).causes)
+            models.append(training.calibrated(brick))
+        model = training.use_model(brick, models).showers
+        grown = grow_showers(brick["aligned"], brick["chains"], brick["scores"], brick["cores"], model, brick.settings)
+        found.append(label_showers(describe_grown(grown, model)[0], grown.members, brick["truth"], weight))
+    return found
