@@ -46,7 +46,8 @@ def guess_cores(around: Surroundings) -> Guesses:
     values = describe_starts(around, start)
 
     # An electron that gives nearly all its energy to one photon leaves no trail, but its vertex shows where it began.
-    best = best_of_each(core, values[:, _VERTEX_TRACKS])
+    # Deep in a cascade many tracks point at the axis, so only the first guess and the most upstream one are asked.
+    best = np.union1d(best_of_each(core, np.zeros(len(core))), best_of_each(core, -start[:, Z]))
     best = best[values[best, _VERTEX_TRACKS] >= VERTEX]
     step, earlier = values[best, _VERTEX_DEPTH] * pitch, start[best]
     earlier[:, [X, Y, Z]] += step[:, None] * np.column_stack([earlier[:, [TX, TY]], np.ones(len(best))])

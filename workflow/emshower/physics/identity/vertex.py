@@ -19,14 +19,14 @@ KINKED = 3.0  # times its own scatter; a particle may begin or end at a link tha
 OWN = 0.008  # slope; a track this near the axis is the shower's own
 WIDEST = 0.5  # slope against the axis
 LEVER = 2.6  # pitches from a vertex to a particle's first base track, which allows for two missed ones
-AXIS_ERROR = 0.0015  # slope
-SIGMAS = 3.0
+AXIS_ERROR = 0.0015  # slope, of a small shower
+CHANCE = 0.1  # a track that points at a place is counted if one would do so as well by chance less often than this
+FEWEST_TIPS = 0.3  # per mm^2 and film; a vertex's own other tracks make at least this background
 BEFORE, AFTER = 14, 12  # pitches: a photon's flight, and a lone hadron's
 PENETRATES = 12  # base tracks in a row; an electron has radiated by then
-OF_VERTEX = ("tracks", "penetrating", "longest", "depth", "one_sided", "least_angle", "mean_angle", "arrival")
+OF_VERTEX = ("tracks", "evidence", "penetrating", "longest", "depth", "one_sided", "least_angle", "mean_angle", "arrival")
 PLACES = ("vertex", "earlier_vertex", "later_vertex")
 NAMES = tuple(f"{place}_{name}" for place in PLACES for name in OF_VERTEX)
-FAR = 10.0  # standard deviations
 
 
 class Tips(NamedTuple):
@@ -35,6 +35,7 @@ class Tips(NamedTuple):
     tracks: BaseTracks
     scatter: F32
     length: I32  # of the linked track
+    density: float  # per um^2, in the films that a vertex may have its tips in
 
 
 def tips_of(chains: Chains) -> tuple[Tips, Tips]:
@@ -43,7 +44,8 @@ def tips_of(chains: Chains) -> tuple[Tips, Tips]:
     for inward, outward in ((links.next, links.previous), (links.previous, links.next)):
         rows, own, tx, ty = _tips(links, links.tracks.film(), inward, outward)
         tracks = take_tracks(links.tracks, rows)._replace(tx=tx, ty=ty)
-        found.append(Tips(tracks, own, chains.linked.length[chains.linked.number[inward[rows]]]))
+        density = max(len(rows) / (chains.scan.area * links.geometry.scanned.sum() + 1e-9), FEWEST_TIPS) * LEVER / 1e6
+        found.append(Tips(tracks, own, chains.linked.length[chains.linked.number[inward[rows]]], float(density)))
     return found[0], found[1]
 
 
@@ -69,12 +71,13 @@ def _tips(links: Links, film: I32, inward: I32, outward: I32) -> tuple[I32, F32,
 
 
 @kernel
-def _miss(scene: Scene, tips: Tips, i: int, axis: Line, z: float) -> float:
-    """By how many standard deviations a tip misses the point of the axis at `z`."""
+def _evidence(scene: Scene, tips: Tips, i: int, axis: Line, z: float) -> float:
+    """The log-odds that a tip belongs to the point of the axis at `z`, beyond those of CHANCE; at least 0."""
     dx, dy, kx, ky, _ = relative(line_of(tips.tracks, i), axis)
     lever, turn = tips.tracks.z[i] - z, norm(scene.slope_error * (1 + 2 * norm(kx, ky)), tips.scatter[i] / 2)
-    error = np.sqrt(3 * scene.position_error**2 + (lever * turn) ** 2 + (AXIS_ERROR * (z - axis.z)) ** 2)
-    return norm(dx - kx * lever, dy - ky * lever) / error
+    variance = 3 * scene.position_error**2 + (lever * turn) ** 2 + (AXIS_ERROR * (z - axis.z)) ** 2
+    square = ((dx - kx * lever) ** 2 + (dy - ky * lever) ** 2) / variance
+    return max(np.log(CHANCE / (2 * np.pi * variance * tips.density)) - square / 2, 0.0)
 
 
 @kernel
@@ -90,7 +93,7 @@ def _crossing(scene: Scene, tips: Tips, axis: Line, low: int, high: int, side: i
                 dx, dy, kx, ky, _ = relative(line_of(tracks, i), axis)
                 lever = side * (dx * kx + dy * ky) / (kx * kx + ky * ky + 1e-9)
                 z = tracks.z[i] - side * min(max(lever, 0.0), LEVER * geometry.pitch)
-                if (side < 0 or norm(kx, ky) > OWN) and _miss(scene, tips, i, axis, z) < SIGMAS:
+                if (side < 0 or norm(kx, ky) > OWN) and _evidence(scene, tips, i, axis, z) > 0:
                     rows.append(i)
                     meets.append(z)
     return np.array(rows, np.int32), np.array(meets)
@@ -109,7 +112,7 @@ def describe_vertices(scene: Scene, firsts: Tips, lasts: Tips, start: Line, film
                 votes = 0.0
                 for i in rows:
                     if 0 <= firsts.tracks.z[i] - z <= LEVER * pitch:
-                        votes += max(1 - (_miss(scene, firsts, i, start, z) / SIGMAS) ** 2 / 2, 0.0)
+                        votes += _evidence(scene, firsts, i, start, z)
                 if votes > best:
                     best, at = votes, z
         _describe(scene, firsts, lasts, rows if best else rows[:0], start, at, out[place * len(OF_VERTEX) :])
@@ -118,17 +121,18 @@ def describe_vertices(scene: Scene, firsts: Tips, lasts: Tips, start: Line, film
 @kernel
 def _describe(scene: Scene, firsts: Tips, lasts: Tips, rows: I32, axis: Line, z: float, out: F32) -> None:
     geometry, count, penetrating, longest = scene.geometry, 0, 0, 0
-    side_x, side_y, least, angles = 0.0, 0.0, WIDEST, 0.0
+    side_x, side_y, least, angles, evidence = 0.0, 0.0, WIDEST, 0.0, 0.0
     for i in rows:
-        if 0 <= firsts.tracks.z[i] - z <= LEVER * geometry.pitch and _miss(scene, firsts, i, axis, z) < SIGMAS:
+        odds = _evidence(scene, firsts, i, axis, z)
+        if 0 <= firsts.tracks.z[i] - z <= LEVER * geometry.pitch and odds > 0:
             kx, ky = firsts.tracks.tx[i] - axis.tx, firsts.tracks.ty[i] - axis.ty
-            angle, count = norm(kx, ky), count + 1
+            angle, count, evidence = norm(kx, ky), count + 1, evidence + odds
             penetrating, longest = penetrating + (firsts.length[i] >= PENETRATES), max(longest, firsts.length[i])
             side_x, side_y, least, angles = side_x + kx / angle, side_y + ky / angle, min(least, angle), angles + angle
-    film, arrival = np.searchsorted(geometry.film_z, z), FAR
+    film, arrival = np.searchsorted(geometry.film_z, z), 0.0
     for i in _crossing(scene, lasts, axis, film - 2, film - 1, -1)[0]:
         if lasts.length[i] >= 3:
-            arrival = min(arrival, _miss(scene, lasts, i, axis, z))
+            arrival = max(arrival, _evidence(scene, lasts, i, axis, z))
     depth, each = (z - axis.z) / geometry.pitch, 1 / max(count, 1)
-    values = [count, penetrating, longest, depth, norm(side_x, side_y) * each, least, angles * each, arrival]
+    values = [count, evidence, penetrating, longest, depth, norm(side_x, side_y) * each, least, angles * each, arrival]
     out[: len(OF_VERTEX)] = np.array(values)
