@@ -63,8 +63,9 @@ def _scan_windows(start: int, stop: int, tracks: BaseTracks, geometry: Geometry,
         while size < min(cells, MOST_CELLS * (last - first)):
             size *= 2
         counts, z = np.zeros(size, np.uint16), geometry.film_z[films[middle]]
-        # A square of FEWEST tracks has a cell with a quarter of them. Twice the mean spares most cells a look.
-        trigger = max(FEWEST // 4, 2 * (last - first) // min(cells, size))
+        # Only the fullest cell of a square that may be a peak is worth a look.
+        mean = (last - first - muon[first:last].sum()) / min(cells, size)
+        trigger = int(mean + max(FEWEST / 3, (SIGMAS / 2 + 0.5) * np.sqrt(mean)))
         for i in _count(tracks, muon, first, last, z, columns, trigger, counts):
             x, y = project(tracks, i, z)
             left, down, is_peak = _peak_at(counts, _cell(x, y, columns, size - 1), columns)
