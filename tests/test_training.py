@@ -13,7 +13,7 @@ from emshower.physics.learning.folds import FOLDS, track_folds
 from emshower.physics.learning.forest import log_odds
 from emshower.physics.showers import training
 from emshower.physics.showers.energy import Estimate, corrected, fit_energy
-from emshower.physics.showers.identity import SIGNS, Primaries, fit_electron
+from emshower.physics.showers.pairing import SIGNS, Primaries, fit_electron
 from emshower.physics.showers.sharing import _cuts
 from emshower.steps import Products
 

@@ -25,7 +25,8 @@ Changes = Mapping[str, Any]  # config keys, dotted or nested
 ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 RESOURCES = ROOT / "resources"
 AUTO = "auto"  # the name of the detector while it is still to be chosen
-_USERS_NAMES = ("scan", "comparisons", "skip", "identity")  # users choose the keys in these, so a dot is part of the name
+# Users choose the keys in these, so a dot is part of the name.
+_USERS_NAMES = ("scan", "comparisons", "skip", "identity")
 
 
 def load(
@@ -46,7 +47,7 @@ def load(
     config["simulate"] = _scenario(config, place)
     # The second conversion gives defaults their declared types too; 300 and 300.0 would compile a kernel twice.
     settings = msgspec.convert(msgspec.to_builtins(checked(config, Settings, place)), Settings)
-    own = {key: getattr(settings.detector, key) for key in ("library", "muon_library", "event_library")}
+    own = {key: getattr(settings.detector, key) for key in ("library", "muon_library", "event_library", "identity")}
     paths = {key: str(located(name, start)) for key, name in own.items() if not (RESOURCES / name).is_file()}
     return msgspec.structs.replace(settings, detector=msgspec.structs.replace(settings.detector, **paths))
 

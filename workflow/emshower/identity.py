@@ -7,12 +7,13 @@ import numpy as np
 
 from emshower import config, scenarios, training
 from emshower.data.errors import InputError
-from emshower.data.identity import CoreModel, Identity
+from emshower.data.models import CoreModel, Identity, Trained
 from emshower.physics.identity.cores import guess_cores
 from emshower.physics.identity.fitting import fit_causes, fit_cores
 from emshower.physics.identity.labelling import LabelledShowers, label_guesses, label_showers
 from emshower.physics.identity.starts import surroundings_of
-from emshower.physics.showers.finding import describe_grown, grow_showers
+from emshower.physics.showers.finding import measure_showers
+from emshower.physics.showers.growing import grow_showers
 from emshower.physics.simulate.selecting import selected
 from emshower.settings import Settings
 from emshower.settings.identity import Kind
@@ -51,12 +52,17 @@ def bricks_of(name: str, kind: Kind, seed: int, start: Path) -> Iterator[tuple[b
 
 def labelled_showers(bricks: Iterator[tuple[bool, Products]], cores: CoreModel, weight: float) -> list[LabelledShowers]:
     """As a user would find them: with a model that calibrated itself on the first brick."""
-    found, models = [], []
+    found: list[LabelledShowers] = []
+    models: list[Trained] = []
     for _, brick in bricks:
         if not models:
-            brick["identity"] = Identity(cores, scenarios.identity_of(brick.settings.detector).causes)
+            brick["detector"] = brick.settings.detector
+            brick["identity"] = brick["identity"]._replace(cores=cores)
             models.append(training.calibrated(brick))
         model = training.use_model(brick, models).showers
-        grown = grow_showers(brick["aligned"], brick["chains"], brick["scores"], brick["cores"], model, brick.settings)
-        found.append(label_showers(describe_grown(grown, model)[0], grown.members, brick["truth"], weight))
+        stack, chains = brick["aligned"], brick["chains"]
+        around = surroundings_of(stack, chains)
+        grown = grow_showers(stack, around, chains, brick["scores"], brick["cores"], model, brick.settings)
+        values = measure_showers(around, grown.members, grown.dense[grown.keep], model).values
+        found.append(label_showers(values, grown.members, brick["truth"], weight))
     return found

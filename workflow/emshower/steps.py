@@ -19,7 +19,7 @@ from emshower.data.checks import UNKNOWN_SCALE, agreement
 from emshower.data.errors import InputError
 from emshower.data.library import Library, bulk
 from emshower.data.links import Chains, Cores, Features, Links, Scores
-from emshower.data.models import Assumption, ShowerModel, TrackModel
+from emshower.data.models import Assumption, Identity, ShowerModel, TrackModel
 from emshower.data.results import Reconstruction
 from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND, Brick, Origins, mirrored
@@ -155,6 +155,13 @@ def open_library(settings: Settings, detector: Detector) -> Library:
     return shower_library(detector)
 
 
+@step(makes="identity")
+def open_identity(settings: Settings, detector: Detector) -> Identity:
+    from emshower.formats import store
+
+    return store.load(config.library_path(detector, "identity"), "identity", Identity)
+
+
 @step(makes="examples", reads=["calibrate", "seed"])
 def calibrate(
     settings: Settings, aligned: Stack, chains: Chains, detector: Detector, library: Library
@@ -202,6 +209,7 @@ def train_showers(
     detector: Detector,
     library: Library,
     assumed: Assumption,
+    identity: Identity,
 ) -> ShowerModel:
     """The classifier is too sure of the bricks that it learnt from, so those are scored anew, as if unseen."""
     from emshower.physics.learning.folds import track_folds
@@ -218,7 +226,7 @@ def train_showers(
         )
     clustered = "aligned", "chains", "scores", "cores", "truth"
     settings = msgspec.structs.replace(settings, detector=detector)
-    return train_showers(_take(train, *clustered), _take(validation, *clustered), library, assumed, settings)
+    return train_showers(_take(train, *clustered), _take(validation, *clustered), library, assumed, identity, settings)
 
 
 @step(makes="found", reads=["neighbours", "score", "refine", "showers"])

@@ -37,7 +37,7 @@ def calibrated(brick: Products) -> Trained:
     bricks, validation = brick["examples"]
     # These bricks are in micrometres and run along the beam, however the user's file is read.
     settings = replace(brick.settings, input=InputSettings())
-    model = trained(bricks, validation, settings, assumed=brick["assumed"], library=brick["library"])
+    model = trained(bricks, validation, settings, **{key: brick[key] for key in ("assumed", "library", "identity")})
     least, most = span([model.tracks.least, model.tracks.most, brick["features"].conditions])
     return model._replace(tracks=model.tracks._replace(least=least, most=most))
 

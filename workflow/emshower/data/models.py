@@ -113,19 +113,42 @@ class Assumption(NamedTuple):
     learnt_ratio: float  # radiation lengths per film over the library's, if the energies were learnt from true ones
 
 
+class CoreModel(NamedTuple):
+    start: Forest  # that a guess is the best of its dense core
+    own: Forest  # that the core is a shower of its own, and no part of another
+
+
+class CauseModel(NamedTuple):
+    """Each of the last three decides among what those before it have left."""
+
+    cascade: Forest  # against hadrons' tracks
+    incoming: Forest
+    muon: Forest
+    hadron: Forest
+    electron: Forest  # against a photon
+
+
+class Identity(NamedTuple):
+    """The classifiers that judge a shower's start. They are trained once, on simulated whole events."""
+
+    cores: CoreModel
+    causes: CauseModel
+
+
 class ShowerModel(NamedTuple):
     seeds: Forest
     pairs: Forest
     calibration: Calibration  # of a track's summed pair probabilities
     leftover: float  # the share of the track classifier's probability that holds far from every shower
     confidence: Forest
-    electron: Forest
+    electron: Forest  # one track against a pair, as this scanning sees them
     shape: Shape
     profile: Profile
     energy: EnergyModel
     core_energy: EnergyModel  # for bare clusters, with refinement off
     energy_source: str  # "training" or, where the training data holds no energies, "library"
     assumed: Assumption
+    identity: Identity
 
 
 class Trained(NamedTuple):

@@ -14,10 +14,15 @@ class Showers(NamedTuple):
     energy: F64  # GeV
     energy_error: F64
     tracks: I32
-    confidence: F64  # probability that this is a shower of its own: not noise, a muon or a fragment
-    electron_probability: F64  # that it began with an electron or positron rather than a photon
+    confidence: F64  # probability that this is a shower of its own: not noise, a fragment or hadrons' tracks
+    electron_probability: F64  # that an electron which no muon or collision made started it; these four add up to 1
+    photon_probability: F64
+    hadron_probability: F64
+    muon_probability: F64
+    vertex_tracks: I32  # other charged particles that leave its start
     contained: Mask
-    muon_start: Mask  # a through-going track passes through its start
+    incoming: Mask  # it began before the first film or outside the scanned area
+    muon_start: Mask  # a muon is its likely cause
     beyond_library: Mask  # its energy lies outside the range of the library, and is extrapolated
 
 

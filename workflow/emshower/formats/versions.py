@@ -10,10 +10,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from emshower.config import RESOURCES
 from emshower.data.alignment import FILM_COLUMNS, unmeasured
 from emshower.data.errors import InputError
 from emshower.data.library import unrelated
-from emshower.data.models import Form
+from emshower.data.models import Form, Identity
 from emshower.data.tracks import MUON
 from emshower.settings.detector import Cell
 
@@ -73,6 +74,9 @@ def _shower_model(model: Values, settings: Values) -> None:
         model[name].update(core_offset=0.0, usual=1.0, spread=math.inf)
     reference = dict(zip(Form._fields, _FORM_OF_VERSION_1, strict=True))
     model["shape"] = {"size": np.ones(1), "forms": np.array([_FORM_OF_VERSION_1]), "reference": reference}
+    from emshower.formats import store  # which imports this module
+
+    model["identity"] = store.load(RESOURCES / "identity.h5", "identity", Identity)
     if not len(model["electron"]["booster"]):  # it saw one kind of particle at most, so it can tell nothing
         model["electron"]["leaf"] = 0 * model["electron"]["leaf"]
 
@@ -114,8 +118,14 @@ def _films(columns: Values, _: Values) -> None:
 
 
 def _showers(columns: Values, _: Values) -> None:
+    """Version 1 weighed only an electron against a photon, and counted no vertex's tracks."""
     if "x" in columns:
-        columns["beyond_library"] = np.zeros(len(columns["x"]), bool)
+        count = len(columns["x"])
+        columns.update({name: np.zeros(count, bool) for name in ("incoming", "beyond_library")})
+        columns.update({f"{name}_probability": np.full(count, np.nan) for name in ("hadron", "muon")})
+        columns.update(
+            photon_probability=1 - columns["electron_probability"], vertex_tracks=np.full(count, -1, np.int32)
+        )
 
 
 def _remarks(remarks: Values, _: Values) -> None:

@@ -99,7 +99,7 @@ class Tail(Section):
     "The last one's energy."
 
 
-class Detector(Section):
+class Detector(Section, kw_only=True):
     """The detector. Name a preset (opera, snd, faser) or a YAML file that holds this section. `auto` takes the
     preset that the data fit; with any of these keys changed, it is `opera`."""
 
@@ -111,6 +111,8 @@ class Detector(Section):
     "Library of muons, likewise."
     event_library: str
     "Library of neutrino events and hadrons, likewise."
+    identity: str = "identity.h5"
+    "The classifiers of what started a shower, likewise. A model keeps a copy."
     cell: Cell
     films: Films
     "Films in a brick."

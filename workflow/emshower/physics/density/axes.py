@@ -53,7 +53,7 @@ def tube(tracks: BaseTracks, geometry: Geometry, axis: Line, low: int, high: int
         depth = geometry.film_z[film] - axis.z
         # A track may lie off its film's plane.
         x, reach = np.float32(axis.x + axis.tx * depth), np.float32(radius + 5)
-        begin, end = band(tracks, film, axis.y + axis.ty * depth, reach)
+        begin, end = band(tracks, film, axis.y + axis.ty * depth, radius + 5)
         if count + end - begin > len(rows):
             rows = np.concatenate((rows[:count], np.empty(count + 2 * (end - begin), np.int32)))
         near = count
@@ -75,7 +75,7 @@ def moved(axis: Line, z: float) -> Line:
 
 @kernel
 def refit(tracks: BaseTracks, rows: I32, axis: Line, distance: float, angle: float, opening: float) -> Line:
-    """One step of least squares with Cauchy weights, whose scale grows from `distance` by `opening` per um downstream."""
+    """A step of least squares with Cauchy weights, whose scale grows from `distance` by `opening` downstream."""
     total = first = second = 1e-12
     sum_x = sum_y = turn_x = turn_y = 0.0
     for i in rows:

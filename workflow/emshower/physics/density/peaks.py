@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from emshower.data.arrays import F32, F64, I32, Mask
+from emshower.data.arrays import F64, I32, Mask, Real
 from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.compute.kernels import inline, kernel, spread
 from emshower.physics.tracking.pairs import project
@@ -15,6 +16,7 @@ RING = 4  # cells from a peak to the edge of the square in which its own backgro
 FEWEST = 17  # tracks above that background, which a particle with a knock-on electron beside it does not leave
 SIGMAS = 3.7  # chance passes this in one cell of 10,000; the fit of an axis weeds those out
 MOST_CELLS = 4  # per track of the window; a sparser grid is folded onto itself, which adds little to its counts
+Counts = NDArray[np.uint16]
 
 
 class Peaks(NamedTuple):
@@ -46,7 +48,7 @@ def _cell(x: float, y: float, columns: int, mask: int) -> int:
 
 
 @inline
-def _square(counts: I32, corner: int, columns: int) -> int:
+def _square(counts: Counts, corner: int, columns: int) -> int:
     mask = len(counts) - 1
     below = counts[corner & mask] + counts[(corner + 1) & mask]
     return int(np.int64(below + counts[(corner + columns) & mask] + counts[(corner + columns + 1) & mask]))
@@ -76,11 +78,13 @@ def _scan_windows(start: int, stop: int, tracks: BaseTracks, geometry: Geometry,
 
 
 @kernel
-def _count(tracks: BaseTracks, muon: Mask, first: int, last: int, z: F32, columns: int, trigger: int, counts: I32) -> I32:
+def _count(
+    tracks: BaseTracks, muon: Mask, first: int, last: int, z: Real, columns: int, trigger: int, counts: Counts
+) -> I32:
     """Fill the cells, and give for each cell that reaches `trigger` the track that made it so."""
     crowded, found, mask = np.empty((last - first) // trigger + 1, np.int32), 0, len(counts) - 1
     for i in range(first, last):
-        x, y = project(tracks, np.uint64(i), z)
+        x, y = project(tracks, np.uint64(i), z)  # type: ignore[arg-type]
         cell = np.uint64(_cell(x, y, columns, mask))
         before = counts[cell]
         counts[cell] = before + ((not muon[np.uint64(i)]) & (before < 2**16 - 1))
@@ -91,7 +95,7 @@ def _count(tracks: BaseTracks, muon: Mask, first: int, last: int, z: F32, column
 
 
 @kernel
-def _peak_at(counts: I32, cell: int, columns: int) -> tuple[int, int, bool]:
+def _peak_at(counts: Counts, cell: int, columns: int) -> tuple[int, int, bool]:
     """The fullest square around a cell that tops its neighbours: how far its corner lies back, and if it is a peak."""
     mask, own = len(counts) - 1, counts[cell]
     for row in range(-1, 2):

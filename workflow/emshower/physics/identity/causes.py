@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emshower.data.arrays import F32, F64, I32, Floats, Mask
-from emshower.data.identity import CauseModel
+from emshower.data.models import CauseModel
 from emshower.physics.identity import neighbours, starts
 from emshower.physics.identity.starts import Surroundings, describe_starts
 from emshower.physics.identity.vertex import PENETRATES, SOFTEST
@@ -72,12 +72,14 @@ def cascade_probability(values: F32, model: CauseModel) -> F64:
     return logistic(log_odds(model.cascade, values, NAMES)).astype(np.float64)
 
 
-def causes_of(values: F32, model: CauseModel) -> Causes:
-    incoming, muon, hadron, electron = (
+def causes_of(values: F32, developed: Mask, model: CauseModel) -> Causes:
+    """`developed` showers were wide where they entered the volume. Others may yet have entered as a single track."""
+    entered, muon, hadron, electron = (
         logistic(log_odds(forest, values, NAMES)).astype(np.float64)
         for forest in (model.incoming, model.muon, model.hadron, model.electron)
     )
-    electron = np.where(incoming >= 0.5, np.maximum(electron, 1 - UNSEEN_PHOTON), electron)
+    incoming = developed | (entered >= 0.5)
+    electron = np.where(incoming, np.maximum(electron, 1 - UNSEEN_PHOTON), electron)
     hadron, rest = (1 - muon) * hadron, (1 - muon) * (1 - hadron)
-    vertex_tracks = np.where(incoming >= 0.5, 0, values[:, _VERTEX_TRACKS]).astype(np.int32)
-    return Causes(rest * electron, rest * (1 - electron), hadron, muon, vertex_tracks, incoming >= 0.5)
+    vertex_tracks = np.where(incoming, 0, values[:, _VERTEX_TRACKS]).astype(np.int32)
+    return Causes(rest * electron, rest * (1 - electron), hadron, muon, vertex_tracks, incoming)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emshower.data.arrays import F32, F64, I32, I64
-from emshower.data.identity import CoreModel
+from emshower.data.models import CoreModel
 from emshower.physics.clustering.groups import best_of_each
 from emshower.physics.density.axes import FILMS_FOLLOWED, core_axes, distinct
 from emshower.physics.density.peaks import find_peaks
@@ -13,7 +13,8 @@ from emshower.physics.density.starts import guess_starts
 from emshower.physics.identity import neighbours, starts
 from emshower.physics.identity.starts import Surroundings, describe_starts
 from emshower.physics.learning.forest import log_odds, logistic
-from emshower.physics.showers.halo import TX, TY, X, Y, Z
+from emshower.physics.showers.entering import moved
+from emshower.physics.showers.halo import Z
 
 _AMONG = ("excess", "films_to_peak", "films_from_first_guess", "films_to_last_guess", "guesses")
 GUESS_NAMES = (*starts.NAMES, *_AMONG)
@@ -49,8 +50,7 @@ def guess_cores(around: Surroundings) -> Guesses:
     # Deep in a cascade many tracks point at the axis, so only the first guess and the most upstream one are asked.
     best = np.union1d(best_of_each(core, np.zeros(len(core))), best_of_each(core, -start[:, Z]))
     best = best[values[best, _VERTEX_TRACKS] >= VERTEX]
-    step, earlier = values[best, _VERTEX_DEPTH] * pitch, start[best]
-    earlier[:, [X, Y, Z]] += step[:, None] * np.column_stack([earlier[:, [TX, TY]], np.ones(len(best))])
+    earlier = moved(start[best], values[best, _VERTEX_DEPTH] * pitch)
     start, core = np.concatenate([start, earlier]), np.concatenate([core, core[best]])
     values = np.concatenate([values, describe_starts(around, earlier)])
 
@@ -73,6 +73,8 @@ def choose_starts(guesses: Guesses, odds: F32, pitch: float) -> tuple[I64, F32]:
 
 def dense_seeds(around: Surroundings, model: CoreModel) -> DenseSeeds:
     guesses = guess_cores(around)
-    best, values = choose_starts(guesses, log_odds(model.start, guesses.values, GUESS_NAMES), around.scene.geometry.pitch)
+    best, values = choose_starts(
+        guesses, log_odds(model.start, guesses.values, GUESS_NAMES), around.scene.geometry.pitch
+    )
     confidence = logistic(log_odds(model.own, values, CORE_NAMES)).astype(np.float64)
     return DenseSeeds(guesses.start[best], guesses.excess[guesses.core[best]], confidence)

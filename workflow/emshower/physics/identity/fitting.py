@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from emshower.data.arrays import F32, Floats, Mask
-from emshower.data.identity import CauseModel, CoreModel
-from emshower.data.models import Forest
+from emshower.data.models import CauseModel, CoreModel, Forest
 from emshower.data.tracks import ELECTRON, HADRON, MUON
 from emshower.physics.clustering.groups import best_of_each
 from emshower.physics.identity import causes

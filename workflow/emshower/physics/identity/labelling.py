@@ -68,7 +68,9 @@ def label_showers(values: F32, members: Members, truth: Truth, event_weight: flo
 
     cascade, in_event = truth.shower[tracks.row[rows]], truth.events.of_track[tracks.row[rows]] != BACKGROUND
     unrelated = MUON if members.chains.muons.number else NOISE  # knock-on electrons have no origin in the truth
-    cause = np.where(cascade >= 0, np.append(np.abs(truth.origins.pdg), 0)[cascade], np.where(in_event, TRACKS, unrelated))
+    cause = np.where(
+        cascade >= 0, np.append(np.abs(truth.origins.pdg), 0)[cascade], np.where(in_event, TRACKS, unrelated)
+    )
     winner = majority(shower, cause, len(values), weight)[0]
     own = cause == winner[shower]
     leading = majority(shower[own], cascade[own], len(values), weight[own])[0]

@@ -24,7 +24,17 @@ CHANCE = 0.1  # a track that points at a place is counted if one would do so as 
 FEWEST_TIPS = 0.3  # per mm^2 and film; a vertex's own other tracks make at least this background
 BEFORE, AFTER = 14, 12  # pitches: a photon's flight, and a lone hadron's
 PENETRATES = 12  # base tracks in a row; an electron has radiated by then
-OF_VERTEX = ("tracks", "evidence", "penetrating", "longest", "depth", "one_sided", "least_angle", "mean_angle", "arrival")
+OF_VERTEX = (
+    "tracks",
+    "evidence",
+    "penetrating",
+    "longest",
+    "depth",
+    "one_sided",
+    "least_angle",
+    "mean_angle",
+    "arrival",
+)
 PLACES = ("vertex", "earlier_vertex", "later_vertex")
 NAMES = tuple(f"{place}_{name}" for place in PLACES for name in OF_VERTEX)
 
@@ -129,7 +139,7 @@ def _describe(scene: Scene, firsts: Tips, lasts: Tips, rows: I32, axis: Line, z:
             angle, count, evidence = norm(kx, ky), count + 1, evidence + odds
             penetrating, longest = penetrating + (firsts.length[i] >= PENETRATES), max(longest, firsts.length[i])
             side_x, side_y, least, angles = side_x + kx / angle, side_y + ky / angle, min(least, angle), angles + angle
-    film, arrival = np.searchsorted(geometry.film_z, z), 0.0
+    film, arrival = int(np.searchsorted(geometry.film_z, z)), 0.0
     for i in _crossing(scene, lasts, axis, film - 2, film - 1, -1)[0]:
         if lasts.length[i] >= 3:
             arrival = max(arrival, _evidence(scene, lasts, i, axis, z))

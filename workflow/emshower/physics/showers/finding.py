@@ -1,28 +1,34 @@
-"""From clusters to whole showers: judge the seeds, share out the tracks, and fit what remains."""
+"""A brick's showers as they are reported: grown from its seeds, measured, and each with its cause."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, Floats, Ints, Mask
+from emshower.data.arrays import F32, F64, I32, Mask
 from emshower.data.links import Chains, Cores, Scores
-from emshower.data.models import Shape, ShowerModel
+from emshower.data.models import ShowerModel
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.stack import Stack
 from emshower.data.tracks import Origins, coordinates
 from emshower.physics.compute.kernels import kernel, spread
-from emshower.physics.learning.forest import calibrated, log_odds, logistic, logit
+from emshower.physics.identity.causes import cascade_probability, causes_of, describe_showers
+from emshower.physics.identity.starts import Surroundings, surroundings_of
+from emshower.physics.learning.forest import calibrated, log_odds, logistic
 from emshower.physics.showers import primary
-from emshower.physics.showers import seeds as seeding
-from emshower.physics.showers.assignment import Halos, gather_halos
-from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.energy import corrected, estimate
-from emshower.physics.showers.seeds import FEATURES, MANY_MUONS, Description, describe_seeds, find_seeds
-from emshower.physics.showers.sharing import Members, in_any, pair_probability, share_out, shares
+from emshower.physics.showers.entering import missed_films
+from emshower.physics.showers.growing import bare_cores, grow_from, grow_showers, shower_odds
+from emshower.physics.showers.sharing import Members
 from emshower.settings import Settings
 
-PLAUSIBLE = 0.08  # seeds this likely get their tracks, and are judged again with them
 UNLINKED_ODDS = 0.3  # a track too far out for the trees is unlinked, which lowers its odds by about this
-UNREPORTED = 0.3  # the most confidence that a seed which is not reported lends its tracks
-YIELD = ("tracks", "sure_tracks", "mean_track_probability")
+
+
+class Measured(NamedTuple):
+    energy: F64
+    error: F64
+    containment: F64
+    values: F32  # what the causes are judged by
 
 
 def find_showers(
@@ -34,50 +40,80 @@ def find_showers(
     settings: Settings,
     origins: Origins | None = None,
 ) -> Reconstruction:
-    """Reconstruct a brick's showers, from its clusters or else from known `origins` (one shower each, in order).
+    """Reconstruct a brick's showers, from its seeds or else from known `origins` (one shower each, in order).
 
     Reads the sections neighbours, score, refine and showers.
     """
+    around = surroundings_of(stack, chains)
     if origins is None and not settings.refine.enabled:
-        members = bare_cores(chains, scores, cores, model.shape)
-        score = np.zeros(len(stack.base_tracks.x), np.float32)
+        members, model = bare_cores(chains, scores, cores, model.shape), model._replace(energy=model.core_energy)
+        score, every = np.zeros(len(stack.base_tracks.x), np.float32), np.ones(len(members.start), bool)
         score[chains.links.stack_row] = scores.probability
         confidence = np.bincount(members.shower, members.weight) / np.bincount(members.shower)
-        return _report(stack, members, score, confidence, model._replace(energy=model.core_energy), settings)
+        showers = _showers(members, measure_showers(around, members, ~every, model), confidence, model, settings)
+        return _in_input_order(stack, members, score, showers, every)
 
     if origins is None:
-        seeds = find_seeds(chains, scores, cores, model.shape)[0]
-        odds = log_odds(model.seeds, describe_seeds(chains, scores, seeds).values, list(FEATURES))
-        seeds = seeding.only(seeds, logistic(odds) >= PLAUSIBLE, chains, scores, model.shape)
-        axes = seeds.axes
+        grown = grow_showers(stack, around, chains, scores, cores, model, settings)
     else:
         start = np.column_stack(coordinates(origins)) - np.r_[stack.geometry.origin, 0, 0]
-        axes = seeding.with_support(chains, scores, start, model.shape)
-    halos = gather_halos(stack, chains, axes, settings)
-    probability = pair_probability(halos, model.pairs, settings)
-    confidence, keep = np.ones(len(axes.size)), np.ones(len(axes.size), bool)
+        grown = grow_from(start, stack, chains, scores, model, settings)
+    members, halos, probability, confidence, keep, dense = grown
+    measured = measure_showers(around, members, dense[keep], model)
     if origins is None:
-        described = describe_seeds(chains, scores, seeds)
-        values, tracks = describe_yield(described, halos, probability)
-        confidence = logistic(log_odds(model.confidence, values, [*FEATURES, *YIELD])).astype(np.float64)
-        keep = confidence >= settings.showers.min_confidence
-        if chains.muons.number >= MANY_MUONS:
-            keep &= ~_one_line(described, tracks)
-        keep &= ~(primary.starts_on_muon(chains, axes.start) & (tracks < settings.showers.knock_on_tracks))
-    members, keep = share_out(halos, probability, axes, keep, model.shape, settings, refit=origins is None)
+        confidence[keep] *= cascade_probability(measured.values, model.identity.causes)
+    showers, reported = _showers(members, measured, confidence[keep], model, settings), np.ones(keep.sum(), bool)
+    if origins is None:
+        reported = showers.confidence >= settings.showers.min_confidence
+        reported &= ~showers.muon_start | (showers.tracks >= settings.showers.knock_on_tracks)
+    keep[keep] = reported
 
     score, in_a_shower = halos.odds, shower_odds(halos, probability, confidence, keep)
     spread(_odds_to_probability, len(score), score, grain=2**18)
     score[chains.muons.stack_row] = 0
     score[chains.links.stack_row] = model.leftover * scores.probability
     score[halos.chains.links.stack_row] = logistic(calibrated(in_a_shower, model.calibration))
-    return _report(stack, members, score, confidence[keep], model, settings)
+    return _in_input_order(stack, members, score, showers, reported)
 
 
-def shower_odds(halos: Halos, probability: F32, confidence: Floats, keep: Mask) -> F32:
-    """Per track, the log-odds of being in some shower. A seed that is not reported lends what confidence it has."""
-    lent = np.where(keep, 1, np.minimum(confidence, UNREPORTED)).astype(np.float32)
-    return logit(in_any(halos, probability * lent[halos.pairs.shower]))
+def measure_showers(around: Surroundings, members: Members, dense: Mask, model: ShowerModel) -> Measured:
+    rough = estimate(members, model.shape, model.profile)
+    energy, error = corrected(rough, model.energy)
+    first_tracks = primary.describe_primaries(members.chains.links, members.label, members.start)
+    values = describe_showers(around, members, energy, log_odds(model.electron, first_tracks, primary.NAMES), dense)
+    return Measured(energy, error, rough.containment, values)
+
+
+def _showers(members: Members, measured: Measured, confidence: F64, model: ShowerModel, settings: Settings) -> Showers:
+    links, energy = members.chains.links, measured.energy
+    causes = causes_of(measured.values, missed_films(links, members.start) > 0, model.identity.causes)
+    x, y, z, tx, ty = np.ascontiguousarray((members.start + np.r_[links.geometry.origin, 0, 0]).T)
+    return Showers(
+        *(x, y, z, tx, ty, energy, measured.error),
+        tracks=np.bincount(members.label + 1, minlength=len(x) + 1)[1:].astype(np.int32),
+        confidence=confidence,
+        electron_probability=causes.electron,
+        photon_probability=causes.photon,
+        hadron_probability=causes.hadron,
+        muon_probability=causes.muon,
+        vertex_tracks=causes.vertex_tracks,
+        contained=(measured.containment >= settings.showers.containment) & ~causes.incoming,
+        incoming=causes.incoming,
+        muon_start=causes.muon >= 0.5,
+        beyond_library=(energy < model.profile.energy[0]) | (energy > model.profile.energy[-1]),
+    )
+
+
+def _in_input_order(stack: Stack, members: Members, score: F32, showers: Showers, reported: Mask) -> Reconstruction:
+    by_row, shower = np.zeros(stack.rows, np.float32), np.full(stack.rows, -1, np.int32)
+    spread(_scatter, len(score), score, stack.base_tracks.row, by_row, grain=2**17)
+    assigned = np.flatnonzero(members.label >= 0)
+    shower[members.chains.links.tracks.row[assigned]] = np.where(reported, np.cumsum(reported) - 1, -1)[
+        members.label[assigned]
+    ]
+    repeat, original = stack.duplicates.T
+    by_row[repeat], shower[repeat] = by_row[original], shower[original]
+    return Reconstruction(by_row, shower, Showers._make(column[reported] for column in showers))
 
 
 @kernel
@@ -92,51 +128,3 @@ def _scatter(start: int, stop: int, score: F32, row: I32, by_row: F32) -> None:
     for i in range(start, stop):
         if score[i] > 0:
             by_row[row[i]] = score[i]
-
-
-def bare_cores(chains: Chains, scores: Scores, cores: Cores, shape: Shape) -> Members:
-    """Each cluster as a shower, just as it is."""
-    track = np.flatnonzero(cores.label >= 0).astype(np.int32)
-    _, start = fit_axes(
-        chains.links, cores.label, int(cores.label.max(initial=-1)) + 1, np.zeros_like(scores.chosen), shape
-    )
-    return Members(chains, start, cores.label, track, cores.label[track], scores.probability[track])
-
-
-def describe_yield(seeds: Description, halos: Halos, probability: F32) -> tuple[F32, Floats | Ints]:
-    """The seeds' FEATURES followed by the YIELD of each, and the number of tracks that each gets."""
-    count, shower, weight = len(seeds.values), halos.pairs.shower, shares(halos, probability)
-    tracks, sure, squares = (np.bincount(shower, term, count) for term in (weight, weight > 0.9, weight**2))
-    values = np.column_stack([seeds.values, *np.log1p([tracks, sure]), squares / (tracks + 1)])
-    return values.astype(np.float32), tracks
-
-
-def _one_line(seeds: Description, tracks: Floats | Ints) -> Mask:
-    """Groups that are little but a single track, as a muon is that was not followed from end to end.
-
-    They are too rare in training for the trees to learn, yet thousands of muons make some in every brick.
-    """
-    return (seeds.crowd > 0.6 * tracks) & (seeds.multiplicity < 0.15 * tracks)
-
-
-def _report(
-    stack: Stack, members: Members, score: F32, confidence: F64, model: ShowerModel, settings: Settings
-) -> Reconstruction:
-    """Back in the input's frame and row order."""
-    chains, start, label = members.chains, members.start, members.label
-    rough = estimate(members, model.shape, model.profile)
-    energy, error = corrected(rough, model.energy)
-    odds = log_odds(model.electron, primary.describe_primaries(chains.links, label, start), primary.NAMES)
-    electron, on_muon = logistic(odds).astype(np.float64), primary.starts_on_muon(chains, start)
-    x, y, z, tx, ty = np.ascontiguousarray((start + np.r_[stack.geometry.origin, 0, 0]).T)
-    size = np.bincount(label + 1, minlength=len(start) + 1)[1:].astype(np.int32)
-    contained = rough.containment >= settings.showers.containment
-    beyond = (energy < model.profile.energy[0]) | (energy > model.profile.energy[-1])
-    showers = Showers(x, y, z, tx, ty, energy, error, size, confidence, electron, contained, on_muon, beyond)
-
-    by_row, shower = np.zeros(stack.rows, np.float32), np.full(stack.rows, -1, np.int32)
-    spread(_scatter, len(score), score, stack.base_tracks.row, by_row, grain=2**17)
-    shower[chains.links.tracks.row[label >= 0]] = label[label >= 0]
-    repeat, original = stack.duplicates.T
-    by_row[repeat], shower[repeat] = by_row[original], shower[original]
-    return Reconstruction(by_row, shower, showers)

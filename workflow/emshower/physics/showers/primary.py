@@ -1,9 +1,9 @@
-"""What began a shower: an electron, a photon or a muon."""
+"""A shower's first tracks, and the through-going track that passes nearest to its start."""
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, I64, Mask
-from emshower.data.links import Chains, Links
+from emshower.data.arrays import F32, F64, I32, I64
+from emshower.data.links import Links
 from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.clustering.groups import rows_by_label
 from emshower.physics.compute.kernels import kernel
@@ -11,8 +11,6 @@ from emshower.physics.showers.halo import axis_of, line_of, relative
 from emshower.physics.tracking.pairs import band, norm, project
 
 FAR = 250.0  # um; a muon farther from a start than this counts as this far
-ON_MUON = (4.0, 15.0)  # um; the smaller where muons are so many that the larger would often hold one by chance
-CHANCE = 0.05
 COUNTED = (1, 2, 3, 4, 6, 9)
 NAMES = (*(f"extra_tracks_in_{films}_films" for films in COUNTED), "films_to_second_track", "opening", "tracks")
 _SECOND_TRACK, _OPENING, _TRACKS = range(len(COUNTED), len(NAMES))
@@ -21,13 +19,6 @@ _SECOND_TRACK, _OPENING, _TRACKS = range(len(COUNTED), len(NAMES))
 def describe_primaries(links: Links, label: I32, start: F64) -> F32:
     """A photon makes two tracks at once, even if they take a film or two to part; an electron starts as one."""
     return _describe(links.tracks, *rows_by_label(label, len(start)), start, links.geometry.pitch)
-
-
-def starts_on_muon(chains: Chains, start: F64) -> Mask:
-    """Whether a through-going track passes through each start point."""
-    geometry = chains.links.geometry
-    radius = 1000 * np.sqrt(CHANCE / (np.pi * geometry.density * chains.muons.share + 1e-9))
-    return muon_distances(chains.muons.tracks, geometry, start) < np.clip(radius, *ON_MUON)
 
 
 @kernel

@@ -9,11 +9,11 @@ from emshower.data.links import Chains, Cores, Links, Scores
 from emshower.data.models import Form, Shape
 from emshower.data.stack import BaseTracks, Stack
 from emshower.physics.background.lookup import place_of
-from emshower.physics.compute.kernels import kernel, spread
+from emshower.physics.compute.kernels import inline, kernel, spread
 from emshower.physics.showers import halo
 from emshower.physics.showers.axes import NEAR, fit_axes
 from emshower.physics.showers.entering import carried_back, entry_depth, missed_films, moved
-from emshower.physics.showers.halo import TX, TY, Axes, Gate, Pairs, X, Y, Z, axis_of, form_of, line_of, locate
+from emshower.physics.showers.halo import TX, TY, Axes, Gate, Line, Pairs, X, Y, Z, axis_of, form_of, line_of, locate
 from emshower.physics.showers.primary import FAR, muon_distances
 from emshower.physics.tracking.chains import MOST_FILMS, count_films
 
@@ -55,7 +55,8 @@ FEATURES = {
 class Seeds(NamedTuple):
     axes: Axes
     leader: I32  # the first track, among the candidates
-    core: F64  # clustered tracks
+    core: F64  # clustered tracks, or those of its dense core
+    dense: F64  # the confidence of a dense core; 0 for a seed of clusters alone
 
 
 class Description(NamedTuple):
@@ -65,7 +66,6 @@ class Description(NamedTuple):
     claims: Pairs
     alone: Mask  # most of what it claims is its own
     multiplicity: F64  # tracks beyond the one per film that a lone particle leaves
-    crowd: F64  # tracks on its very line
     films_upstream: F32
     muon_distance: F64  # um; FAR for a group that is too large to be a knock-on
 
@@ -76,7 +76,7 @@ def find_seeds(chains: Chains, scores: Scores, cores: Cores, shape: Shape) -> tu
     leader, start = fit_axes(links, label, int(label.max(initial=-1)) + 1, scores.probability >= scores.cut, shape)
     kept, number = _joined(start, start, np.full(len(start), SAME_LINE), shape, links.geometry.pitch)
     axes, leader, label = with_support(chains, scores, start[kept], shape), leader[kept], number[label]
-    start = _entering_starts(chains, scores, axes, shape)
+    start = entering_starts(chains, scores, axes, shape)
     if (carried := start[:, Z] < axes.start[:, Z]).any():
         # Such an axis is known best where its tracks are, and less well than one that begins with a track.
         pitch, middle = links.geometry.pitch, start.copy()
@@ -84,7 +84,8 @@ def find_seeds(chains: Chains, scores: Scores, cores: Cores, shape: Shape) -> tu
         kept, number = _joined(start, middle, np.where(carried, NEAR, SAME_LINE), shape, pitch)
         size = np.bincount(number[:-1], axes.size * np.where(carried, UNDERRATED, 1)).astype(np.float64)
         axes, leader, label = halo.axes_of(shape, start[kept], size), leader[kept], number[label]
-    return Seeds(axes, leader, np.bincount(label[label >= 0], minlength=len(leader)).astype(np.float64)), label
+    core = np.bincount(label[label >= 0], minlength=len(leader)).astype(np.float64)
+    return Seeds(axes, leader, core, np.zeros(len(core))), label
 
 
 def _joined(start: F64, point: F64, reach: F64, shape: Shape, pitch: float) -> tuple[I32, I32]:
@@ -93,7 +94,7 @@ def _joined(start: F64, point: F64, reach: F64, shape: Shape, pitch: float) -> t
     return kept, np.append(number, -1).astype(np.int32)
 
 
-def _entering_starts(chains: Chains, scores: Scores, axes: Axes, shape: Shape) -> F64:
+def entering_starts(chains: Chains, scores: Scores, axes: Axes, shape: Shape) -> F64:
     """The starts, with those near the edge of the volume carried back if their showers were already developed."""
     links, start = chains.links, axes.start.copy()
     deep, entry = shape.reference.peak * links.geometry.pitch, entry_depth(links, start)
@@ -139,7 +140,8 @@ def with_support(chains: Chains, scores: Scores, start: F64, shape: Shape) -> Ax
 
 def only(seeds: Seeds, keep: Mask, chains: Chains, scores: Scores, shape: Shape) -> Seeds:
     """Some of the seeds, sized anew without the others."""
-    return Seeds(with_support(chains, scores, seeds.axes.start[keep], shape), seeds.leader[keep], seeds.core[keep])
+    axes = with_support(chains, scores, seeds.axes.start[keep], shape)
+    return Seeds(axes, seeds.leader[keep], seeds.core[keep], seeds.dense[keep])
 
 
 def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> Description:
@@ -162,7 +164,17 @@ def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> Description:
         *(np.log(np.minimum(distance, 1) + 0.01), np.log1p(density), depth, np.log1p(muon / 10)),
     )
     values = np.column_stack(columns).astype(np.float32)
-    return Description(values, pairs, own_share > 0.5, multiplicity, crowd, upstream, muon)
+    return Description(values, pairs, own_share > 0.5, multiplicity, upstream, muon)
+
+
+@inline
+def on_axis(own: Line, axis: Line, reach: float, form: Form, pitch: float) -> bool:
+    """Whether a start lies within the axis distance `reach` of an earlier one."""
+    dx, dy, kx, ky, depth = halo.relative(own, axis)
+    if abs(dx) > pitch:
+        return False
+    per_width = 1 / (halo.width(form, depth / pitch + 1) * pitch)
+    return bool(halo.axis_distance2(dx, dy, kx, ky, per_width, form.outward) < reach**2)
 
 
 @kernel
@@ -173,12 +185,8 @@ def _join_collinear(start: F64, point: F64, reach: F64, form: Form, pitch: float
         root[b], own = b, axis_of(point, b)
         for a in range(len(start)):
             other = axis_of(start, a)
-            passes_near = abs(other.x + other.tx * (own.z - other.z) - own.x) <= pitch
-            if passes_near and (other.z, a) < (start[root[b], Z], root[b]):
-                dx, dy, kx, ky, depth = halo.relative(own, other)
-                per_width = 1 / (halo.width(form, depth / pitch + 1) * pitch)
-                if halo.axis_distance2(dx, dy, kx, ky, per_width, form.outward) < reach[a] ** 2:
-                    root[b] = a
+            if (other.z, a) < (start[root[b], Z], root[b]) and on_axis(own, other, reach[a], form, pitch):
+                root[b] = a
     for b in range(len(start)):
         while root[root[b]] != root[b]:
             root[b] = root[root[b]]

@@ -71,11 +71,11 @@ def in_any(halos: Halos, probability: F32) -> F32:
 
 
 def share_out(
-    halos: Halos, probability: F32, axes: Axes, keep: Mask, shape: Shape, settings: Settings, *, refit: bool
+    halos: Halos, probability: F32, axes: Axes, keep: Mask, shape: Shape, settings: Settings, *, refit: Mask | None
 ) -> tuple[Members, Mask]:
     """Give each track to its likeliest shower among those kept.
 
-    With `refit`, showers left with too few tracks go too, and the others' starts are fitted to their tracks.
+    Unless `refit` is None, showers left with too few tracks go too, and it says whose starts are fitted anew.
     """
     pairs, firsts = halos.pairs, halos.first[:-1]
     while True:
@@ -88,14 +88,14 @@ def share_out(
         label = np.full(len(firsts), -1, np.int32)
         label[pairs.track[best]] = pairs.shower[best]
         enough = np.bincount(label + 1, minlength=len(keep) + 1)[1:] >= settings.showers.min_tracks
-        if not refit or enough[keep].all():
+        if refit is None or enough[keep].all():
             break
         keep = keep & enough
     number = np.append(np.cumsum(keep, dtype=np.int32) - 1, np.int32(-1))
     label, used = number[label], keep[pairs.shower]
     start, links = axes.start[keep], halos.chains.links
-    if refit:  # a shower from outside has no first track to start from
-        inside = missed_films(links, start) == 0
+    if refit is not None:  # a shower from outside has no first track to start from
+        inside = refit[keep] & (missed_films(links, start) == 0)
         start[inside] = fit_axes(links, label, len(start), label >= 0, shape)[1][inside]
     return Members(halos.chains, start, label, pairs.track[used], number[pairs.shower[used]], weight[used]), keep
 

@@ -6,24 +6,27 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from emshower.data.arrays import F32, F64, I32, I64, Floats, Mask
+from emshower.data.arrays import F32, F64, I32, Floats, Mask
 from emshower.data.errors import InputError
 from emshower.data.library import Library
 from emshower.data.links import Chains, Cores, Scores
-from emshower.data.models import Assumption, EnergyModel, Forest, Profile, Shape, ShowerModel
+from emshower.data.models import Assumption, CoreModel, EnergyModel, Forest, Identity, Profile, Shape, ShowerModel
 from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Truth, unknown_origins
+from emshower.physics.clustering.groups import best_of_each, majority
+from emshower.physics.identity.starts import surroundings_of
 from emshower.physics.learning.boosting import MOST_ROWS, fit_calibration, fit_forest, fit_small, thin
 from emshower.physics.learning.folds import out_of_fold
 from emshower.physics.learning.forest import columns_of, log_odds, logistic
 from emshower.physics.showers import primary
 from emshower.physics.showers.assignment import Halos, gather_halos
 from emshower.physics.showers.energy import PER_TRACK, Estimate, estimate, fit_energy
-from emshower.physics.showers.finding import PLAUSIBLE, YIELD, bare_cores, describe_yield, shower_odds
+from emshower.physics.showers.growing import PLAUSIBLE, YIELD, bare_cores, describe_yield, shower_odds
 from emshower.physics.showers.halo import Axes, Gate
-from emshower.physics.showers.identity import Primaries, fit_electron, library_primaries
+from emshower.physics.showers.merging import all_seeds
+from emshower.physics.showers.pairing import Primaries, fit_electron, library_primaries
 from emshower.physics.showers.profile import library_profile
-from emshower.physics.showers.seeds import FEATURES, Seeds, describe_seeds, find_seeds, halo_tracks, only
+from emshower.physics.showers.seeds import FEATURES, Seeds, describe_seeds, halo_tracks, only
 from emshower.physics.showers.shape import library_shape
 from emshower.physics.showers.sharing import Members, pair_probability, share_out
 from emshower.settings import Settings
@@ -52,6 +55,7 @@ def train_showers(
     validation: Sequence[Clustered],
     library: Library,
     assumed: Assumption,
+    identity: Identity,
     settings: Settings,
 ) -> ShowerModel:
     """The pair model learns from `train` and is calibrated on `validation`; showers are few, so the rest use both.
@@ -60,7 +64,7 @@ def train_showers(
     Reads the sections seed, neighbours, score, refine, showers and detector.
     """
     shape = library_shape(library)
-    examples = [_study(*brick, shape) for brick in [*train, *validation]]
+    examples = [_study(*brick, shape, identity.cores) for brick in [*train, *validation]]
     if not any((example.shower >= 0).any() for example in examples):
         raise InputError("no shower was clustered in the training bricks; check their truth, or loosen `cluster`")
     seed_forest, odds = _fit_seeds(examples, settings.seed)
@@ -71,7 +75,7 @@ def train_showers(
     pair_forest = _fit_pairs(examples[: len(train)], halos, leading, settings)
     probability = [pair_probability(halo, pair_forest, settings) for halo in halos]
     yields = [
-        describe_yield(describe_seeds(example.chains, example.scores, example.seeds), halo, chance)[0]
+        describe_yield(describe_seeds(example.chains, example.scores, example.seeds), halo, chance)
         for example, halo, chance in zip(examples, halos, probability, strict=True)
     ]
     signs = FEATURES | dict.fromkeys(YIELD, 1)
@@ -85,7 +89,7 @@ def train_showers(
     calibration = fit_calibration(np.concatenate(list(total)), np.concatenate(signal[held]))
 
     showers = [
-        share_out(halo, chance, example.seeds.axes, keep, shape, settings, refit=True)[0]
+        share_out(halo, chance, example.seeds.axes, keep, shape, settings, refit=example.seeds.dense == 0)[0]
         for example, halo, chance, keep in zip(examples, halos, probability, leading, strict=True)
     ]
     efficiencies = [example.chains.efficiency for example in examples if np.isfinite(example.chains.efficiency)]
@@ -115,6 +119,7 @@ def train_showers(
         core_energy,
         source,
         assumed,
+        identity,
     )
 
 
@@ -122,24 +127,16 @@ def _true(chains: Chains, truth: Truth) -> I32:
     return truth.shower[chains.links.tracks.row]
 
 
-def _majority(label: I32, true: I32, count: int) -> tuple[I32, F64, F64]:
-    """For each label, its commonest true shower (-1: background), with that one's tracks and share."""
-    base, rows = int(true.max(initial=0)) + 2, label >= 0
-    key, votes = np.unique(label[rows].astype(np.int64) * base + true[rows] + 1, return_counts=True)
-    order = np.argsort(votes, kind="stable")
-    winner, most = np.full(count, -1, np.int32), np.zeros(count)
-    winner[key[order] // base], most[key[order] // base] = key[order] % base - 1, votes[order]
-    return winner, most, most / np.maximum(np.bincount(label[rows], minlength=count), 1)
-
-
-def _study(stack: Stack, chains: Chains, scores: Scores, cores: Cores, truth: Truth, shape: Shape) -> _Example:
-    seeds, label = find_seeds(chains, scores, cores, shape)
+def _study(
+    stack: Stack, chains: Chains, scores: Scores, cores: Cores, truth: Truth, shape: Shape, model: CoreModel
+) -> _Example:
+    seeds, label = all_seeds(surroundings_of(stack, chains), chains, scores, cores, shape, model)
     described = describe_seeds(chains, scores, seeds)
     values, pairs = described.values, described.claims
     if (truth.shower == UNNAMED).any():
         truth = _named(truth, stack, chains, Axes(*(column[described.alone] for column in seeds.axes)))
     true = np.maximum(_true(chains, truth), BACKGROUND)
-    shower = _majority(label, true, len(seeds.core))[0]
+    shower = majority(label, true, len(seeds.core))[0]
     own = true[pairs.track] == shower[pairs.shower]
     weight = np.bincount(pairs.shower, own * np.log1p(pairs.odds), len(shower)).astype(np.float64)
     return _Example(stack, chains, scores, cores, truth, seeds, values, shower, weight)
@@ -157,16 +154,9 @@ def _named(truth: Truth, stack: Stack, chains: Chains, alone: Axes) -> Truth:
     return Truth(np.where(truth.shower == UNNAMED, guess, truth.shower), origins)
 
 
-def _best_of_each(shower: I32, weight: Floats) -> I64:
-    """For each true shower that occurs in `shower`, its entry of the highest weight."""
-    order = np.argsort(-weight, kind="stable")
-    best = order[np.unique(shower[order], return_index=True)[1]]
-    return best[shower[best] >= 0]
-
-
 def _leading(example: _Example) -> Mask:
     """The one seed of each true shower that explains it best."""
-    return np.isin(np.arange(len(example.shower)), _best_of_each(example.shower, example.weight))
+    return np.isin(np.arange(len(example.shower)), best_of_each(example.shower, example.weight))
 
 
 def _fit_seeds(examples: list[_Example], seed: int) -> tuple[Forest, list[F32]]:
@@ -181,7 +171,7 @@ def _fit_seeds(examples: list[_Example], seed: int) -> tuple[Forest, list[F32]]:
 
 def _plausible(example: _Example, odds: F32, shape: Shape) -> _Example:
     """The seeds that a new brick would keep, and the best few others, so that there are false ones to learn from."""
-    keep = logistic(odds) >= PLAUSIBLE
+    keep = (logistic(odds) >= PLAUSIBLE) | (example.seeds.dense > 0)
     keep[np.argsort(np.where(keep, np.inf, -odds), kind="stable")[:RUNNERS_UP]] = True
     seeds = only(example.seeds, keep, example.chains, example.scores, shape)
     return example._replace(seeds=seeds, shower=example.shower[keep], weight=example.weight[keep])
@@ -229,8 +219,8 @@ def _leftover(examples: list[_Example], halos: list[Halos]) -> float:
 def _matched(members: Members, truth: Truth) -> tuple[I32, I32]:
     """The found showers that are mostly one true shower and its largest piece, and those true showers."""
     true = np.maximum(_true(members.chains, truth), BACKGROUND)
-    shower, votes, purity = _majority(members.label, true, len(members.start))
-    found = _best_of_each(shower, votes)
+    shower, votes, purity = majority(members.label, true, len(members.start))
+    found = best_of_each(shower, votes)
     found = found[purity[found] > 0.5]
     return found.astype(np.int32), shower[found]
 

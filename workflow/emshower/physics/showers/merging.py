@@ -1,0 +1,67 @@
+"""One list of seeds, from the clusters of chains and from dense cores."""
+
+import numpy as np
+
+from emshower.data.arrays import F64, I32, I64, Mask
+from emshower.data.links import Chains, Cores, Scores
+from emshower.data.models import CoreModel, Form, Shape
+from emshower.physics.clustering.groups import best_of_each
+from emshower.physics.compute.kernels import kernel
+from emshower.physics.identity.cores import dense_seeds
+from emshower.physics.identity.starts import Surroundings
+from emshower.physics.showers.entering import moved
+from emshower.physics.showers.halo import Z, axes_of, axis_of
+from emshower.physics.showers.seeds import (
+    SAME_LINE, TYPICAL_SIZE,
+    Seeds,
+    claims,
+    entering_starts,
+    find_seeds,
+    on_axis,
+    with_support,
+)
+
+
+def all_seeds(
+    around: Surroundings, chains: Chains, scores: Scores, cores: Cores, shape: Shape, model: CoreModel
+) -> tuple[Seeds, I32]:
+    """The seeds, and each candidate's (-1 if not clustered). A dense core takes over the clusters on its axis."""
+    seeds, label = find_seeds(chains, scores, cores, shape)
+    dense = dense_seeds(around, model)
+    likely = dense.confidence >= 0.5
+    if not likely.any():
+        return seeds, label
+    start = dense.start[likely]
+    pairs = claims(chains, axes_of(shape, start, np.full(len(start), TYPICAL_SIZE)))
+    best = best_of_each(pairs.shower, pairs.odds)  # a crowd with no linked track around it is a blemish of the film
+    leader, own = pairs.track[best], np.flatnonzero(likely)[pairs.shower[best]]
+    start = dense.start[own]
+    # The core gives the better axis, even for a shower that came from outside.
+    entered = entering_starts(chains, scores, with_support(chains, scores, start, shape), shape)
+    start = moved(start, entered[:, Z] - start[:, Z])
+
+    host = _hosts(seeds.axes.start, start, shape.reference, chains.links.geometry.pitch)
+    free: Mask = host < 0
+    number = np.append(np.where(free, len(start) + np.cumsum(free) - 1, host), -1).astype(np.int32)
+    merged = Seeds(
+        with_support(chains, scores, np.concatenate([start, seeds.axes.start[free]]), shape),
+        np.concatenate([leader, seeds.leader[free]]),
+        np.concatenate([dense.excess[own], seeds.core[free]]),
+        np.concatenate([dense.confidence[own], seeds.dense[free]]),
+    )
+    return merged, number[label]
+
+
+@kernel
+def _hosts(start: F64, dense: F64, form: Form, pitch: float) -> I64:
+    """For each start, the first of the `dense` ones with which it shares an axis, or -1."""
+    host = np.full(len(start), -1)
+    for seed in range(len(start)):
+        own = axis_of(start, seed)
+        for core in range(len(dense)):
+            other = axis_of(dense, core)
+            later, earlier = (own, other) if own.z > other.z else (other, own)
+            if on_axis(later, earlier, SAME_LINE, form, pitch):
+                host[seed] = core
+                break
+    return host
