@@ -51,14 +51,13 @@ def bricks_of(name: str, kind: Kind, seed: int, start: Path) -> Iterator[tuple[b
 
 
 def labelled_showers(bricks: Iterator[tuple[bool, Products]], cores: CoreModel, weight: float) -> list[LabelledShowers]:
-    """As a user would find them: with a model that calibrated itself on the first brick."""
+    """As a user would find them: with a model that calibrated itself on such a brick."""
     found: list[LabelledShowers] = []
     models: list[Trained] = []
     for _, brick in bricks:
-        if not models:
-            brick["detector"] = brick.settings.detector
-            brick["identity"] = brick["identity"]._replace(cores=cores)
-            models.append(training.calibrated(brick))
+        brick["detector"] = brick.settings.detector
+        brick["identity"] = brick["identity"]._replace(cores=cores)
+        models += training.further_models([brick], models)
         model = training.use_model(brick, models).showers
         stack, chains = brick["aligned"], brick["chains"]
         around = surroundings_of(stack, chains)
