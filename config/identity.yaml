@@ -54,7 +54,7 @@ identity:
         simulate.neutrinos: 18
         simulate.muons: 800
     quiet_tungsten:
-      bricks: 3
+      bricks: 6
       changes:
         <<: *collider
         simulate.width: 40000
@@ -64,27 +64,28 @@ identity:
         simulate.neutrinos: 30
         simulate.hadrons: 20
         simulate.showers: 70
+        simulate.tail: true
         simulate.muons: 2
         simulate.fakes: 10
         simulate.beam_fakes: 0
     lead:
-      bricks: 12
+      bricks: 24
       event_weight: 0.3
       changes: &lead
         detector: opera
         detector.event_library: libraries/opera_events.h5
         detector.muon_library: libraries/opera_muons.h5
         simulate.scenario: ship
-        simulate.width: 60000
-        simulate.height: 60000
+        simulate.width: 70000
+        simulate.height: 70000
         simulate.margin: 0
         simulate.start_depth: 0.7
         simulate.neutrinos: 60
         simulate.hadrons: 70
-        simulate.showers: 45
+        simulate.showers: 80
         simulate.fakes: 8
     sharp_lead:
-      bricks: 6
+      bricks: 9
       changes:
         <<: *lead
         simulate.margin: -2000

@@ -5,8 +5,8 @@ import numpy as np
 from emshower.data.arrays import F64, I32, Mask
 from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.compute.kernels import inline, kernel, spread
-from emshower.physics.density.peaks import CELL, FEWEST, HALF_WINDOW, Peaks, significance
-from emshower.physics.showers.halo import TX, Line, X, axis_of, line_of, relative
+from emshower.physics.density.peaks import CELL, HALF_WINDOW, Peaks, significance
+from emshower.physics.showers.halo import TX, Line, axis_of, line_of, relative
 from emshower.physics.tracking.pairs import band, norm, project
 
 TUBE = 2.5 * CELL  # um; holds the core wherever in its peak it lies
@@ -20,11 +20,11 @@ SAME = (20.0, 0.008)  # um and slope; two fits to one core differ by less
 FILMS_FOLLOWED = 30  # from a peak; over more, an axis that is fitted there is too uncertain to compare
 
 
-def core_axes(tracks: BaseTracks, geometry: Geometry, muon: Mask, peaks: Peaks) -> tuple[F64, I32, F64]:
+def core_axes(tracks: BaseTracks, geometry: Geometry, muon: Mask, peaks: Peaks, fewest: int) -> tuple[F64, I32, F64]:
     """For each core at its densest: a row of x, y, z, tx and ty, the film, and its tracks above the background."""
     lines, excess = np.empty((len(peaks.x), len(Line._fields))), np.zeros(len(peaks.x))
     spread(_fit_peaks, len(lines), tracks, geometry, muon, peaks, lines, excess, grain=16)
-    order = np.argsort(-excess, kind="stable")
+    order = np.argsort(-excess, kind="stable")[: np.count_nonzero(excess >= fewest)]
     kept = order[distinct(lines[order], FILMS_FOLLOWED * geometry.pitch)]
     return lines[kept], peaks.film[kept], excess[kept]
 
@@ -32,7 +32,7 @@ def core_axes(tracks: BaseTracks, geometry: Geometry, muon: Mask, peaks: Peaks) 
 @kernel
 def distinct(lines: F64, reach: float) -> Mask:
     """The lines that do not lie on an earlier one, within `reach` um of its point."""
-    keep, order = np.isfinite(lines[:, X]), np.argsort(lines[:, TX], kind="mergesort")
+    keep, order = np.ones(len(lines), np.bool_), np.argsort(lines[:, TX], kind="mergesort")
     slopes = lines[order, TX]
     for a in range(len(lines)):
         if keep[a]:
@@ -122,7 +122,6 @@ def _fit_peaks(
         film = peaks.film[peak]
         axis = _direction(tracks, geometry, muon, peaks.x[peak], peaks.y[peak], film)
         if np.isnan(axis.tx):
-            lines[peak] = np.nan
             continue
         for scales in (SCALES[:3], SCALES[3:]):
             rows = tube(tracks, geometry, axis, film - HALF_WINDOW - 1, film + HALF_WINDOW + 1, TUBE, CONE)
@@ -135,7 +134,6 @@ def _fit_peaks(
             if norm(kx, ky) < CONE / 2:
                 inside, outside = inside + (norm(dx, dy) < CELL), outside + (norm(dx, dy) > 1.5 * CELL)
         expected = outside * CELL**2 / (TUBE**2 - (1.5 * CELL) ** 2)
-        stands_out = inside - expected >= FEWEST and significance(inside, expected) >= CONFIRMED
-        excess[peak] = inside - expected
+        excess[peak] = (inside - expected) * (significance(inside, expected) >= CONFIRMED)
         for column, value in enumerate(axis):
-            lines[peak, column] = value if stands_out else np.nan
+            lines[peak, column] = value

@@ -13,7 +13,6 @@ from emshower.physics.tracking.pairs import project
 HALF_WINDOW = 3  # films on either side; over more, the error of a slope moves a track out of its cell
 CELL = 30.0  # um; a peak is two cells square, the size of a core of tens of GeV
 RING = 4  # cells from a peak to the edge of the square in which its own background is counted
-FEWEST = 17  # tracks above that background, which a particle with a knock-on electron beside it does not leave
 SIGMAS = 3.7  # chance passes this in one cell of 10,000; the fit of an axis weeds those out
 MOST_CELLS = 4  # per track of the window; a sparser grid is folded onto itself, which adds little to its counts
 Counts = NDArray[np.uint16]
@@ -25,11 +24,12 @@ class Peaks(NamedTuple):
     film: I32
 
 
-def find_peaks(tracks: BaseTracks, geometry: Geometry, muon: Mask) -> Peaks:
-    """The peaks of windows that overlap by half. Tracks that are a `muon`'s do not count."""
+def find_peaks(tracks: BaseTracks, geometry: Geometry, muon: Mask, fewest: int) -> Peaks:
+    """Peaks of `fewest` tracks or more, in windows that overlap by half. Tracks that are a `muon`'s do not count."""
     films = np.flatnonzero(geometry.scanned).astype(np.int32)
     windows = len(range(0, len(films), HALF_WINDOW + 1))
-    found = spread(_scan_windows, windows, tracks, geometry, muon, films, grain=1 + 2**17 * windows // (len(muon) + 1))
+    grain = 1 + 2**17 * windows // (len(muon) + 1)
+    found = spread(_scan_windows, windows, tracks, geometry, muon, films, fewest, grain=grain)
     x, y, film = np.concatenate(found).T.copy()
     return Peaks(x, y, film.astype(np.int32))
 
@@ -55,7 +55,9 @@ def _square(counts: Counts, corner: int, columns: int) -> int:
 
 
 @kernel
-def _scan_windows(start: int, stop: int, tracks: BaseTracks, geometry: Geometry, muon: Mask, films: I32) -> F64:
+def _scan_windows(
+    start: int, stop: int, tracks: BaseTracks, geometry: Geometry, muon: Mask, films: I32, fewest: int
+) -> F64:
     columns, found = int(geometry.width / CELL) + 2 * RING + 2, [(0.0, 0.0, 0.0) for _ in range(0)]
     cells = columns * (int(geometry.height / CELL) + 2 * RING + 2)
     for window in range(start, stop):
@@ -67,10 +69,10 @@ def _scan_windows(start: int, stop: int, tracks: BaseTracks, geometry: Geometry,
         counts, z = np.zeros(size, np.uint16), geometry.film_z[films[middle]]
         # Only the fullest cell of a square that may be a peak is worth a look.
         mean = (last - first - muon[first:last].sum()) / min(cells, size)
-        trigger = int(mean + max(FEWEST / 3, (SIGMAS / 2 + 0.5) * np.sqrt(mean)))
+        trigger = int(mean + max(fewest / 3, (SIGMAS / 2 + 0.5) * np.sqrt(mean)))
         for i in _count(tracks, muon, first, last, z, columns, trigger, counts):
             x, y = project(tracks, i, z)
-            left, down, is_peak = _peak_at(counts, _cell(x, y, columns, size - 1), columns)
+            left, down, is_peak = _peak_at(counts, _cell(x, y, columns, size - 1), columns, fewest)
             if is_peak:
                 x, y = (np.floor(x / CELL) + 1 - left) * CELL, (np.floor(y / CELL) + 1 - down) * CELL
                 found.append((np.float64(x), np.float64(y), np.float64(films[middle])))
@@ -95,7 +97,7 @@ def _count(
 
 
 @kernel
-def _peak_at(counts: Counts, cell: int, columns: int) -> tuple[int, int, bool]:
+def _peak_at(counts: Counts, cell: int, columns: int, fewest: int) -> tuple[int, int, bool]:
     """The fullest square around a cell that tops its neighbours: how far its corner lies back, and if it is a peak."""
     mask, own = len(counts) - 1, counts[cell]
     for row in range(-1, 2):
@@ -109,11 +111,11 @@ def _peak_at(counts: Counts, cell: int, columns: int) -> tuple[int, int, bool]:
             inside = _square(counts, cell - row * columns - column, columns)
             if inside > most:
                 most, left, down = inside, column, row
-    if most < FEWEST:
+    if most < fewest:
         return 0, 0, False
     around, corner = 0, cell - down * columns - left
     for step in range(-RING, RING, 2):
         for offset in (RING * columns - step, step * columns + RING):
             around += _square(counts, corner + offset, columns) + _square(counts, corner - offset, columns)
     expected = around / (4 * RING)
-    return left, down, most - expected >= FEWEST and significance(most, expected) >= SIGMAS
+    return left, down, most - expected >= fewest and significance(most, expected) >= SIGMAS
