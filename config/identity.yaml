@@ -7,8 +7,8 @@ identity:
       event_weight: 0.15 # one event among 16,000 muons
       changes: &collider
         detector: snd
-        detector.event_library: libraries/snd_events.h5
-        detector.muon_library: libraries/snd_muons.h5
+        detector.event_library: libraries/snd/library/events.h5
+        detector.muon_library: libraries/snd/library/muons.h5
         simulate.scenario: lhc
         simulate.width: 8000
         simulate.height: 8000
@@ -46,8 +46,8 @@ identity:
       changes: &forward
         <<: *collider
         detector: faser
-        detector.event_library: libraries/faser_events.h5
-        detector.muon_library: libraries/faser_muons.h5
+        detector.event_library: libraries/faser/library/events.h5
+        detector.muon_library: libraries/faser/library/muons.h5
         simulate.scenario: faser
         simulate.width: 7000
         simulate.height: 7000
@@ -73,8 +73,8 @@ identity:
       event_weight: 0.3
       changes: &lead
         detector: opera
-        detector.event_library: libraries/opera_events.h5
-        detector.muon_library: libraries/opera_muons.h5
+        detector.event_library: libraries/opera/library/events.h5
+        detector.muon_library: libraries/opera/library/muons.h5
         simulate.scenario: ship
         simulate.width: 70000
         simulate.height: 70000

@@ -84,6 +84,7 @@ def possible():
         found |= with_sources(sample_results(sample, EXPORT_SUFFIXES, MEASURED), JOBS.sources(sample))
     for paths, keys in (
         (rules.library.input, EXPOSURE),
+        (rules.identity.output, ["identity"]),
         (rules.calorimeter_library.output, ["calorimeter.geant4"]),
         (rules.calorimeter_joiner.output, ["calorimeter.library", "calorimeter.train", "calorimeter.join"]),
     ):

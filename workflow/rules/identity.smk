@@ -1,0 +1,31 @@
+# New classifiers of what started a shower. The bundled ones serve every preset.
+
+from emshower.config import located
+
+
+def mix_libraries(wildcards):
+    changes = (kind.changes for kind in PLAN.settings().identity.mix.values())
+    return sorted({located(name, PLAN.start) for each in changes for key, name in each.items() if "library" in key})
+
+
+rule identity:
+    """The classifiers of dense cores and of causes, trained on the simulated bricks of `identity.mix`."""
+    input:
+        libraries=lambda wildcards: declared(mix_libraries(wildcards)),
+    output:
+        model="<out>library/identity.h5",
+    log:
+        "<out>logs/identity.log",
+    benchmark:
+        "<out>benchmarks/identity.tsv"
+    conda:
+        "../../envs/train.yaml"
+    threads: threads_for
+    resources:
+        **request(mem_mb=6000, minutes=60),
+    params:
+        stage=stage,
+        code=code("identity", "identity", *STEPS),
+        job=job("identity", "relative_to", "seed", stamps=stamps_of(mix_libraries)),
+    shell:
+        "{params.stage} identity identity --out model {output.model:q} --log {log:q} <<< {params.job:q}"
