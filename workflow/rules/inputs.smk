@@ -40,6 +40,7 @@ def own_libraries(*keys):
 
 
 own_library = own_libraries("library")
+own_for_training = own_libraries("library", "identity")
 
 
 def muon_library(wildcards):

@@ -107,7 +107,7 @@ rule train_showers:
         stage=stage,
         code=code("model", "train_showers", "identify", "open_library", "open_identity"),
         sources=model_sources,
-        job=job(*sections("train_showers"), stamps=stamps_of(own_library)),
+        job=job(*sections("train_showers"), stamps=stamps_of(own_for_training)),
     shell:
         "{params.stage} model train_showers --in train_stack {input.train_stack:q}"
         " --in train_alignment {input.train_alignment:q} --in train_chains {input.train_chains:q}"
@@ -147,7 +147,7 @@ rule recalibrate:
     params:
         stage=stage,
         code=code("model", "recalibrate", *STEPS),
-        job=job(*sections("showers"), "calibrate", stamps=stamps_of(own_library)),
+        job=job(*sections("showers"), "calibrate", stamps=stamps_of(own_for_training)),
     shell:
         "{params.stage} model recalibrate --in stack {input.stack:q} --in alignment {input.alignment:q}"
         " --in chains {input.chains:q} --in features {input.features:q} --in track_model {input.track_model:q}"
