@@ -1,8 +1,14 @@
 """What reconstruction reports, in the input's frame and row order."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-from emshower.data.arrays import F32, F64, I32, Mask
+import numpy as np
+
+from emshower.data.arrays import F32, F64, I32, I64, Mask
+
+CAUSES = ("electron", "photon", "hadron", "muon")
+CALLED = 0.5  # a probability from which a shower counts as of that kind
 
 
 class Showers(NamedTuple):
@@ -31,3 +37,13 @@ class Reconstruction(NamedTuple):
     shower: I32  # row in `showers`, or -1
     showers: Showers
     verdict: str = ""  # that the brick is clean, or each of its problems with the remedy
+
+
+def candidates(showers: Mapping[str, Any]) -> Mask:
+    """Which rows of a table of showers are likely electrons that began inside the scanned volume."""
+    return np.asarray((showers["electron_probability"] >= CALLED) & ~showers["incoming"].astype(bool))
+
+
+def ranked(showers: Mapping[str, Any]) -> I64:
+    """The rows in the order that users read them: electron candidates by their probability, then all by energy."""
+    return np.lexsort((-showers["energy"], -np.round(showers["electron_probability"], 2) * candidates(showers)))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from emshower.data.results import CAUSES, ranked
 from emshower.plots.description import Column, Frame, Listing, from_rows
 from emshower.plots.quality import Rows
 from emshower.plots.studies import study_title
@@ -56,24 +57,27 @@ def brick_listing(bricks: Rows, places: Sequence[int]) -> Listing:
 
 def shower_listing(showers: Frame, samples: Sequence[str], most: int) -> Listing:
     """`showers` has a result's showers/, and each one's `sample` (an index into `samples`), `place` and `shower`."""
-    caption = "Positions are those of the start. Click a heading to sort, or a row to display that shower."
+    caption = "Electron candidates come first, then the rest by energy. Positions are those of the start."
+    caption += " Click a heading to sort, or a row to display that shower."
     if showers.size > most:
-        caption += f" Sampled: these are the {most:,} most energetic of {showers.size:,}; showers.csv has them all."
-    table = showers.take(np.argsort(-showers["energy"], kind="stable")[:most])
+        caption += f" Sampled: these are the first {most:,} of {showers.size:,}; showers.csv has them all."
+    table = showers.take(ranked(showers)[:most])
     table |= {name: table[name] / 1000 for name in "xyz"}
     columns = [
         Column("sample", "Sample", names=samples),
         Column("brick", "Brick"),
         Column("shower", "Shower"),
         Column("energy", "Energy", "GeV", 1, error="energy_error"),
+        *(Column(f"{cause}_probability", f"P({cause})", "", 2) for cause in CAUSES),
+        Column("vertex_tracks", "Vertex", "tracks"),
         Column("tracks", "Tracks"),
         *(Column(name, name, "mm", 3) for name in "xyz"),
         Column("tx", "tx", "dx/dz", 3),
         Column("ty", "ty", "dy/dz", 3),
         Column("confidence", "Confidence", "", 2),
-        Column("electron_probability", "P(electron)", "", 2),
         Column("contained", "Contained", names=_YES_NO),
-        Column("muon_start", "On a muon", names=_YES_NO),
+        Column("incoming", "Incoming", names=_YES_NO),
+        Column("beyond_library", "Beyond library", names=_YES_NO),
     ]
     return Listing("showers", "Showers", caption, columns, table)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from emshower.data.results import candidates
 from emshower.formats import store
 from emshower.plots import calorimeter, listings, quality, studies
 from emshower.plots.bricks import BrickView, film_chart
@@ -69,10 +70,11 @@ def _page(run: RunFolder, places: list[int], settings: ReportSettings) -> Page:
         return page
     showers, _ = run.tables
     showers = showers.take(np.isin(showers["place"], places))
-    tables = [listings.brick_listing(bricks, places)]
+    tables, electrons = [listings.brick_listing(bricks, places)], int(candidates(showers).sum()) if showers.size else 0
     if showers.size:
-        tables.append(listings.shower_listing(showers, list(run.first_place), settings.rows))
+        tables.insert(0, listings.shower_listing(showers, list(run.first_place), settings.rows))
     return page._replace(
+        headline=[(f"{electrons:,}", f"electron candidate{'s' * (electrons != 1)}"), *page.headline],
         verdicts=verdicts(bricks),
         remarks=assumptions(summary),
         summary=tables,

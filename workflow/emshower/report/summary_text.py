@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from emshower.data.results import CAUSES, candidates, ranked
+
 MOST_ROWS = 10
 _ELECTRONS = ("electrons_located", "electrons_identified", "events_mistaken", "false_electrons_per_cm2")
 _FIGURES = {
@@ -57,18 +59,28 @@ def _showers(summary: Mapping[str, Any], showers: Mapping[str, Any]) -> Iterator
     tracks = sum(brick["tracks"] for brick in bricks)
     title = f"Found {_counted(len(showers['x']), 'shower')} in {_counted(len(bricks), 'brick')}"
     title += f" of {_counted(tracks, 'track')}."
+    if count := int(candidates(showers).sum()):
+        title += f" {_counted(count, 'electron candidate')}, listed first:"
     formats = {"sample": "", "brick": "d", "x": ".0f", "y": ".0f", "z": ".0f", "tx": ".3f", "ty": ".3f", "tracks": "d"}
     rows = [
         [
             *(format(showers[name][row], style) for name, style in formats.items()),
             f"{showers['energy'][row]:.1f} +- {showers['energy_error'][row]:.1f}",
             f"{showers['confidence'][row]:.2f}",
+            _cause(showers, row),
+            showers["vertex_tracks"][row],
         ]
-        for row in np.argsort(-showers["energy"], kind="stable")
+        for row in ranked(showers)
     ]
     header = ["sample", "brick", "x/um", "y/um", "z/um", "tx", "ty", "tracks", "energy/GeV", "confidence"]
-    yield _table(title, header, rows, "showers.csv") if rows else title
+    yield _table(title, [*header, "cause", "vertex"], rows, "showers.csv") if rows else title
     yield "\n".join(assumptions(summary))
+
+
+def _cause(showers: Mapping[str, Any], row: int) -> str:
+    probability = [showers[f"{cause}_probability"][row] for cause in CAUSES]
+    best = int(np.nanargmax(probability))
+    return f"{'incoming ' if showers['incoming'][row] else ''}{CAUSES[best]} {probability[best]:.2f}"
 
 
 def verdicts(bricks: Sequence[Mapping[str, Any]]) -> list[str]:

@@ -133,7 +133,7 @@ class ShowerSettings(Section):
     min_tracks: Count = 8
     "Fewest base tracks of a reported shower."
     knock_on_tracks: CountOrZero = 15
-    "The same for one that starts on a muon. A knock-on electron too soft to shower leaves fewer; 1 GeV leaves 45."
+    "The same for one that a muon started. A knock-on electron too soft to shower leaves fewer; 1 GeV leaves 45."
     check_detector: bool = True
     "Give energies of NaN where the data contradict the detector, or fit no preset. The verdict says so either way."
     containment: Share = 0.9

@@ -12,7 +12,7 @@ from emshower.data.alignment import unmeasured
 from emshower.data.conditions import unsuited
 from emshower.data.errors import InputError
 from emshower.data.library import Library
-from emshower.data.results import Reconstruction
+from emshower.data.results import CALLED, Reconstruction
 from emshower.data.tracks import Brick
 from emshower.formats import store
 from emshower.formats.library import made_in
@@ -32,7 +32,7 @@ from emshower.physics.calibration.injection import (
 )
 from emshower.physics.calibration.survey import Survey, survey, tracks_of
 from emshower.physics.compute.gathering import take_tracks
-from emshower.physics.evaluation.events import CALLED, electron_score
+from emshower.physics.evaluation.events import electron_score
 from emshower.physics.evaluation.figures import event_tallies
 from emshower.physics.evaluation.tally import tally_brick
 from emshower.physics.tracking.cores import find_cores

@@ -8,12 +8,12 @@ import numpy as np
 
 from emshower.data.evaluation import Electrons, EventTally
 from emshower.data.library import Library
-from emshower.data.results import Reconstruction
+from emshower.data.results import CALLED, Reconstruction
 from emshower.data.tracks import NEUTRINO_KINDS, Brick, Scope, Tracks
 from emshower.physics.calibration.injection import clear_of_edges, with_injected
 from emshower.physics.calibration.siting import scanned_points
 from emshower.physics.calibration.survey import Survey
-from emshower.physics.evaluation.events import CALLED, electron_score, owners, pooled_events
+from emshower.physics.evaluation.events import electron_score, owners, pooled_events
 from emshower.physics.evaluation.figures import response_with_limits, share_with_limits
 from emshower.physics.simulate import draw_particles, join_tracks, part_of
 from emshower.physics.simulate.brick import start_films

@@ -13,7 +13,7 @@ from emshower.physics.tracking.pairs import band
 
 SCATTER = 3e-4  # in slope per plate: that of 25 GeV in a third of a radiation length
 GATE = 15.0  # chi^2 of four coordinates, which 1 true track in 200 exceeds
-HIT = 1.5  # what a base track in the gate weighs against missed ones; modest, since a neighbour may lend many in a row
+HIT = 3.0  # what a base track in the gate weighs against missed ones: half its log-odds, as a neighbour lends many
 GIVE_UP = 9.0  # fall of the summed weights at which the particle has surely begun
 
 

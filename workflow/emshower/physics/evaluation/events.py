@@ -9,7 +9,6 @@ from emshower.data.evaluation import Electrons, EventTally
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.tracks import BACKGROUND, ELECTRON, MUON, NU_E, Events, Origins
 
-CALLED = 0.5  # a probability from which a shower counts as of that kind
 NEAR_LINE, NEAR_ANGLE, NEAR_FILMS = 100.0, 0.02, 3  # um, slope and films between a located start and the true one
 OWN_SHARE = 0.25  # of a shower's tracks make it an event's; in a dense core, many of the others are muons'
 CUTS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99)

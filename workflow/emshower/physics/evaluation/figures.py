@@ -14,9 +14,10 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, Floats, Ints, Mask
 from emshower.data.evaluation import RECOVERED, UNSEEN, VERDICTS, EventTally, Levels, Matches, Tally
+from emshower.data.results import CALLED
 from emshower.data.tracks import COORDINATES, ELECTRON, PHOTON
 from emshower.physics.evaluation import statistics
-from emshower.physics.evaluation.events import CALLED, pooled_events
+from emshower.physics.evaluation.events import pooled_events
 from emshower.physics.evaluation.statistics import binomial_interval, bootstrap_error, half_width
 from emshower.physics.evaluation.tally import pooled_levels, tally_brick
 

@@ -21,7 +21,7 @@ GUESS_NAMES = (*starts.NAMES, *_AMONG)
 CORE_NAMES = (*GUESS_NAMES, *neighbours.NAMES, "start_odds")
 _VERTEX_TRACKS, _VERTEX_DEPTH = (starts.NAMES.index(f"earlier_vertex_{name}") for name in ("tracks", "depth"))
 # Chains find a shower, and its start, better than counting does for as long as links hold. They fail in a core of
-# this many tracks (about 80 GeV), or in a crowd. There, the fewest are more than a muon with a knock-on electron leaves.
+# this many tracks (about 80 GeV), or in a crowd. There, the fewest are more than a muon and a knock-on leave.
 UNLINKABLE, IN_A_CROWD = 70, 17
 CROWD = 30.0  # muons per mm^2, at which every fifth start has one within the 45 um in which it is traced upstream
 FAKE = 0.1  # of a muon, as a track of any slope misleads that tracing

@@ -7,7 +7,7 @@ import numpy as np
 from emshower.data.arrays import F32, F64, I32, Mask
 from emshower.data.links import Chains, Cores, Scores
 from emshower.data.models import ShowerModel
-from emshower.data.results import Reconstruction, Showers
+from emshower.data.results import CALLED, Reconstruction, Showers
 from emshower.data.stack import Stack
 from emshower.data.tracks import Origins, coordinates
 from emshower.physics.compute.kernels import kernel, spread
@@ -99,7 +99,7 @@ def _showers(members: Members, measured: Measured, confidence: F64, model: Showe
         vertex_tracks=causes.vertex_tracks,
         contained=(measured.containment >= settings.showers.containment) & ~causes.incoming,
         incoming=causes.incoming,
-        muon_start=causes.muon >= 0.5,
+        muon_start=causes.muon >= CALLED,
         beyond_library=(energy < model.profile.energy[0]) | (energy > model.profile.energy[-1]),
     )
 
