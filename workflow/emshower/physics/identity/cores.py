@@ -23,8 +23,6 @@ _VERTEX_TRACKS, _VERTEX_DEPTH = (starts.NAMES.index(f"earlier_vertex_{name}") fo
 # Chains find a shower, and its start, better than counting does for as long as links hold. They fail in a core of
 # this many tracks (about 80 GeV), or in a crowd. There, the fewest are more than a muon and a knock-on leave.
 UNLINKABLE, IN_A_CROWD = 70, 17
-CROWD = 30.0  # muons per mm^2, at which every fifth start has one within the 45 um in which it is traced upstream
-FAKE = 0.1  # of a muon, as a track of any slope misleads that tracing
 VERTEX = 2  # tracks that make a point upstream on the axis worth a guess
 
 
@@ -46,7 +44,7 @@ class DenseSeeds(NamedTuple):
 
 def guess_cores(around: Surroundings) -> Guesses:
     scene, pitch = around.scene, around.scene.geometry.pitch
-    fewest = IN_A_CROWD if around.muons + FAKE * scene.geometry.density >= CROWD else UNLINKABLE
+    fewest = IN_A_CROWD if around.crowded else UNLINKABLE
     peaks = find_peaks(scene.tracks, scene.geometry, scene.muon, fewest)
     axes, film, excess = core_axes(scene.tracks, scene.geometry, scene.muon, peaks, fewest)
     start, core = guess_starts(scene, axes, film)

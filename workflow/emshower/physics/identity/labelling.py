@@ -19,7 +19,8 @@ TRACKS = 0  # in place of a cause: hadrons' tracks, with no cascade
 NOISE = -1
 PER_FILM = 5.0  # um from the true line that count like a film's error in depth
 AS_GOOD = 0.7  # films by which a guess may be worse than the best
-NEAR_AXIS = (10.0, 0.01)  # um and slope; tracks within this cone say whose a shower is
+NEAR_AXIS = (10.0, 0.003)  # um and slope; tracks within this cone say whose a shower is
+OWN_SHARE = 0.1  # of those must be its own; in a crowd, most of the others are unrelated
 
 
 class LabelledGuesses(NamedTuple):
@@ -66,13 +67,12 @@ def label_showers(values: F32, members: Members, truth: Truth, event_weight: flo
     off = off_axis(start, tracks.x[rows], tracks.y[rows], tracks.z[rows])
     weight = 1 / (1 + (off / (NEAR_AXIS[0] + NEAR_AXIS[1] * np.abs(depth))) ** 2)
 
-    cascade, in_event = truth.shower[tracks.row[rows]], truth.events.of_track[tracks.row[rows]] != BACKGROUND
+    # Each cascade stands for itself, and all the other tracks of events stand together after the last.
+    cascade, others = truth.shower[tracks.row[rows]], len(truth.origins.x)
+    source = np.where((cascade < 0) & (truth.events.of_track[tracks.row[rows]] != BACKGROUND), others, cascade)
+    leading, votes, _ = majority(np.where(source < 0, -1, shower), source, len(values), weight)
+    leading[votes < OWN_SHARE * np.bincount(shower, weight, len(values))] = -1
     unrelated = MUON if members.chains.muons.number else NOISE  # knock-on electrons have no origin in the truth
-    cause = np.where(
-        cascade >= 0, np.append(np.abs(truth.origins.pdg), 0)[cascade], np.where(in_event, TRACKS, unrelated)
-    )
-    winner = majority(shower, cause, len(values), weight)[0]
-    own = cause == winner[shower]
-    leading = majority(shower[own], cascade[own], len(values), weight[own])[0]
-    incoming = np.append(truth.events.incoming, False)[leading]
-    return LabelledShowers(values, winner, incoming, np.where(winner == MUON, 1, event_weight))
+    cause = np.append(np.abs(truth.origins.pdg), [TRACKS, unrelated])[leading]
+    incoming = np.append(truth.events.incoming, [False, False])[leading]
+    return LabelledShowers(values, cause, incoming, np.where(cause == MUON, 1, event_weight))

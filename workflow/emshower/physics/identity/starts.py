@@ -14,6 +14,7 @@ from emshower.physics.density.scene import Scene, scene_of
 from emshower.physics.identity import upstream, vertex
 from emshower.physics.identity.vertex import Tips, tips_of
 from emshower.physics.showers.halo import TX, TY, Line, X, Y, Z, axis_of, line_of, relative
+from emshower.physics.tracking.crowds import is_crowded, muons_per_mm2
 from emshower.physics.tracking.pairs import norm
 
 BLOCKS = (-6, -2, -1, 0, 1, 2, 4, 7, 11, 17, 25)  # films since the start
@@ -30,11 +31,11 @@ class Surroundings(NamedTuple):
     firsts: Tips
     lasts: Tips
     muons: float  # per mm^2
+    crowded: bool
 
 
 def surroundings_of(stack: Stack, chains: Chains) -> Surroundings:
-    muons = chains.muons.share * stack.geometry.density
-    return Surroundings(scene_of(stack, chains), *tips_of(chains), muons)
+    return Surroundings(scene_of(stack, chains), *tips_of(chains), muons_per_mm2(chains), is_crowded(chains))
 
 
 def describe_starts(around: Surroundings, start: F64) -> F32:

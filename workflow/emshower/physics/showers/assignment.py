@@ -5,17 +5,30 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from emshower.data.arrays import F32, F64, I32, I64
+from emshower.data.arrays import F32, F64, I32, I64, Mask
+from emshower.data.background import Background
 from emshower.data.links import NEXT, PREVIOUS, Chains, LinkedTracks, Links
-from emshower.data.stack import Stack
-from emshower.physics.background.lookup import crowding_of
+from emshower.data.stack import BaseTracks, Stack
+from emshower.physics.background.lookup import crowding_at, crowding_of
 from emshower.physics.background.measuring import with_slopes
 from emshower.physics.brick.volume import SAMPLE
 from emshower.physics.compute.gathering import take_tracks
 from emshower.physics.compute.kernels import kernel, spread
-from emshower.physics.showers.halo import Axes, Gate, Pairs, axis_of, form_of, line_of, locate, relative, visible
+from emshower.physics.showers.halo import (
+    FAVOUR,
+    Axes,
+    Gate,
+    Pairs,
+    axis_of,
+    form_of,
+    line_of,
+    locate,
+    relative,
+    visible,
+)
 from emshower.physics.showers.seeds import halo_tracks
 from emshower.physics.tracking.chains import chain_up
+from emshower.physics.tracking.crowds import is_crowded
 from emshower.physics.tracking.features import track_features
 from emshower.physics.tracking.links import link_tracks
 from emshower.physics.tracking.pairs import norm
@@ -31,6 +44,7 @@ _DEPTH, _RADIUS, _ANGLE, _OUTWARD, _SIDEWAYS, _DISTANCE, _ODDS, _SHARE = map(NAM
 _TRACK_ODDS, _HEAD_DEPTH, _TRACK_SHARE = map(NAMES.index, ("track_odds", "head_depth", "track_share"))
 _RELATIVE_DISTANCE, _RELATIVE_ODDS, _RELATIVE_SHARE = (NAMES.index(f"head_{name}") for name in OF_RELATIVE)
 
+CONTENDS = 0.12  # the share of a track's odds that a shower needs in a crowd; with less, it never gets the track
 SUREST = 4.0  # the closed form is too rough to give higher log-odds than this
 
 
@@ -51,6 +65,9 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     """Few tracks are near a shower, so they can be linked far more widely than the whole brick."""
     geometry, background = stack.geometry, chains.links.background
     wide = halo_tracks(stack, chains, axes, Gate(settings.refine.min_odds, settings.refine.reach))
+    slopes = with_slopes(background, stack, _unclaimed(wide.total, chains.muons.stack_row))
+    if is_crowded(chains):
+        wide = _worth_weighing(wide, stack, chains, slopes, settings.refine.min_odds)
 
     fresh = np.diff(wide.track, prepend=-1) > 0
     index, first = wide.track[fresh], np.append(np.flatnonzero(fresh), len(fresh))
@@ -66,11 +83,37 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     relatives = np.column_stack([head, local.members[:, PREVIOUS], local.members[:, NEXT]])
     spread(_describe_pairs, len(values), links, relatives, axes, pairs, first, own.values, values)
     _pool_along_tracks(local.members, local.linked, pairs, first, values)
-    crowding = crowding_of(with_slopes(background, stack, _unclaimed(wide.total, chains.muons.stack_row)), near)
+    crowding = crowding_of(slopes, near)
     competing = np.maximum(pairs.total[pairs.track] - pairs.odds, 0)
     prior = np.minimum(np.log(pairs.odds / (crowding[pairs.track] + competing)), SUREST)
     expected = axes.size * visible(axes, geometry)
     return Halos(local, pairs, first, values, [*NAMES, *own.names], prior, expected, wide.total)
+
+
+def _worth_weighing(pairs: Pairs, stack: Stack, chains: Chains, slopes: Background, least: float) -> Pairs:
+    """In a crowd nearly every track lies in many halos. A pair needs `least` odds against all else that it may be."""
+    candidate = np.zeros(len(pairs.total), bool)
+    candidate[chains.links.stack_row] = True
+    kept = np.empty(len(pairs.track), bool)
+    spread(_weigh_against_all, len(kept), stack.base_tracks, slopes, pairs, candidate, least, kept, grain=2**16)
+    return Pairs(pairs.track[kept], pairs.shower[kept], pairs.odds[kept], pairs.total)
+
+
+@kernel
+def _weigh_against_all(
+    start: int,
+    stop: int,
+    tracks: BaseTracks,
+    slopes: Background,
+    pairs: Pairs,
+    candidate: Mask,
+    least: float,
+    out: Mask,
+) -> None:
+    for k in range(start, stop):
+        i = pairs.track[k]
+        unrelated = crowding_at(slopes, tracks.tx[i], tracks.ty[i]) / (FAVOUR if candidate[i] else 1)
+        out[k] = pairs.odds[k] >= max(least * unrelated, CONTENDS * pairs.total[i])
 
 
 def _unclaimed(odds: F32, muons: I32) -> I64:

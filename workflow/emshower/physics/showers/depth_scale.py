@@ -8,7 +8,7 @@ from emshower.data.arrays import F64, I32, I64, Mask
 from emshower.data.checks import UNKNOWN_SCALE, DepthScale
 from emshower.data.links import Chains
 from emshower.data.models import Development
-from emshower.data.results import Reconstruction
+from emshower.data.results import CALLED, Reconstruction
 from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import coordinates
 from emshower.physics.background.lookup import SCANNED, coverage_of
@@ -46,7 +46,11 @@ def depth_scale(stack: Stack, chains: Chains, result: Reconstruction, developmen
     start = np.column_stack(coordinates(result.showers)) - np.r_[stack.geometry.origin, 0, 0]
     rows = _assigned(stack.base_tracks.row, result.shower >= 0)
     label = result.shower[stack.base_tracks.row[rows]]
-    sure = result.showers.confidence[label] >= CONFIDENT
+    # The start of a muon's or a hadron's shower is uncertain, and a vertex's other showers run into an electron's.
+    lone = (result.showers.electron_probability + result.showers.photon_probability >= CALLED) & (
+        result.showers.vertex_tracks <= 1
+    )
+    sure = (lone & (result.showers.confidence >= CONFIDENT))[label]
     return scale_of(stack.base_tracks, rows[sure], label[sure], start, chains, development)
 
 

@@ -12,7 +12,8 @@ from emshower.physics.identity.starts import Surroundings
 from emshower.physics.showers.entering import moved
 from emshower.physics.showers.halo import Z, axes_of, axis_of
 from emshower.physics.showers.seeds import (
-    SAME_LINE, TYPICAL_SIZE,
+    SAME_LINE,
+    TYPICAL_SIZE,
     Seeds,
     claims,
     entering_starts,

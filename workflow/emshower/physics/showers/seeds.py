@@ -27,6 +27,7 @@ NEAR_ENTRY = 0.25  # of the depth of a shower's maximum; a seed that starts late
 ENTERING_SIZE = 30  # tracks; fewer do not show how far a shower has developed
 UNDERRATED = 2.0  # a shower from outside is about this much larger than it seems from its first track on
 CLEAR_FILMS = 4  # before a start; more say nothing more
+THIN = 0.02
 CLAIM = Gate(0.01, 0.0, 0.7)
 # Whether each feature speaks for (1) or against (-1) a shower of its own. Counts enter as logarithms.
 FEATURES = {
@@ -225,10 +226,16 @@ def _describe_starts(
     (distance, density, depth, muon), start, pitch = out, seeds.axes.start, links.geometry.pitch
     for seed, nearest in enumerate(muon_distances(muons, links.geometry, start[begin:stop]), begin):
         distance[seed], density[seed], depth[seed], muon[seed] = 10, 0, 0, nearest
-        leader = line_of(links.tracks, seeds.leader[seed])
+        leader, highest = line_of(links.tracks, seeds.leader[seed]), 0.0
         for other in range(len(start)):
             axis = axis_of(start, other)
             if other != seed and leader.z > axis.z and abs(axis.x - leader.x) < leader.z - axis.z + pitch:
+                # By its distance alone, most of a crowd of showers is too thin here to be worth weighing.
+                dx, dy, _, _, _ = halo.relative(leader, axis)
+                roughly = seeds.axes.size[other] / (dx * dx + dy * dy + (0.1 * pitch) ** 2)
+                highest = max(highest, roughly)
+                if roughly < THIN * highest:
+                    continue
                 form = form_of(seeds.axes.forms, other)
                 films, square = locate(leader, axis, form, pitch)
                 here = seeds.axes.size[other] * halo.density_of(form, films, square, pitch) * pitch**2
