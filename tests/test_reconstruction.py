@@ -113,18 +113,22 @@ def test_muons_and_their_knock_ons_are_no_showers(model):
     assert sum(len(emshower.reconstruct(brick, model).showers.x) for brick in quiet) <= 1
 
 
-def test_a_shower_is_flagged_if_a_muon_passes_through_its_start(model, unseen, results):
-    brick, chosen = unseen[0], int(np.argmax(results[0].showers.tracks))
-    x, y, z = (column[chosen] for column in results[0].showers[:3])
-    film_z = np.unique(brick.tracks.z)
-    muon = np.broadcast_arrays(x + 0.02 * (film_z - z), y, film_z, 0.02, 0, 1)
-    added = Tracks(*(np.append(old, new).astype(np.float32) for old, new in zip(brick.tracks, muon, strict=True)))
-    showers = emshower.reconstruct(added, model).showers
-    same = np.argmin(np.hypot(showers.x - x, showers.y - y))
-    assert showers.muon_start[same]
-    assert not results[0].showers.muon_start[chosen]
-    without = emshower.reconstruct(added, model, config={"showers.knock_on_tracks": 100_000}).showers
-    assert without.x == pytest.approx(showers.x[~showers.muon_start], abs=100)
+def test_a_muons_shower_is_reported_as_a_muons(model):
+    changes = {"showers": 0, "muons": 0.5, "muon_boost": 60, "muon_boost_energy": 1}
+    radiating = bricks("test", 3, **changes)
+    showers = pd.concat(emshower.shower_table(emshower.reconstruct(brick, model)) for brick in radiating)
+    assert len(showers) >= 10
+    assert (showers.muon_probability > 0.5).mean() > 0.8
+    assert (showers.muon_start == (showers.muon_probability >= 0.5)).all()
+    without = emshower.reconstruct(radiating[0], model, config={"showers.knock_on_tracks": 100_000}).showers
+    assert not without.muon_start.any()
+
+
+def test_causes_add_up_and_lone_showers_are_electrons_or_photons(results):
+    showers = pd.concat(map(emshower.shower_table, results))
+    assert showers.filter(like="_probability").sum(axis=1).to_numpy() == pytest.approx(1)
+    assert (showers.electron_probability + showers.photon_probability > 0.5).mean() > 0.95
+    assert (showers.vertex_tracks <= 1).mean() > 0.9
 
 
 def test_a_late_shower_is_not_contained(unseen, results):

@@ -104,6 +104,13 @@ class EnergyModel(NamedTuple):
     spread: float  # the standard deviation of their log(energy)
 
 
+class TubeScale(NamedTuple):
+    """The library's energy scale for dense cores, on the energies of `Profile`."""
+
+    counts: Counts
+    offset: float  # to log(energy), from the training showers
+
+
 class Assumption(NamedTuple):
     """The detector that a model's energies rest on."""
 
@@ -146,6 +153,7 @@ class ShowerModel(NamedTuple):
     profile: Profile
     energy: EnergyModel
     core_energy: EnergyModel  # for bare clusters, with refinement off
+    tube: TubeScale
     energy_source: str  # "training" or, where the training data holds no energies, "library"
     assumed: Assumption
     identity: Identity

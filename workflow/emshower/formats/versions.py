@@ -72,6 +72,8 @@ def _shower_model(model: Values, settings: Values) -> None:
     profile.update(core_radius=0.0, core_hole=0.0)  # an empty core gets no weight
     for name in ("energy", "core_energy"):
         model[name].update(core_offset=0.0, usual=1.0, spread=math.inf)
+    unknown = whole | {"variance": np.full_like(whole["variance"], np.inf)}
+    model["tube"] = {"counts": unknown, "offset": 0.0}
     reference = dict(zip(Form._fields, _FORM_OF_VERSION_1, strict=True))
     model["shape"] = {"size": np.ones(1), "forms": np.array([_FORM_OF_VERSION_1]), "reference": reference}
     from emshower.formats import store  # which imports this module

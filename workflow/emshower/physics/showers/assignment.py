@@ -64,9 +64,10 @@ class Halos(NamedTuple):
 def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -> Halos:
     """Few tracks are near a shower, so they can be linked far more widely than the whole brick."""
     geometry, background = stack.geometry, chains.links.background
-    wide = halo_tracks(stack, chains, axes, Gate(settings.refine.min_odds, settings.refine.reach))
+    crowded = is_crowded(chains)
+    wide = halo_tracks(stack, chains, axes, Gate(settings.refine.min_odds, 0.0 if crowded else settings.refine.reach))
     slopes = with_slopes(background, stack, _unclaimed(wide.total, chains.muons.stack_row))
-    if is_crowded(chains):
+    if crowded:
         wide = _worth_weighing(wide, stack, chains, slopes, settings.refine.min_odds)
 
     fresh = np.diff(wide.track, prepend=-1) > 0

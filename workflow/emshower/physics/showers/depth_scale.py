@@ -15,6 +15,7 @@ from emshower.physics.background.lookup import SCANNED, coverage_of
 from emshower.physics.compute.kernels import kernel
 from emshower.physics.showers.development import CONE, lever_of
 from emshower.physics.showers.halo import TX, TY, X, Y, Z, axis_of, line_of, relative
+from emshower.physics.tracking.crowds import is_crowded
 from emshower.physics.tracking.pairs import MISS, norm
 
 CONFIDENT = 0.9
@@ -27,6 +28,7 @@ LEAST_OUTWARD = 0.72
 # As measured in simulated bricks of either detector. One shower's log(ratio) is high by BIAS / tracks, since an axis
 # that is fitted to few tracks lies nearer to them than the true one. Its `_excess` has the variance a + b / tracks.
 BIAS, VARIANCE = 10.0, (0.035, 4.0)
+IN_A_CROWD = 0.12  # further error of log(ratio) where halos overlap; they seem up to 30 % shorter
 TAILS = 5  # degrees of freedom of Student's t, so that a stuck or broken shower does not pull the fit
 STEPS = 281  # of the ratios that are tried: one per cent each
 
@@ -51,7 +53,8 @@ def depth_scale(stack: Stack, chains: Chains, result: Reconstruction, developmen
         result.showers.vertex_tracks <= 1
     )
     sure = (lone & (result.showers.confidence >= CONFIDENT))[label]
-    return scale_of(stack.base_tracks, rows[sure], label[sure], start, chains, development)
+    scale = scale_of(stack.base_tracks, rows[sure], label[sure], start, chains, development)
+    return scale._replace(error=float(np.hypot(scale.error, IN_A_CROWD))) if is_crowded(chains) else scale
 
 
 def scale_of(

@@ -189,7 +189,7 @@ def corrected(rough: Estimate, model: EnergyModel) -> tuple[F64, F64]:
     return energy, energy * np.sqrt((rough.variances * model.variance).sum(axis=1)) / (1 - pull * (1 - rough.trust))
 
 
-def _scale(miss: F64, error: F64, expected: float) -> float:
+def robust_offset(miss: F64, error: F64, expected: float) -> float:
     """A robust mean, which is `expected` to lie that near to 0.
 
     Showers that mostly leak out are found more often if they fluctuate upwards, so their large errors count here.
@@ -216,9 +216,9 @@ def fit_energy(rough: Estimate, true: F64, *, measured: bool) -> EnergyModel:
         ridge = RidgeCV(np.geomspace(5, 1000, 8)).fit(terms / scale, target, trust / trust.mean())
         miss = target - ridge.predict(terms / scale)
         weights, miss = ridge.coef_ / scale, miss * np.sqrt(len(miss) / (len(miss) - len(scale) / 2))
-    offset = _scale(target - (terms * weights).sum(axis=1), plain, np.inf)
+    offset = robust_offset(target - (terms * weights).sum(axis=1), plain, np.inf)
     core_miss = np.log(true / rough.core)
-    core_offset = _scale(core_miss, plain / np.sqrt(rough.trust + 1e-9), CORE_SCALE_ERROR)
+    core_offset = robust_offset(core_miss, plain / np.sqrt(rough.trust + 1e-9), CORE_SCALE_ERROR)
     miss += rough.trust * (core_miss - core_offset - miss)
     variance = nnls(rough.variances / plain[:, None] ** 2, np.minimum((miss / plain) ** 2, 9))[0] + [1e-3, 0, 0]
     pulls = np.abs(miss) / np.sqrt((rough.variances * variance).sum(axis=1))

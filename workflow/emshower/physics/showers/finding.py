@@ -11,6 +11,7 @@ from emshower.data.results import CALLED, Reconstruction, Showers
 from emshower.data.stack import Stack
 from emshower.data.tracks import Origins, coordinates
 from emshower.physics.compute.kernels import kernel, spread
+from emshower.physics.density.energy import tube_energy
 from emshower.physics.identity.causes import cascade_probability, causes_of, describe_showers
 from emshower.physics.identity.starts import Surroundings, surroundings_of
 from emshower.physics.learning.forest import calibrated, log_odds, logistic
@@ -18,6 +19,7 @@ from emshower.physics.showers import primary
 from emshower.physics.showers.energy import corrected, estimate
 from emshower.physics.showers.entering import missed_films
 from emshower.physics.showers.growing import bare_cores, grow_from, grow_showers, shower_odds
+from emshower.physics.showers.profile import measured_at
 from emshower.physics.showers.sharing import Members
 from emshower.settings import Settings
 
@@ -79,6 +81,13 @@ def find_showers(
 def measure_showers(around: Surroundings, members: Members, dense: Mask, model: ShowerModel) -> Measured:
     rough = estimate(members, model.shape, model.profile)
     energy, error = corrected(rough, model.energy)
+    # Where halos overlap, which shower a track is given to says little of its size.
+    rows = np.flatnonzero(dense | around.crowded)
+    counted, variance = tube_energy(
+        around.scene, members.start[rows], model.profile, model.tube, measured_at(members.chains)
+    )
+    told = np.isfinite(variance)
+    energy[rows[told]], error[rows[told]] = counted[told], (counted * np.sqrt(variance))[told]
     first_tracks = primary.describe_primaries(members.chains.links, members.label, members.start)
     values = describe_showers(around, members, energy, log_odds(model.electron, first_tracks, primary.NAMES), dense)
     return Measured(energy, error, rough.containment, values)

@@ -11,6 +11,7 @@ from emshower.physics.showers.halo import axis_of, line_of, relative
 from emshower.physics.tracking.pairs import band, norm, project
 
 FAR = 250.0  # um; a muon farther from a start than this counts as this far
+SAMPLE = 5000
 COUNTED = (1, 2, 3, 4, 6, 9)
 NAMES = (*(f"extra_tracks_in_{films}_films" for films in COUNTED), "films_to_second_track", "opening", "tracks")
 _SECOND_TRACK, _OPENING, _TRACKS = range(len(COUNTED), len(NAMES))
@@ -45,13 +46,14 @@ def _describe(tracks: BaseTracks, rows: I32, first: I64, start: F64, pitch: floa
 @kernel
 def muon_distances(muons: BaseTracks, geometry: Geometry, start: F64) -> F64:
     """How close a through-going track comes to each start point, in um."""
-    result = np.full(len(start), FAR)
+    result, sample = np.full(len(start), FAR), muons.ty[:: len(muons.ty) // SAMPLE + 1]
+    steepest = np.abs(sample).max() if len(sample) else 0.0  # a beam's muons need a far narrower search than a scan's
     for shower in range(len(start)):
         x, y, z, tx, ty = axis_of(start, shower)
         for film in range(len(geometry.film_z)):
             step = abs(geometry.film_z[film] - z)
             if step < 3 * geometry.pitch:
-                low, high = band(muons, film, y, FAR + step * geometry.acceptance)
+                low, high = band(muons, film, y, FAR + step * steepest)
                 for j in range(low, high):
                     at_x, at_y = project(muons, j, z)
                     dx, dy, kx, ky = at_x - x, at_y - y, muons.tx[j] - tx, muons.ty[j] - ty

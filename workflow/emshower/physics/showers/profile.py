@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F64, I64
+from emshower.data.arrays import F32, F64, I64, Floats, Ints, Mask
 from emshower.data.library import Library
 from emshower.data.links import Chains
 from emshower.data.models import Counts, Development, Form, Profile
@@ -50,37 +50,43 @@ def core_form(reference: Form) -> Form:
     return reference._replace(**{name: NARROWER * getattr(reference, name) for name in ("root", "linear", "outward")})
 
 
+def around_axes(library: Library) -> tuple[I64, Ints, F32, F32, F32, F32]:
+    """Each track's shower among those with tracks, its films since their first, and x, y, tx and ty from the axis."""
+    filled = np.flatnonzero(np.diff(library.offsets))
+    shower = np.repeat(np.arange(len(filled)), np.diff(library.offsets)[filled])
+    depth = library.layer - np.minimum.reduceat(library.layer, library.offsets[filled])[shower]
+    tx, ty, before = (column[filled][shower] for column in (library.primary_tx, library.primary_ty, library.depth))
+    z = library.layer * np.float32(library.pitch) + before
+    return shower, depth, library.x - tx * z, library.y - ty * z, library.tx - tx, library.ty - ty
+
+
 def library_profile(library: Library, reference: Form, response: Response) -> Profile:
     """Average the library's showers from their first track on, and learn how their shapes foretell leakage.
 
     Close tracks in the core merge as `response` says.
     """
-    filled, form = np.flatnonzero(np.diff(library.offsets)), core_form(reference)
-    shower = np.repeat(np.arange(len(filled)), np.diff(library.offsets)[filled])
-    depth = library.layer - np.minimum.reduceat(library.layer, library.offsets[filled])[shower]
-    tx, ty, before = (column[filled][shower] for column in (library.primary_tx, library.primary_ty, library.depth))
-    z, turned = library.layer * np.float32(library.pitch) + before, (library.tx - tx, library.ty - ty)
-    x, y = library.x - tx * z, library.y - ty * z
+    (shower, depth, x, y, tx, ty), form = around_axes(library), core_form(reference)
     per_width = 1 / (library.pitch * width(form, depth + np.float32(0.5)))
-    core = axis_distance2(x, y, *turned, per_width, form.outward) < CORE**2
+    core = axis_distance2(x, y, tx, ty, per_width, form.outward) < CORE**2
     film = (shower * library.films + depth)[core].astype(np.float32)
-    packed, apart = Tracks(x[core], y[core], film, turned[0][core], turned[1][core]), np.ones(len(core), bool)
+    packed, apart = Tracks(x[core], y[core], film, tx[core], ty[core]), np.ones(len(core), bool)
     apart[core] = ~hidden_tracks(packed, response.merge_distance, response.merge_angle)
 
-    angle, shape = np.hypot(*turned), (len(ANGLES), len(filled), int(depth.max()) + 1)
-    cell = np.ravel_multi_index((np.searchsorted(ANGLES[:-1], angle), shower, depth), shape)
-    (grid, weight), energy = _energy_grid(library), library.energy[filled].astype(np.float64)
-    share = _accepted(ANGLES, np.zeros(1), response.acceptance, 0.0, 0.0)[0]
     whole, inner = (
-        _counts(np.bincount(cell[rows], minlength=np.prod(shape)).reshape(shape), energy, grid, weight, share)
-        for rows in (apart, apart & core & (angle >= HOLE))
+        counts_of(library, rows, response.acceptance) for rows in (apart, apart & core & (np.hypot(tx, ty) >= HOLE))
     )
     scanning = response.efficiency, response.efficiency_loss
-    return Profile(ANGLES, grid, whole, inner, CORE, HOLE, *scanning, development_of(library))
+    return Profile(ANGLES, _energy_grid(library)[0], whole, inner, CORE, HOLE, *scanning, development_of(library))
 
 
-def _counts(counts: I64, energy: F64, grid: F64, weight: F64, accepted: F64) -> Counts:
-    """`counts` are by angle, shower and film. Of each angle's tracks, the share `accepted` is scanned."""
+def counts_of(library: Library, counted: Floats | Mask, acceptance: float) -> Counts:
+    """The tables of a count in which each of the library's tracks has the weight `counted`."""
+    (shower, depth, _, _, tx, ty), (grid, weight) = around_axes(library), _energy_grid(library)
+    energy = library.energy[np.diff(library.offsets) > 0].astype(np.float64)
+    shape = len(ANGLES), len(energy), int(depth.max()) + 1
+    cell = np.ravel_multi_index((np.searchsorted(ANGLES[:-1], np.hypot(tx, ty)), shower, depth), shape)
+    counts = np.bincount(cell, counted, np.prod(shape)).reshape(shape)
+    accepted = _accepted(ANGLES, np.zeros(1), acceptance, 0.0, 0.0)[0]
     scanned, films = np.einsum("a,asd->sd", accepted, counts), counts.shape[2]
     so_far = np.cumsum(scanned / energy[:, None], axis=1) + 1e-9
     mean, square = (np.einsum("es,sd->ed", weight, so_far**power) for power in (1, 2))
@@ -152,7 +158,7 @@ def read_energy(found: F64, inside: F64, seen: F64, table: F64, grid: F64, count
     containment = (mean * inside).sum(axis=1) / mean.sum(axis=1)
     usual = mean * seen * (tracks / ((mean * seen).sum(axis=1) + 1e-9))[:, None]
     last = np.cumsum((seen > 0)[:, ::-1], axis=1)[:, ::-1] <= LAST_FILMS
-    late = np.log(((found * depth).sum(axis=1) + tracks) / ((usual * depth).sum(axis=1) + tracks))
+    late = np.log(np.divide(*(np.maximum((each * depth).sum(axis=1), 0) + tracks for each in (found, usual))))
     tail = np.clip(((found - usual) * last).sum(axis=1) / tracks, -0.3, 0.3)
     entered = np.cumsum(inside, axis=1) > 0
     leak = (mean * (entered - inside)).sum(axis=1) / mean.sum(axis=1)

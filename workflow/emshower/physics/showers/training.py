@@ -10,22 +10,34 @@ from emshower.data.arrays import F32, F64, I32, Floats, Mask
 from emshower.data.errors import InputError
 from emshower.data.library import Library
 from emshower.data.links import Chains, Cores, Scores
-from emshower.data.models import Assumption, CoreModel, EnergyModel, Forest, Identity, Profile, Shape, ShowerModel
+from emshower.data.models import (
+    Assumption,
+    CoreModel,
+    EnergyModel,
+    Forest,
+    Identity,
+    Profile,
+    Shape,
+    ShowerModel,
+    TubeScale,
+)
 from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Truth, unknown_origins
 from emshower.physics.clustering.groups import best_of_each, majority
+from emshower.physics.density.energy import library_tube, tube_energy
+from emshower.physics.density.scene import Scene
 from emshower.physics.identity.starts import surroundings_of
 from emshower.physics.learning.boosting import MOST_ROWS, fit_calibration, fit_forest, fit_small, thin
 from emshower.physics.learning.folds import out_of_fold
 from emshower.physics.learning.forest import columns_of, log_odds, logistic
 from emshower.physics.showers import primary
 from emshower.physics.showers.assignment import Halos, gather_halos
-from emshower.physics.showers.energy import PER_TRACK, Estimate, estimate, fit_energy
+from emshower.physics.showers.energy import CORE_SCALE_ERROR, PER_TRACK, Estimate, estimate, fit_energy, robust_offset
 from emshower.physics.showers.growing import PLAUSIBLE, YIELD, bare_cores, describe_yield, shower_odds
 from emshower.physics.showers.halo import Axes, Gate
 from emshower.physics.showers.merging import all_seeds
 from emshower.physics.showers.pairing import Primaries, fit_electron, library_primaries
-from emshower.physics.showers.profile import library_profile
+from emshower.physics.showers.profile import library_profile, measured_at
 from emshower.physics.showers.seeds import FEATURES, Seeds, describe_seeds, halo_tracks, only
 from emshower.physics.showers.shape import library_shape
 from emshower.physics.showers.sharing import Members, pair_probability, share_out
@@ -40,6 +52,7 @@ class _Example(NamedTuple):
     """A training brick's seeds and what the truth says of them."""
 
     stack: Stack
+    scene: Scene
     chains: Chains
     scores: Scores
     cores: Cores
@@ -117,6 +130,7 @@ def train_showers(
         profile,
         energy,
         core_energy,
+        _fit_tube(examples, showers, TubeScale(library_tube(library), 0.0), profile),
         source,
         assumed,
         identity,
@@ -130,7 +144,7 @@ def _true(chains: Chains, truth: Truth) -> I32:
 def _study(
     stack: Stack, chains: Chains, scores: Scores, cores: Cores, truth: Truth, shape: Shape, model: CoreModel
 ) -> _Example:
-    seeds, label = all_seeds(surroundings_of(stack, chains), chains, scores, cores, shape, model)
+    seeds, label = all_seeds(around := surroundings_of(stack, chains), chains, scores, cores, shape, model)
     described = describe_seeds(chains, scores, seeds)
     values, pairs = described.values, described.claims
     if (truth.shower == UNNAMED).any():
@@ -139,7 +153,7 @@ def _study(
     shower = majority(label, true, len(seeds.core))[0]
     own = true[pairs.track] == shower[pairs.shower]
     weight = np.bincount(pairs.shower, own * np.log1p(pairs.odds), len(shower)).astype(np.float64)
-    return _Example(stack, chains, scores, cores, truth, seeds, values, shower, weight)
+    return _Example(stack, around.scene, chains, scores, cores, truth, seeds, values, shower, weight)
 
 
 def _named(truth: Truth, stack: Stack, chains: Chains, alone: Axes) -> Truth:
@@ -244,6 +258,23 @@ def _fit_energies(
         parts.append([column[true > 0] for column in (*rough, true)])
     *columns, true = map(np.concatenate, zip(*parts, strict=True))
     return fit_energy(Estimate(*columns), true, measured=measured)
+
+
+def _fit_tube(examples: list[_Example], bricks: list[Members], scale: TubeScale, profile: Profile) -> TubeScale:
+    parts = []
+    for example, members in zip(examples, bricks, strict=True):
+        found, shower = _matched(members, example.truth)
+        counted = tube_energy(example.scene, members.start[found], profile, scale, measured_at(members.chains))
+        parts.append((_true_energies(example.truth, shower), *counted))
+    true, energy, variance = map(np.concatenate, zip(*parts, strict=True))
+    known = np.isfinite(true * variance)
+    if not known.any():
+        return scale
+    # The smaller half passed the tube's threshold more often by fluctuating upwards.
+    known &= true >= np.median(true[known])
+    return scale._replace(
+        offset=robust_offset(np.log(true / energy)[known], np.sqrt(variance[known]), CORE_SCALE_ERROR)
+    )
 
 
 def _primaries(bricks: list[Members], truths: list[Truth]) -> Primaries:
