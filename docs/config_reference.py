@@ -69,12 +69,15 @@ def schema(cls: type[Section], values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _inlined(node: dict[str, Any]) -> dict[str, Any]:
-    """A list of sections, with the sections' own keys in place of a reference to them."""
+    """A list or mapping of sections, with the sections' own keys in place of a reference to them."""
     if "$defs" not in node:
         return node
     (name,) = node.pop("$defs")
     (cls,) = (each for each in Section.__subclasses__() if each.__name__ == name)
-    return node | {"items": {**schema(cls, {}), "required": list(types_of(cls))}}
+    fields = msgspec.structs.fields(cls)
+    own = schema(cls, {field.name: field.default for field in fields if not field.required})
+    own["required"] = [field.name for field in fields if field.required]
+    return node | {"items" if "items" in node else "additionalProperties": own}
 
 
 def _allowed(node: dict[str, Any]) -> str:
@@ -107,7 +110,8 @@ def _rows(properties: dict[str, Any], prefix: str = "") -> Iterator[str]:
         default = f"`{default}`" if default and not isinstance(value, dict) else default
         cells = [f"`{prefix}{key}`", default, node.get("unit", ""), _allowed(node), node["description"]]
         yield f"| {' | '.join(cell.replace('|', '&#124;') for cell in cells)} |"
-        yield from _rows((node.get("items") or {}).get("properties", {}), f"{prefix}{key}[].")
+        for kind, mark in (("items", "[]"), ("additionalProperties", ".NAME")):
+            yield from _rows((node.get(kind) or {}).get("properties", {}), f"{prefix}{key}{mark}.")
 
 
 def pages() -> dict[Path, str]:

@@ -15,7 +15,8 @@ from workflow_helpers import CHECKOUT, emshower
 
 from emshower import __version__, sources
 from emshower.cache import user_cache
-from emshower.config import PACKAGE, read_yaml
+from emshower.config import read_yaml
+from emshower.sources import PACKAGE
 
 # Each part may import only from those in earlier tuples.
 LAYERS = [
@@ -25,7 +26,7 @@ LAYERS = [
     ("scenarios", "estimators", "calorimeter"),
     ("steps",),
     ("model", "training", "spooling", "merging"),
-    ("tiles",),
+    ("tiles", "identity"),
     ("api", "plan", "report"),
     ("stages", "cli"),
 ]

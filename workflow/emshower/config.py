@@ -15,15 +15,13 @@ from emshower.settings import Settings
 from emshower.settings.detector import Detector
 from emshower.settings.simulation import Scenario
 from emshower.settings.types import Section
-from emshower.sources import PACKAGE
+from emshower.sources import RESOURCES as RESOURCES
+from emshower.sources import ROOT as ROOT
 
 T = TypeVar("T", bound=Section)
 Changes = Mapping[str, Any]  # config keys, dotted or nested
 
 
-# A wheel carries the checkout's Snakefile, config/, workflow/, envs/, profiles/ and resources/ under bundle/.
-ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
-RESOURCES = ROOT / "resources"
 AUTO = "auto"  # the name of the detector while it is still to be chosen
 # Users choose the keys in these, so a dot is part of the name.
 _USERS_NAMES = ("scan", "comparisons", "skip", "identity")

@@ -1,6 +1,6 @@
-"""Hashes of the package's own code, so that an edit reruns the jobs and recompiles the kernels that it can affect.
+"""Where the package's files lie, and hashes of its code.
 
-Comments, docstrings and layout do not count.
+An edit reruns the jobs and recompiles the kernels that it can affect. Comments, docstrings and layout do not count.
 """
 
 import ast
@@ -14,6 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the checkout's Snakefile, config/, workflow/, envs/, profiles/ and resources/ under bundle/.
+ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
+RESOURCES = ROOT / "resources"
 
 
 class Module(NamedTuple):

@@ -242,6 +242,8 @@ def _fields(value: Any, path: str = "") -> Iterator[str]:
 
 
 def _typed(value: Any, hint: Any) -> Any:
+    if isinstance(value, versions.Bundled):
+        return load(*value, hint)
     if not isinstance(value, dict | list):
         return value.item() if isinstance(value, np.generic) else value
     if get_origin(hint) in (Union, UnionType):

@@ -5,18 +5,19 @@ A migration changes plain values as they are read: dictionaries, lists, arrays a
 
 import math
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from emshower.config import RESOURCES
 from emshower.data.alignment import FILM_COLUMNS, unmeasured
 from emshower.data.errors import InputError
 from emshower.data.library import unrelated
-from emshower.data.models import Form, Identity
+from emshower.data.models import Form
 from emshower.data.tracks import MUON
 from emshower.settings.detector import Cell
+from emshower.sources import RESOURCES
 
 Values = dict[str, Any]
 Step = dict[str, Callable[[Values, Values], None]]  # each takes a value, and the settings that its file records
@@ -40,6 +41,13 @@ _FEATURE_WORDS = {
     "room_after": "films_downstream",
     "remoteness": "axis_distance",
 }
+
+
+class Bundled(NamedTuple):
+    """Stands for the value of a bundled file, where an older file lacks one."""
+
+    path: Path
+    kind: str
 
 
 def _feature_names(model: Values) -> None:
@@ -76,9 +84,7 @@ def _shower_model(model: Values, settings: Values) -> None:
     model["tube"] = {"counts": unknown, "offset": 0.0}
     reference = dict(zip(Form._fields, _FORM_OF_VERSION_1, strict=True))
     model["shape"] = {"size": np.ones(1), "forms": np.array([_FORM_OF_VERSION_1]), "reference": reference}
-    from emshower.formats import store  # which imports this module
-
-    model["identity"] = store.load(RESOURCES / "identity.h5", "identity", Identity)
+    model["identity"] = Bundled(RESOURCES / "identity.h5", "identity")
     if not len(model["electron"]["booster"]):  # it saw one kind of particle at most, so it can tell nothing
         model["electron"]["leaf"] = 0 * model["electron"]["leaf"]
 

@@ -49,10 +49,9 @@ def depth_scale(stack: Stack, chains: Chains, result: Reconstruction, developmen
     rows = _assigned(stack.base_tracks.row, result.shower >= 0)
     label = result.shower[stack.base_tracks.row[rows]]
     # The start of a muon's or a hadron's shower is uncertain, and a vertex's other showers run into an electron's.
-    lone = (result.showers.electron_probability + result.showers.photon_probability >= CALLED) & (
-        result.showers.vertex_tracks <= 1
-    )
-    sure = (lone & (result.showers.confidence >= CONFIDENT))[label]
+    showers = result.showers
+    lone = (showers.muon_probability + showers.hadron_probability < CALLED) & (showers.vertex_tracks <= 1)
+    sure = (lone & (showers.confidence >= CONFIDENT))[label]
     scale = scale_of(stack.base_tracks, rows[sure], label[sure], start, chains, development)
     return scale._replace(error=float(np.hypot(scale.error, IN_A_CROWD))) if is_crowded(chains) else scale
 

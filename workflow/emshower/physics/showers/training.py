@@ -272,9 +272,8 @@ def _fit_tube(examples: list[_Example], bricks: list[Members], scale: TubeScale,
         return scale
     # The smaller half passed the tube's threshold more often by fluctuating upwards.
     known &= true >= np.median(true[known])
-    return scale._replace(
-        offset=robust_offset(np.log(true / energy)[known], np.sqrt(variance[known]), CORE_SCALE_ERROR)
-    )
+    miss, error = np.log(true / energy)[known], np.sqrt(variance[known])
+    return scale._replace(offset=robust_offset(miss, error, CORE_SCALE_ERROR))
 
 
 def _primaries(bricks: list[Members], truths: list[Truth]) -> Primaries:
