@@ -69,6 +69,12 @@ def test_a_brick_without_event_truth_has_no_such_figure():
     assert "electrons" not in figures([tally]) and electron_curve(event_tallies([tally])) == {}
 
 
+def test_background_that_is_called_a_muons_is_neither_false_nor_genuine():
+    truth = Truth(np.array([0, -1, -1], np.int32).repeat(4))
+    result = figures([tally_brick(truth, reconstruction(np.arange(3).repeat(4), muon_probability=[0.9, 0.5, 0.4]))])
+    assert (result["false_per_brick"], result["genuine"], result["found"]) == (1, 0.5, 1)
+
+
 def test_a_shower_belongs_to_the_event_that_gave_most_if_that_is_enough():
     event = np.array([-1, -1, -1, 4, 4, 2, -1, -1, -1, -1, 3, 1])
     assert owners(event, reconstruction([0] * 6 + [1] * 5 + [-1])).tolist() == [4, -1]

@@ -62,8 +62,8 @@ class Tally(NamedTuple):
     assigned: int  # tracks given to any shower
     assigned_signal: int
     clusters: int  # reconstructed showers that hold a track
-    false_clusters: int  # those that are mostly background
-    judged_clusters: int  # those that are not mostly tracks of unnamed showers
+    false_clusters: int  # those that are mostly background, unless they are called a muon's
+    judged_clusters: int  # without those muons', and those that are mostly tracks of unnamed showers
     genuine_clusters: int  # those that are some true shower's best
     fowlkes_mallows: float  # NaN without named showers
     matches: Matches

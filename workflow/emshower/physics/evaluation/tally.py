@@ -7,7 +7,7 @@ from emshower.data.errors import InputError
 from emshower.data.evaluation import BROKEN, LOST, RECOVERED, STUCK, UNSEEN, Levels, Matches, Tally
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.tracks import BACKGROUND, COORDINATES, UNNAMED, Origins, Truth, unknown_origins
-from emshower.physics.evaluation.events import tally_events
+from emshower.physics.evaluation.events import CALLED, tally_events
 
 CHUNK = 1 << 20  # tracks looked at together
 MAX_LEVELS = 1 << 16  # beyond this, neighbouring scores are pooled; that moves no figure in its first four digits
@@ -126,7 +126,9 @@ def tally_brick(truth: Truth, reconstruction: Reconstruction, front: float = 0.0
     pair, shared = np.unique((true * count + found)[assigned & (true >= 0)], return_counts=True)
     pairs = pair // max(count, 1), pair % max(count, 1), shared
     matches = _matches(pairs, true_size, size - unnamed, origins, reconstruction.showers, front)
-    judged = (size > 0) & (2 * unnamed < size)
+    # A muon's own tracks and its small showers are background in the truth, so calling them a muon's is no mistake.
+    of_muon = (2 * noise > size) & (reconstruction.showers.muon_probability >= CALLED)
+    judged = (size > 0) & (2 * unnamed < size) & ~of_muon
     # Where no shower is named, only the noise among the clusters could be judged, which would mislead.
     judged &= true_size.any() or not (true == UNNAMED).any()
     return Tally(
@@ -135,7 +137,7 @@ def tally_brick(truth: Truth, reconstruction: Reconstruction, front: float = 0.0
         assigned=int(size.sum()),
         assigned_signal=int((size - noise).sum()),
         clusters=int(np.count_nonzero(size)),
-        false_clusters=int(np.count_nonzero(2 * noise > size)),
+        false_clusters=int(np.count_nonzero((2 * noise > size) & ~of_muon)),
         judged_clusters=int(judged.sum()),
         genuine_clusters=int(judged[np.unique(matches.cluster[matches.verdict < LOST])].sum()),
         fowlkes_mallows=_fowlkes_mallows(shared, true_size, size - unnamed),
