@@ -16,7 +16,7 @@ identity:
         simulate.start_depth: 0.75
         simulate.neutrinos: 26
         simulate.hadrons: 2
-        simulate.showers: 3
+        simulate.showers: 8
         simulate.beam_fakes: 10
     crowded:
       bricks: 6

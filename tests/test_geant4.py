@@ -19,6 +19,7 @@ from emshower.geant4.ancestry import _eldest, find_cascades
 from emshower.geant4.pythia import generate_interactions
 from emshower.geant4.rows import PARTICLE
 from emshower.geant4.spectra import draw, particle_rng
+from emshower.sources import PACKAGE
 
 
 def test_the_eldest_marked_ancestor_is_that_of_a_walk():
@@ -86,7 +87,7 @@ def run_with(module, code, *words):
         pytest.skip(f"{module} has an environment of its own")
     detector = json.dumps(config.excerpt(config.load({"detector": "snd"}), ["detector"])["detector"]).encode()
     command = [python, "-c", PREAMBLE + code, *words]
-    subprocess.run(command, input=detector, check=True, env=os.environ | {"PYTHONPATH": str(config.PACKAGE.parent)})
+    subprocess.run(command, input=detector, check=True, env=os.environ | {"PYTHONPATH": str(PACKAGE.parent)})
 
 
 PREAMBLE = """

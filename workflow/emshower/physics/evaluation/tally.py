@@ -5,9 +5,9 @@ import numpy as np
 from emshower.data.arrays import F32, F64, I64, Floats, Ints
 from emshower.data.errors import InputError
 from emshower.data.evaluation import BROKEN, LOST, RECOVERED, STUCK, UNSEEN, Levels, Matches, Tally
-from emshower.data.results import Reconstruction, Showers
+from emshower.data.results import CALLED, Reconstruction, Showers
 from emshower.data.tracks import BACKGROUND, COORDINATES, UNNAMED, Origins, Truth, unknown_origins
-from emshower.physics.evaluation.events import CALLED, tally_events
+from emshower.physics.evaluation.events import tally_events
 
 CHUNK = 1 << 20  # tracks looked at together
 MAX_LEVELS = 1 << 16  # beyond this, neighbouring scores are pooled; that moves no figure in its first four digits
