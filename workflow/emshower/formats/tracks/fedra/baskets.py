@@ -29,16 +29,6 @@ _UPROOT = threading.Lock()  # it reads through one stream
 
 
 @functools.cache
-def _inflater() -> Callable[[memoryview, int], bytes | bytearray]:
-    """libdeflate is twice as fast as zlib, but not every environment has it."""
-    try:
-        from deflate import zlib_decompress
-    except ImportError:
-        return lambda packed, size: zlib.decompress(packed, bufsize=size)
-    return zlib_decompress  # type: ignore[no-any-return]
-
-
-@functools.cache
 def _pool() -> tuple[ThreadPoolExecutor, int]:
     threads = min(int(os.environ.get("NUMBA_NUM_THREADS") or os.cpu_count() or 1), 8)
     return ThreadPoolExecutor(threads), threads
@@ -51,7 +41,7 @@ def _unpacked(basket: bytes) -> tuple[memoryview, memoryview, int] | None:
     one_block = basket[key : key + 2] == b"ZL" and int.from_bytes(basket[key + 6 : key + 9], "little") == size
     if not one_block or size < end - key + 4 + 4 * entries:
         return None
-    whole = memoryview(_inflater()(memoryview(basket)[key + _BLOCK_HEADER :], size))
+    whole = memoryview(zlib.decompress(memoryview(basket)[key + _BLOCK_HEADER :], bufsize=size))
     return whole[: end - key], whole[end - key + 4 : end - key + 4 + 4 * entries], key
 
 
