@@ -71,12 +71,11 @@ def main() -> None:
         tallies = measure(name, int(bricks or 6), arguments.libraries)
         results[name], curves[name] = figures(tallies), electron_curve(event_tallies(tallies))
     header = [f"`{name}`" for name in results]
-    print(
-        table(["Figure", *header], [[f"`{row}`", *(cell(each, row) for each in results.values())] for row in FIGURES])
-    )
+    rows = [[f"`{row}`", *(cell(each, row) for each in results.values())] for row in FIGURES]
+    print(table(["Figure", *header], rows))
     keys = "electrons_identified", "false_electrons_per_cm2"
     rows = [
-        [cut, *(", ".join(number(each[key][each["cut"].index(cut)]) for key in keys) for each in curves.values())]
+        [str(cut), *(", ".join(number(each[key][each["cut"].index(cut)]) for key in keys) for each in curves.values())]
         for cut in CUTS
     ]
     print(table(["Cut", *header], rows))

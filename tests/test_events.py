@@ -24,9 +24,10 @@ BEAM = {
     "detector": "snd",
     "calibrate.showers": 100,
     "simulate.scenario": "lhc",
-    **{
-        f"simulate.{key}": value for key, value in {"width": 7000, "height": 7000, "margin": 1800, "muons": 150}.items()
-    },
+    "simulate.width": 7000,
+    "simulate.height": 7000,
+    "simulate.margin": 1800,
+    "simulate.muons": 150,
 }
 
 
