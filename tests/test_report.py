@@ -154,7 +154,7 @@ def test_tables_sort_by_value_and_have_units(page, studied):
     tracks = sorted(int(row["tracks"]) for row in shower_rows(studied))
     for expected in (tracks, tracks[::-1]):
         page.locator("#item-showers th", has_text="Tracks").click()
-        assert column(page, "showers", 5) == [f"{count:,}" for count in expected[:12]]
+        assert column(page, "showers", 10) == [f"{count:,}" for count in expected[:12]]
     assert page.locator("#item-showers th", has_text="Energy").inner_text().split() == ["Energy", "GeV"]
 
 
@@ -203,7 +203,7 @@ def test_an_unlabelled_brick_without_showers_has_a_report(trained_run, visit, tm
     run = emshower("run", tmp_path / "noise.csv", "--model", trained_run.out / "model", "--out", tmp_path / "out")
     assert not (run.out / "figures").exists()
     with visit(run.out / "report.html") as page:
-        assert page.inner_text(".headline div").split() == ["0", "showers"]
+        assert page.inner_text(".headline").split()[:5] == ["0", "electron", "candidates", "0", "showers"]
         assert page.inner_text("#count") == "8,000 of 8,000 tracks drawn, 8,000 of them grey"
         assert page.is_hidden("#close-up")
         assert page.locator("#truth").count() == 0

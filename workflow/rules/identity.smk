@@ -22,7 +22,7 @@ rule identity:
         "../../envs/train.yaml"
     threads: threads_for
     resources:
-        **request(mem_mb=6000, minutes=60),
+        **request(mem_mb=10000, minutes=60),
     params:
         stage=stage,
         code=code("identity", "identity", *STEPS),

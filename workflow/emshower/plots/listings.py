@@ -69,7 +69,7 @@ def shower_listing(showers: Frame, samples: Sequence[str], most: int) -> Listing
         Column("shower", "Shower"),
         Column("energy", "Energy", "GeV", 1, error="energy_error"),
         *(Column(f"{cause}_probability", f"P({cause})", "", 2) for cause in CAUSES),
-        Column("vertex_tracks", "Vertex", "tracks"),
+        Column("vertex_tracks", "Vertex", "particles"),
         Column("tracks", "Tracks"),
         *(Column(name, name, "mm", 3) for name in "xyz"),
         Column("tx", "tx", "dx/dz", 3),
