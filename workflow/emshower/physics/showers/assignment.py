@@ -44,6 +44,7 @@ _DEPTH, _RADIUS, _ANGLE, _OUTWARD, _SIDEWAYS, _DISTANCE, _ODDS, _SHARE = map(NAM
 _TRACK_ODDS, _HEAD_DEPTH, _TRACK_SHARE = map(NAMES.index, ("track_odds", "head_depth", "track_share"))
 _RELATIVE_DISTANCE, _RELATIVE_ODDS, _RELATIVE_SHARE = (NAMES.index(f"head_{name}") for name in OF_RELATIVE)
 
+OVERLAPPING = 1.0  # seeds per mm^2; a halo covers several, so each track then lies in many
 CONTENDS = 0.12  # the share of a track's odds that a shower needs in a crowd; with less, it never gets the track
 SUREST = 4.0  # the closed form is too rough to give higher log-odds than this
 
@@ -64,7 +65,7 @@ class Halos(NamedTuple):
 def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -> Halos:
     """Few tracks are near a shower, so they can be linked far more widely than the whole brick."""
     geometry, background = stack.geometry, chains.links.background
-    crowded = is_crowded(chains)
+    crowded = is_crowded(chains) and len(axes.size) > OVERLAPPING * chains.scan.area
     wide = halo_tracks(stack, chains, axes, Gate(settings.refine.min_odds, 0.0 if crowded else settings.refine.reach))
     slopes = with_slopes(background, stack, _unclaimed(wide.total, chains.muons.stack_row))
     if crowded:
@@ -92,7 +93,7 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
 
 
 def _worth_weighing(pairs: Pairs, stack: Stack, chains: Chains, slopes: Background, least: float) -> Pairs:
-    """In a crowd nearly every track lies in many halos. A pair needs `least` odds against all else that it may be."""
+    """In a crowd of showers, a pair needs `least` odds against all else that it may be."""
     candidate = np.zeros(len(pairs.total), bool)
     candidate[chains.links.stack_row] = True
     kept = np.empty(len(pairs.track), bool)
