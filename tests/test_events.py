@@ -46,7 +46,13 @@ def test_electrons_are_told_from_hadrons_and_muons_and_measured(bricks):
     assert figures["events_mistaken"] <= 0.2
     assert figures["false_electrons_per_cm2"] < 1
     assert abs(figures["electron_energy_bias"]) < 0.12
-    assert sum(result.showers.muon_start.sum() for result in results) > 30
+    assert figures["muon_showers_found"] >= 0.85
+
+    showers = results[0].showers
+    assert showers.muon_start.sum() > 10
+    assert (showers.muon_start == (showers.muon_probability >= 0.5)).all()
+    without = emshower.reconstruct(bricks[0], model, config={"showers.knock_on_tracks": 100_000}).showers
+    assert without.x.tolist() == showers.x[~showers.muon_start].tolist()
 
 
 def test_a_vertex_with_only_its_hadrons_listed_is_no_shower():

@@ -113,17 +113,6 @@ def test_muons_and_their_knock_ons_are_no_showers(model):
     assert sum(len(emshower.reconstruct(brick, model).showers.x) for brick in quiet) <= 1
 
 
-def test_a_muons_shower_is_reported_as_a_muons(model):
-    changes = {"showers": 0, "muons": 0.5, "muon_boost": 60, "muon_boost_energy": 1}
-    radiating = bricks("test", 3, **changes)
-    showers = pd.concat(emshower.shower_table(emshower.reconstruct(brick, model)) for brick in radiating)
-    assert len(showers) >= 10
-    assert (showers.muon_probability > 0.5).mean() > 0.8
-    assert (showers.muon_start == (showers.muon_probability >= 0.5)).all()
-    without = emshower.reconstruct(radiating[0], model, config={"showers.knock_on_tracks": 100_000}).showers
-    assert not without.muon_start.any()
-
-
 def test_causes_add_up_and_lone_showers_are_electrons_or_photons(results):
     showers = pd.concat(map(emshower.shower_table, results))
     assert showers.filter(like="_probability").sum(axis=1).to_numpy() == pytest.approx(1)

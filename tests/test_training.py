@@ -104,9 +104,9 @@ def test_a_single_brick_is_not_validated_on_what_was_learnt_from_it(labelled):
 def test_the_later_models_see_scores_like_those_of_a_new_brick(labelled, monkeypatch):
     errors, study = [], training._study
 
-    def spy(stack, chains, scores, cores, truth, shape):
+    def spy(stack, chains, scores, cores, truth, *models):
         errors.append(np.mean((scores.probability - (truth.shower[chains.links.tracks.row] >= 0)) ** 2))
-        return study(stack, chains, scores, cores, truth, shape)
+        return study(stack, chains, scores, cores, truth, *models)
 
     monkeypatch.setattr(training, "_study", spy)
     emshower.train(labelled[:2], labelled[2:], config=MEMORISING)

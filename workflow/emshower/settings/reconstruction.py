@@ -114,7 +114,7 @@ class RefineSettings(Section):
     min_odds: Annotated[float, Meta(gt=0, le=1)] = 0.01
     "A base track is weighed for a shower if that shower's expected density there is this many times the background's."
     reach: Annotated[float, Meta(ge=0, le=1.6)] = 0.6
-    "A track is also weighed if its scaled distance to the axis, about its angle to it, is below this; not if halos abound."
+    "A track is also weighed if its scaled distance to the axis, about its angle to it, is below this; not amid many."
     trees: Trees = 60
     "Trees of the model that assigns base tracks to showers."
     depth: Depth = 5
