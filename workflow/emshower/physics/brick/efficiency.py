@@ -9,6 +9,7 @@ from emshower.physics.compute.kernels import kernel
 from emshower.physics.tracking.pairs import band, project
 
 SHORTEST = 5  # base tracks in a linked track
+LONG = 20  # of one that chance does not make
 MAX_SCATTER = 0.08  # a softer track may scatter out of the search, which is no hole
 FEWEST_CROSSINGS = 20  # of a film, for its efficiency
 MOST_CROSSINGS = 100_000  # in all; more only cost time
@@ -18,6 +19,9 @@ ISOLATION = 60.0  # um, or less where tracks are denser than that
 def film_efficiency(links: Links, linked: LinkedTracks) -> tuple[F64, float]:
     """The share of linked tracks that are seen in a film that they cross: per film, and over the scanned ones."""
     reliable = (linked.length >= SHORTEST) & (linked.scatter <= MAX_SCATTER)
+    # In a crowd of fakes, short linked tracks arise by chance, and are full of holes.
+    if linked.length[long := reliable & (linked.length >= LONG)].sum() >= MOST_CROSSINGS:
+        reliable = long
     chosen = np.flatnonzero(reliable)[:: linked.length[reliable].sum() // MOST_CROSSINGS + 1]
     isolation = min(ISOLATION, 500 / np.sqrt(links.geometry.density))
     seen, crossed = _count_crossings(links, linked, chosen, isolation)

@@ -45,7 +45,9 @@ def tube_energy(scene: Scene, start: F64, profile: Profile, scale: TubeScale, me
     listed = np.clip(film, 0, len(geometry.film_z) - 1)
     depth = geometry.film_z[listed] - start[:, [Z]]
     x, y = start[:, [X]] + start[:, [TX]] * depth, start[:, [Y]] + start[:, [TY]] * depth
-    seen = (film == listed) & (coverage_of(scene.background, listed, x, y) >= SCANNED)
+    seen = film == listed
+    for step in RING[1] * 1j ** np.arange(4):  # a ring that an edge cuts would take too little away
+        seen &= coverage_of(scene.background, listed, x + step.real, y + step.imag) >= SCANNED
     inside, found = seen | ((film == listed) & ~geometry.scanned[listed]), (within - unrelated) * seen
     slope, efficiency = np.hypot(start[:, TX], start[:, TY]), scene.efficiency
     table = expected_tracks(profile, scale.counts, slope, geometry.acceptance, efficiency, measured_at)
