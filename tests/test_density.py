@@ -119,3 +119,12 @@ def test_only_the_first_of_lines_that_coincide_is_distinct():
     lines = np.array([[0, 0, 0, 0.01, 0], [55, 0, 5000, 0.012, 0], [0, 60, 0, 0.01, 0], [0, 0, 0, 0.03, 0]], float)
     assert distinct(lines, 10_000.0).tolist() == [True, False, True, True]
     assert distinct(lines, 1000.0).all()
+
+
+def test_a_scratch_through_three_films_is_no_core(crowd):
+    rng = np.random.default_rng(5)
+    scratch = line(rng, rng.integers(12, 15, 2000), 1500, 1500) + rng.normal(0, [15, 15, 0, 0.01, 0.01], (2000, 5))
+    found = scene(*crowd, scratch)
+    peaks = counting.find_peaks(found.tracks, found.geometry, found.muon, 17)
+    assert len(peaks.x)
+    assert not len(core_axes(found.tracks, found.geometry, found.muon, peaks, 17)[0])

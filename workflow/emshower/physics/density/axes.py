@@ -13,6 +13,7 @@ TUBE = 2.5 * CELL  # um; holds the core wherever in its peak it lies
 CONE = 0.06  # in slope; a core's tracks have over 0.2 GeV, and scatter by less
 STEEPEST = 0.6  # slope of an axis
 VOTERS = 48
+BLEMISH, BLEMISH_FILMS = 0.9, 3  # a peak with this share of its tracks on so few films is a scratch; a shower is long
 CONFIRMED = 5.0  # standard deviations of the tracks on an axis, over those beside it with the same slopes
 # The scales of the weights in distance (um) and in slope, from a peak's size down to that of the hardest tracks.
 SCALES = ((30.0, 0.02), (20.0, 0.015), (14.0, 0.012), (10.0, 0.01), (8.0, 0.008), (8.0, 0.008))
@@ -128,11 +129,15 @@ def _fit_peaks(
             rows = rows[~muon[rows]]
             for distance, angle in scales:
                 axis = refit(tracks, rows, axis, distance, angle, 0.0)
-        inside = outside = 0
+        inside, outside, by_film = 0, 0, np.zeros(2 * HALF_WINDOW + 3)
         for i in rows:
             dx, dy, kx, ky, _ = relative(line_of(tracks, i), axis)
             if norm(kx, ky) < CONE / 2:
                 inside, outside = inside + (norm(dx, dy) < CELL), outside + (norm(dx, dy) > 1.5 * CELL)
+                own_film = np.searchsorted(tracks.first, i, side="right") - 1
+                by_film[own_film - film + HALF_WINDOW + 1] += norm(dx, dy) < CELL
+        if np.sort(by_film)[-BLEMISH_FILMS:].sum() > BLEMISH * inside:
+            continue
         expected = outside * CELL**2 / (TUBE**2 - (1.5 * CELL) ** 2)
         excess[peak] = (inside - expected) * (significance(inside, expected) >= CONFIRMED)
         for column, value in enumerate(axis):

@@ -24,6 +24,7 @@ from emshower.physics.showers.sharing import Members
 from emshower.settings import Settings
 
 UNLINKED_ODDS = 0.3  # a track too far out for the trees is unlinked, which lowers its odds by about this
+BESIDE = 0.1  # the error that a vertex's other showers add to the count of all a shower's tracks
 
 
 class Measured(NamedTuple):
@@ -86,7 +87,7 @@ def measure_showers(around: Surroundings, members: Members, dense: Mask, model: 
     counted, variance = tube_energy(
         around.scene, members.start[rows], model.profile, model.tube, measured_at(members.chains)
     )
-    told = np.isfinite(variance)
+    told = np.isfinite(variance) & (around.crowded | (variance < (error / energy)[rows] ** 2 + BESIDE**2))
     energy[rows[told]], error[rows[told]] = counted[told], (counted * np.sqrt(variance))[told]
     first_tracks = primary.describe_primaries(members.chains.links, members.label, members.start)
     values = describe_showers(around, members, energy, log_odds(model.electron, first_tracks, primary.NAMES), dense)
