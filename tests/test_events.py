@@ -9,7 +9,7 @@ import emshower
 from emshower import config, scenarios
 from emshower.data.errors import InputError
 from emshower.data.models import TubeScale
-from emshower.data.tracks import coordinates
+from emshower.data.tracks import Tracks, coordinates
 from emshower.identity import train_identity
 from emshower.physics.density.energy import library_tube, tube_energy
 from emshower.physics.density.scene import scene_of
@@ -36,8 +36,20 @@ def bricks():
     return emshower.simulate("lhc", "test", BEAM | {"simulate.bricks": 3, "simulate.neutrinos": 7})
 
 
-def test_electrons_are_told_from_hadrons_and_muons_and_measured(bricks):
-    model = emshower.calibrate(bricks[0], BEAM)
+@pytest.fixture(scope="module")
+def model(bricks):
+    return emshower.calibrate(bricks[0], BEAM)
+
+
+def test_a_scratch_is_no_shower(bricks, model):
+    rng, tracks = np.random.default_rng(0), bricks[0].tracks
+    at, slopes = rng.normal(3500, 15, (2, 3000)), rng.normal(0, 0.01, (2, 3000))
+    scratch = *at, np.unique(tracks.z)[rng.integers(20, 23, 3000)], *slopes
+    scratched = Tracks(*(np.append(*both).astype(np.float32) for both in zip(tracks[:5], scratch, strict=True)))
+    assert (emshower.reconstruct(scratched, model).shower[-3000:] >= 0).mean() < 0.1
+
+
+def test_electrons_are_told_from_hadrons_and_muons_and_measured(bricks, model):
     results = [emshower.reconstruct(brick, model) for brick in bricks]
     figures = emshower.evaluate(bricks, results)
     assert figures["electrons"] >= 8

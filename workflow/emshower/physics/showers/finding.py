@@ -11,6 +11,7 @@ from emshower.data.results import CALLED, Reconstruction, Showers
 from emshower.data.stack import Stack
 from emshower.data.tracks import Origins, coordinates
 from emshower.physics.compute.kernels import kernel, spread
+from emshower.physics.density.axes import BLEMISH_FILMS
 from emshower.physics.density.energy import tube_energy
 from emshower.physics.identity.causes import cascade_probability, causes_of, describe_showers
 from emshower.physics.identity.starts import Surroundings, surroundings_of
@@ -24,6 +25,7 @@ from emshower.physics.showers.sharing import Members
 from emshower.settings import Settings
 
 UNLINKED_ODDS = 0.3  # a track too far out for the trees is unlinked, which lowers its odds by about this
+SCRATCH_TRACKS = 100  # more than a shower has that begins in the last films
 BESIDE = 0.1  # the error that a vertex's other showers add to the count of all a shower's tracks
 
 
@@ -68,6 +70,7 @@ def find_showers(
     showers, reported = _showers(members, measured, confidence[keep], model, settings), np.ones(keep.sum(), bool)
     if origins is None:
         reported = showers.confidence >= settings.showers.min_confidence
+        reported &= ~_scratches(members)
         reported &= ~showers.muon_start | (showers.tracks >= settings.showers.knock_on_tracks)
     keep[keep] = reported
 
@@ -77,6 +80,16 @@ def find_showers(
     score[chains.links.stack_row] = model.leftover * scores.probability
     score[halos.chains.links.stack_row] = logistic(calibrated(in_a_shower, model.calibration))
     return _in_input_order(stack, members, score, showers, reported)
+
+
+def _scratches(members: Members) -> Mask:
+    """Groups with far more tracks on a few films than on all the others. A shower that large would be long."""
+    links, rows = members.chains.links, np.flatnonzero(members.label >= 0)
+    shape = len(members.start), len(links.geometry.film_z)
+    cell = np.ravel_multi_index((members.label[rows], links.tracks.film()[rows]), shape)
+    counts = np.sort(np.bincount(cell, minlength=np.prod(shape)).reshape(shape), axis=1)
+    fullest = counts[:, -BLEMISH_FILMS:].sum(axis=1)
+    return np.asarray((fullest > SCRATCH_TRACKS) & (fullest > 2 * (counts.sum(axis=1) - fullest)))
 
 
 def measure_showers(around: Surroundings, members: Members, dense: Mask, model: ShowerModel) -> Measured:
