@@ -26,6 +26,7 @@ from emshower.settings import Settings
 
 UNLINKED_ODDS = 0.3  # a track too far out for the trees is unlinked, which lowers its odds by about this
 SCRATCH_TRACKS = 100  # more than a shower has that begins in the last films
+SCRATCH_STEP = 4.0  # times the next film's tracks; a shower takes a film or more to double
 BESIDE = 0.1  # the error that a vertex's other showers add to the count of all a shower's tracks
 
 
@@ -83,13 +84,13 @@ def find_showers(
 
 
 def _scratches(members: Members) -> Mask:
-    """Groups with far more tracks on a few films than on all the others. A shower that large would be long."""
+    """Groups with far more tracks on a few films than on any other. A shower's count changes slowly."""
     links, rows = members.chains.links, np.flatnonzero(members.label >= 0)
     shape = len(members.start), len(links.geometry.film_z)
     cell = np.ravel_multi_index((members.label[rows], links.tracks.film()[rows]), shape)
     counts = np.sort(np.bincount(cell, minlength=np.prod(shape)).reshape(shape), axis=1)
-    fullest = counts[:, -BLEMISH_FILMS:].sum(axis=1)
-    return np.asarray((fullest > SCRATCH_TRACKS) & (fullest > 2 * (counts.sum(axis=1) - fullest)))
+    fullest, following = counts[:, -BLEMISH_FILMS:].sum(axis=1), counts[:, :-BLEMISH_FILMS].max(axis=1, initial=0)
+    return np.asarray((fullest > SCRATCH_TRACKS) & (fullest > SCRATCH_STEP * BLEMISH_FILMS * following))
 
 
 def measure_showers(around: Surroundings, members: Members, dense: Mask, model: ShowerModel) -> Measured:
