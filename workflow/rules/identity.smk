@@ -1,12 +1,5 @@
 # New classifiers of what started a shower. The bundled ones serve every preset.
 
-from emshower.config import located
-
-
-def mix_libraries(wildcards):
-    changes = (kind.changes for kind in PLAN.settings().identity.mix.values())
-    return sorted({located(name, PLAN.start) for each in changes for key, name in each.items() if "library" in key})
-
 
 rule identity:
     """The classifiers of dense cores and of causes, trained on the simulated bricks of `identity.mix`."""

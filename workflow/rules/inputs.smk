@@ -1,7 +1,7 @@
 # The inputs and parameters that depend on the sample or the config, in the order of the rules.
 
 from emshower import config as configuration
-from emshower.config import AUTO, RESOURCES
+from emshower.config import AUTO, RESOURCES, located
 
 
 def existing(*arguments):
@@ -187,3 +187,8 @@ def sample_sources(wildcards):
 
 def model_sources(wildcards):
     return fingerprint(JOBS.model_sources(wildcards.group))
+
+
+def mix_libraries(wildcards):
+    changes = (kind.changes for kind in PLAN.settings().identity.mix.values())
+    return sorted({located(name, PLAN.start) for each in changes for key, name in each.items() if "library" in key})
