@@ -26,7 +26,7 @@ SCORER = Path(__file__).parents[2] / "shared" / "reference" / "score.py"
 
 
 def spoiled(truth, seed):
-    """The truth with showers thinned, split, joined and polluted, a false one, and scores that are mostly tied."""
+    """The truth with showers thinned, split, joined and polluted, a false one, a muon's, and mostly tied scores."""
     rng, origins = np.random.default_rng(seed), truth.origins
     count, true = len(origins.x), truth.shower
     found = np.where(rng.random(len(true)) < rng.choice([0.05, 0.4, 0.9, 0.95], count)[true], true, -1)
@@ -34,10 +34,11 @@ def spoiled(truth, seed):
     found[found == 1] = 2
     found[rng.random(len(true)) < 0.01] = 3
     found[rng.random(len(true)) < 0.002] = count + 1
+    found[(true < 0) & (rng.random(len(true)) < 0.002)] = count + 2
     score = np.where(rng.random(len(true)) < np.where(true >= 0, 0.9, 0.1), rng.beta(1 + 2 * (true >= 0), 2), 1e-7)
-    columns = {name: np.append(getattr(origins, name), [1, 1]) for name in Origins._fields[:6]}
-    noisy = {name: column * rng.normal(1.02, 0.1, count + 2) for name, column in columns.items()}
-    return reconstruction(found, score, **noisy)
+    columns = {name: np.append(getattr(origins, name), [1, 1, 1]) for name in Origins._fields[:6]}
+    noisy = {name: column * rng.normal(1.02, 0.1, count + 3) for name, column in columns.items()}
+    return reconstruction(found, score, muon_probability=np.arange(count + 3) == count + 2, **noisy)
 
 
 @pytest.fixture(scope="module")
@@ -186,5 +187,5 @@ def test_figures_equal_the_independent_scorers(bricks, tallies, tmp_path):
     command = [sys.executable, "-B", SCORER, tmp_path / "reco", *paths]
     expected, numbers = json.loads(subprocess.check_output(command)), figures(tallies)
     numbers["energy_bias"] = abs(numbers["energy_bias"])  # the scorer's has no sign
-    assert len(expected) == 20 and all(expected.values())
+    assert len(expected) == 21 and all(expected.values())
     assert {name: numbers[name] for name in expected} == pytest.approx(expected, abs=1e-5)

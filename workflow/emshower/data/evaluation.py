@@ -68,3 +68,4 @@ class Tally(NamedTuple):
     fowlkes_mallows: float  # NaN without named showers
     matches: Matches
     events: EventTally | None = None
+    muon_clusters: int = 0  # mostly background and called a muon's, so not among the false ones

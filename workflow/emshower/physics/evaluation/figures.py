@@ -107,6 +107,7 @@ def _cluster_figures(tallies: Sequence[Tally], matches: Matches) -> Iterator[Fig
         yield from _share(verdict, int((matches.verdict == code).sum()), seen)
     yield from _share("genuine", sum(t.genuine_clusters for t in tallies), sum(t.judged_clusters for t in tallies))
     yield _rate("false_per_brick", sum(tally.false_clusters for tally in tallies), len(tallies))
+    yield _rate("muon_showers_per_brick", sum(tally.muon_clusters for tally in tallies), len(tallies))
     yield from _statistic("fowlkes_mallows", np.mean, np.array([tally.fowlkes_mallows for tally in tallies]))
 
 

@@ -122,13 +122,15 @@ def tally_brick(truth: Truth, reconstruction: Reconstruction, front: float = 0.0
     size, noise, unnamed = (
         np.bincount(found[assigned & rows], minlength=count) for rows in (assigned, true == BACKGROUND, true == UNNAMED)
     )
+    # A muon's own tracks and its small showers are background in the truth, so calling them a muon's is no mistake.
+    of_muon = (2 * noise > size) & (reconstruction.showers.muon_probability >= CALLED)
+    assigned[assigned] = ~of_muon[found[assigned]]
+    size[of_muon] = noise[of_muon] = unnamed[of_muon] = 0
     true_size = np.bincount(true[true >= 0], minlength=len(origins.x))
     pair, shared = np.unique((true * count + found)[assigned & (true >= 0)], return_counts=True)
     pairs = pair // max(count, 1), pair % max(count, 1), shared
     matches = _matches(pairs, true_size, size - unnamed, origins, reconstruction.showers, front)
-    # A muon's own tracks and its small showers are background in the truth, so calling them a muon's is no mistake.
-    of_muon = (2 * noise > size) & (reconstruction.showers.muon_probability >= CALLED)
-    judged = (size > 0) & (2 * unnamed < size) & ~of_muon
+    judged = (size > 0) & (2 * unnamed < size)
     # Where no shower is named, only the noise among the clusters could be judged, which would mislead.
     judged &= true_size.any() or not (true == UNNAMED).any()
     return Tally(
@@ -137,10 +139,11 @@ def tally_brick(truth: Truth, reconstruction: Reconstruction, front: float = 0.0
         assigned=int(size.sum()),
         assigned_signal=int((size - noise).sum()),
         clusters=int(np.count_nonzero(size)),
-        false_clusters=int(np.count_nonzero((2 * noise > size) & ~of_muon)),
+        false_clusters=int(np.count_nonzero(2 * noise > size)),
         judged_clusters=int(judged.sum()),
         genuine_clusters=int(judged[np.unique(matches.cluster[matches.verdict < LOST])].sum()),
         fowlkes_mallows=_fowlkes_mallows(shared, true_size, size - unnamed),
         matches=matches,
         events=truth.events and tally_events(origins, truth.events, reconstruction, front),
+        muon_clusters=int(of_muon.sum()),
     )
