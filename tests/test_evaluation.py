@@ -52,9 +52,14 @@ def tallies(bricks):
     return [tally_brick(brick.truth, result) for brick, result in bricks]
 
 
+def without_the_muons(result):
+    """The labels, with the last shower of `spoiled` taken out."""
+    return np.where(result.shower == len(result.showers.x) - 1, -1, result.shower)
+
+
 def pooled(bricks):
-    signal = np.concatenate([brick.truth.shower >= 0 for brick, _ in bricks])
-    return signal, *(np.concatenate([result[column] for _, result in bricks]) for column in (0, 1))
+    columns = [(brick.truth.shower >= 0, result.score, without_the_muons(result)) for brick, result in bricks]
+    return map(np.concatenate, zip(*columns, strict=True))
 
 
 def labelled(*groups):
@@ -114,7 +119,7 @@ def test_track_figures_equal_scikit_learns(bricks, monkeypatch, levels, toleranc
 
 def test_fowlkes_mallows_equals_scikit_learns(bricks, tallies):
     for (brick, result), made in zip(bricks, tallies, strict=True):
-        labels = np.array([brick.truth.shower, result.shower])
+        labels = np.array([brick.truth.shower, without_the_muons(result)])
         labels = labels[:, (labels >= 0).any(axis=0)]
         alone = np.where(labels < 0, -1 - np.arange(labels.shape[1]), labels)
         assert made.fowlkes_mallows == pytest.approx(metrics.fowlkes_mallows_score(*alone))
