@@ -11,13 +11,12 @@ from simulation_helpers import PERFECT, bundled, shape_of
 from emshower.data.background import Scan
 from emshower.data.library import Volume
 from emshower.data.links import Links, Muons
-from emshower.data.models import EnergyModel
 from emshower.data.tracks import coordinates
 from emshower.physics.background.measuring import even_background
 from emshower.physics.brick.films import stack_films
 from emshower.physics.compute.gathering import take_tracks
 from emshower.physics.showers.aiming import aimed, grouped
-from emshower.physics.showers.energy import Estimate, corrected, estimate
+from emshower.physics.showers.energy import Estimate, corrected, estimate, fit_energy
 from emshower.physics.showers.entering import carried_back, entry_depth, missed_films, moved
 from emshower.physics.showers.halo import axes_of
 from emshower.physics.showers.profile import library_profile
@@ -33,10 +32,10 @@ def profile_of(detector):
     return library_profile(bundled(f"{detector}_showers"), shape_of(detector).reference, SCAN)
 
 
-def true_members(detector, chosen, start_film=0, missed=0):
+def true_members(detector, chosen, start_film=0, missed=0, most=60):
     """The library's `chosen` showers, far apart, in a stack that lacks its first `missed` films; and their energies."""
     library, rng = bundled(f"{detector}_showers"), np.random.default_rng(0)
-    particles = np.flatnonzero(chosen(library) & (np.diff(library.offsets) > 0))[:60]
+    particles = np.flatnonzero(chosen(library) & (np.diff(library.offsets) > 0))[:most]
     film_z = np.where(np.arange(57) < missed, np.nan, np.arange(57) * library.pitch).astype(np.float32)
     volume, starts = Volume(film_z, 0, 3e5, 0, 3e5), (start_film, start_film)
     tracks, truth = measure(*place_showers(library, particles, volume, rng, margin=8e4, start_films=starts), SCAN, rng)
@@ -89,12 +88,24 @@ def test_the_core_sets_the_energy_where_the_outer_tracks_are_in_doubt():
     assert sure.max() < 0.4 and doubtful.min() > 0.85
 
 
-def test_only_an_uncertain_energy_is_freed_of_the_pull_to_the_usual_one():
-    energy, zero = np.array([2.0, 2, 32]), np.zeros(1)
-    variances = np.column_stack([[0.02, 0.25, 0.25], np.zeros(3), np.ones(3)])
-    rough = Estimate(energy, energy, np.zeros(3), np.zeros((3, 1)), variances, np.ones(3))
-    found = corrected(rough, EnergyModel(zero, zero, zero, 0.0, 0.0, np.array([1.0, 0, 0]), 8.0, 1.0))[0]
-    assert found == pytest.approx([2, 2 / 4**0.25, 32 * 4**0.25])
+@pytest.mark.parametrize(("low", "high"), [(2, 4), (15, 40)])
+def test_leaking_showers_have_no_bias_at_any_energy(low, high):
+    members, true = true_members("opera", lambda library: (library.energy > low) & (library.energy < high), 29, 0, 250)
+    assert np.median(estimate(members, shape_of(), profile_of("opera")).energy / true) == pytest.approx(1, abs=0.06)
+
+
+def test_the_trained_correction_leaves_no_pull_to_the_usual_energy():
+    rng, count = np.random.default_rng(0), 4000
+    true, error = np.exp(rng.normal(2, 0.8, count)), rng.choice([0.1, 0.4], count)
+    energy, variances = (
+        true * np.exp(rng.normal(0, error)),
+        np.column_stack([error**2, np.zeros(count), np.ones(count)]),
+    )
+    terms = np.column_stack([np.log(energy), error, error * np.log(energy)])
+    rough = Estimate(energy, energy, np.zeros(count), terms, variances, np.ones(count))
+    miss = np.log(corrected(rough, fit_energy(rough, true, measured=True))[0] / true)
+    for rows in (true < 4, true > 15):
+        assert [miss[rows & (error == each)].mean() for each in (0.1, 0.4)] == pytest.approx([0, 0], abs=0.05)
 
 
 def test_an_axis_is_aimed_at_the_middle_of_its_tracks():

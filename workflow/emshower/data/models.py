@@ -100,8 +100,10 @@ class EnergyModel(NamedTuple):
     offset: float
     core_offset: float  # the whole correction to the estimate from the core
     variance: F64  # factors of the library's variance, of 1 / tracks, and of 1
-    usual: float  # GeV: the geometric mean of the training showers
-    spread: float  # the standard deviation of their log(energy)
+    usual: float = 1.0  # GeV: the geometric mean of the training showers
+    sizes: F64 = np.zeros(2)  # their least and greatest log(energy / usual), beyond which the pull grows no further
+    shift: F64 = np.zeros(3)  # the bias at `usual`, as weights of 1, the library's variance and the core's share
+    pull: F64 = np.zeros(3)  # the same for its fall with log(energy)
 
 
 class TubeScale(NamedTuple):

@@ -14,7 +14,7 @@ import numpy as np
 from emshower.data.alignment import FILM_COLUMNS, unmeasured
 from emshower.data.errors import InputError
 from emshower.data.library import unrelated
-from emshower.data.models import Form
+from emshower.data.models import EnergyModel, Form
 from emshower.data.tracks import MUON
 from emshower.settings.detector import Cell
 from emshower.sources import RESOURCES
@@ -79,7 +79,7 @@ def _shower_model(model: Values, settings: Values) -> None:
     profile.update(angle=profile.pop("acceptance"), whole=whole, core=whole, efficiency_loss=0.0)
     profile.update(core_radius=0.0, core_hole=0.0)  # an empty core gets no weight
     for name in ("energy", "core_energy"):
-        model[name].update(core_offset=0.0, usual=1.0, spread=math.inf)
+        model[name].update(core_offset=0.0, **EnergyModel._field_defaults)
     unknown = whole | {"variance": np.full_like(whole["variance"], np.inf)}
     model["tube"] = {"counts": unknown, "offset": 0.0}
     reference = dict(zip(Form._fields, _FORM_OF_VERSION_1, strict=True))

@@ -13,7 +13,7 @@ from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.density.axes import tube
 from emshower.physics.density.scene import Scene
 from emshower.physics.showers.halo import TX, TY, X, Y, Z, axis_of, line_of, relative
-from emshower.physics.showers.profile import around_axes, counts_of, expected_tracks, read_energy
+from emshower.physics.showers.profile import around_axes, counts_of, expected_tracks, first_films, read_energy
 from emshower.physics.tracking.pairs import norm
 
 RADIUS, RING = 100.0, (150.0, 225.0)  # um; a wider tube holds more of the jet beside an electron than it gains
@@ -34,8 +34,7 @@ def library_tube(library: Library) -> Counts:
 def tube_energy(scene: Scene, start: F64, profile: Profile, scale: TubeScale, measured_at: float) -> tuple[F64, F64]:
     """Energies in GeV and their relative variances, which are infinite where the tube holds too little to tell."""
     geometry, depths = scene.geometry, scale.counts.tracks.shape[2]
-    first = np.searchsorted(geometry.film_z, start[:, Z])
-    first -= np.clip((geometry.film_z[0] - start[:, Z]) / (geometry.pitch or np.inf), 0, depths - 1).astype(np.int64)
+    first = first_films(geometry, start[:, Z], depths)
     within, ring = np.zeros((len(start), depths)), np.zeros((len(start), SECTORS, depths))
     spread(_count, len(start), scene, np.ascontiguousarray(start), first, within, ring, grain=8)
     usual = np.argsort(ring.sum(axis=2), axis=1, kind="stable")[:, SECTORS // 4 : -SECTORS // 4, None]

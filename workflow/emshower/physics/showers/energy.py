@@ -28,10 +28,12 @@ from emshower.physics.showers.halo import (
 )
 from emshower.physics.showers.profile import (
     LAST_FILMS,
+    LEAK,
     NARROWER,
     Reading,
     core_form,
     expected_tracks,
+    first_films,
     measured_at,
     read_energy,
 )
@@ -44,8 +46,10 @@ STIFF = 0.06  # scatter
 SPOILT = (0.03, 4.0)
 WORTH_AIMING = 2.0  # that error squared over the variance of the count; the core then has about a tenth of the weight
 CORE_SCALE_ERROR = 0.05  # of the library's scale for cores, before training showers correct it
-LEAST_SPREAD = 1.0  # in log(energy); that of a library, whose own regression pulls however alike the training showers
-PULLS = (0.05, 0.35)  # undone from the first, below which they bias little, to the second, or noise would be magnified
+# What is expected of the weights of `_conditions` before any shower is seen, as standard deviations about 0: in the
+# shift of log(energy), and in its pull. A pull is about the variance over that of the energies, which is near 1.
+SHIFTS, PULLS = (0.05, 0.5, 0.1), (0.05, 1.0, 0.2)
+MOST_PULL = 0.35  # no more is undone, or noise would be magnified
 FEWEST_SHOWERS = 25  # for more than a constant factor
 LIBRARY, PER_TRACK, CONSTANT = range(3)  # the columns of `Estimate.variances`
 
@@ -123,9 +127,7 @@ def estimate(members: Members, shape: Shape, profile: Profile) -> Estimate:
     chains, start, _, track, shower, weight = members
     links, count, depths = chains.links, len(start), profile.whole.tracks.shape[2]
     geometry, films = links.geometry, len(links.geometry.film_z)
-    # Films are counted on before the first, for a shower that began there.
-    first = np.minimum(np.searchsorted(geometry.film_z, start[:, Z]), films - 1)
-    first -= np.clip((geometry.film_z[0] - start[:, Z]) / (geometry.pitch or np.inf), 0, depths - 1).astype(np.int64)
+    first = first_films(geometry, start[:, Z], depths)
     film = np.clip(first[:, None] + np.arange(depths), -1, films)
     # A lost film is no leak: it has the outline of the next scanned one.
     scanned = np.flatnonzero(geometry.scanned)
@@ -167,7 +169,7 @@ def estimate(members: Members, shape: Shape, profile: Profile) -> Estimate:
     # A shower that is still hard where it leaves has more energy than its tracks so far show.
     scatter = chains.linked.scatter[chains.linked.number[track]] + RESOLUTION
     last = at_film >= scanned[-LAST_FILMS:][0]
-    leak, hardness = whole.shape[:, 1], mean(scatter < STIFF)
+    leak, hardness = whole.shape[:, LEAK], mean(scatter < STIFF)
     leaving = (np.log1p(mean(last / scatter)), np.log1p(mean(last / scatter**2) / 30), mean(last))
     own = (np.log(whole.energy), hardness, leak * hardness, *leaving, doubt)
     terms = np.column_stack([*own, whole.shape[:, 1:]])
@@ -178,15 +180,35 @@ def estimate(members: Members, shape: Shape, profile: Profile) -> Estimate:
     return Estimate(whole.energy, core.energy, trust, terms, variances, whole.containment)
 
 
+def _conditions(rough: Estimate) -> F64:
+    """What an estimate's bias depends on, besides the energy."""
+    return np.column_stack([np.ones(len(rough.trust)), rough.variances[:, LIBRARY], rough.trust])
+
+
 def corrected(rough: Estimate, model: EnergyModel) -> tuple[F64, F64]:
     """Energies and their standard deviations, in GeV."""
     terms = np.clip(rough.terms, model.low, model.high)
     whole = rough.energy * np.exp((terms * model.weights).sum(axis=1) + model.offset)
-    # A regression pulls an uncertain estimate towards the usual energy, by its variance over that of the energies.
-    pull = np.clip(rough.variances[:, LIBRARY] / model.spread**2 - PULLS[0], 0, PULLS[1])
-    whole *= (whole / model.usual) ** (pull / (1 - pull))
     energy = whole ** (1 - rough.trust) * (rough.core * np.exp(model.core_offset)) ** rough.trust
-    return energy, energy * np.sqrt((rough.variances * model.variance).sum(axis=1)) / (1 - pull * (1 - rough.trust))
+    shift, pull = ((_conditions(rough) * weights).sum(axis=1) for weights in (model.shift, model.pull))
+    pull = np.clip(pull, 0, MOST_PULL)
+    size = np.log(energy / model.usual) - shift
+    energy *= np.exp(pull * np.clip(size / (1 - pull), *model.sizes) - shift)
+    return energy, energy * np.sqrt((rough.variances * model.variance).sum(axis=1)) / (1 - pull)
+
+
+def _without_bias(rough: Estimate, true: F64, model: EnergyModel) -> EnergyModel:
+    """A regression pulls an uncertain estimate towards the usual energy, and small showers are found more often when
+    they fluctuate upwards. Both show in the misses against the true energy."""
+    energy, error = corrected(rough, model)
+    miss, error, usual = np.log(energy / true), error / energy, float(np.exp(np.log(true).mean()))
+    size, conditions = np.log(true / usual), _conditions(rough)
+    terms = np.column_stack([conditions, -size[:, None] * conditions])
+    weighted = terms / (error**2 + miss**2 / 9)[:, None]
+    prior = np.diag(np.array([*SHIFTS, *PULLS]) ** -2)
+    weights = np.linalg.solve(np.einsum("ki,kj", weighted, terms) + prior, np.einsum("ki,k", weighted, miss))
+    shift, pull = np.split(weights, 2)
+    return model._replace(usual=usual, sizes=np.array([size.min(), size.max()]), shift=shift, pull=pull)
 
 
 def robust_offset(miss: F64, error: F64, expected: float) -> float:
@@ -206,7 +228,7 @@ def fit_energy(rough: Estimate, true: F64, *, measured: bool) -> EnergyModel:
 
     zero, library_only = np.zeros(rough.terms.shape[1]), np.array([1.0, 0, 0])
     if not len(true):
-        return EnergyModel(zero, zero, zero, 0.0, 0.0, library_only, 1.0, np.inf)
+        return EnergyModel(zero, zero, zero, 0.0, 0.0, library_only)
     target = np.log(true / rough.energy)
     weights, miss = zero, target - np.median(target)
     terms, plain = rough.terms, np.sqrt(rough.variances[:, LIBRARY])
@@ -226,5 +248,5 @@ def fit_energy(rough: Estimate, true: F64, *, measured: bool) -> EnergyModel:
     # A few showers cannot measure a variance, so the library's counts as ten of them.
     own = len(true) / (len(true) + 10)
     variance = own * variance + (1 - own) * library_only if measured else variance + library_only
-    usual, spread = float(np.exp(np.log(true).mean())), max(float(np.log(true).std()), LEAST_SPREAD)
-    return EnergyModel(terms.min(axis=0), terms.max(axis=0), weights, offset, core_offset, variance, usual, spread)
+    model = EnergyModel(terms.min(axis=0), terms.max(axis=0), weights, offset, core_offset, variance)
+    return _without_bias(rough, true, model)

@@ -8,6 +8,7 @@ from emshower.data.arrays import F32, F64, I64, Floats, Ints, Mask
 from emshower.data.library import Library
 from emshower.data.links import Chains
 from emshower.data.models import Counts, Development, Form, Profile
+from emshower.data.stack import Geometry
 from emshower.data.tracks import Tracks
 from emshower.physics.showers.development import library_development
 from emshower.physics.showers.halo import axis_distance2, width
@@ -21,8 +22,10 @@ CORE, NARROWER = 0.1, 0.25
 HOLE = 0.012  # in angle; the tracks within it merge, or are mistaken for muons of a beam
 SMOOTHING = 0.4  # in log(energy), and the step of the tables
 LAST_FILMS = 4
+ROBUST_ROUNDS = 5
 CUT_DEPTHS = np.linspace(0.3, 1, 6)  # shares of the stack at which showers are cut off, to learn leakage
 TYPICAL_SLOPE = 0.15  # of the stiff tracks of showers
+LEAK, _SIZE_LEAK = 1, 2  # columns of `Reading.shape`
 
 
 class Reading(NamedTuple):
@@ -82,10 +85,14 @@ def library_profile(library: Library, reference: Form, response: Response) -> Pr
 def counts_of(library: Library, counted: Floats | Mask, acceptance: float) -> Counts:
     """The tables of a count in which each of the library's tracks has the weight `counted`."""
     (shower, depth, _, _, tx, ty), (grid, weight) = around_axes(library), _energy_grid(library)
-    energy = library.energy[np.diff(library.offsets) > 0].astype(np.float64)
+    filled = np.diff(library.offsets) > 0
+    energy = library.energy[filled].astype(np.float64)
     shape = len(ANGLES), len(energy), int(depth.max()) + 1
-    cell = np.ravel_multi_index((np.searchsorted(ANGLES[:-1], np.hypot(tx, ty)), shower, depth), shape)
-    counts = np.bincount(cell, counted, np.prod(shape)).reshape(shape)
+    # The tables are for an upright shower. An inclined one crosses fewer films, and its angles span more slope.
+    path = np.hypot(1, np.hypot(library.primary_tx, library.primary_ty))[filled]
+    ring = np.searchsorted(ANGLES[:-1], np.hypot(tx, ty) / (path**1.5)[shower])
+    counts = np.bincount(np.ravel_multi_index((ring, shower, depth), shape), counted, np.prod(shape)).reshape(shape)
+    counts = counts * path[:, None]
     accepted = _accepted(ANGLES, np.zeros(1), acceptance, 0.0, 0.0)[0]
     scanned, films = np.einsum("a,asd->sd", accepted, counts), counts.shape[2]
     so_far = np.cumsum(scanned / energy[:, None], axis=1) + 1e-9
@@ -97,10 +104,26 @@ def counts_of(library: Library, counted: Floats | Mask, acceptance: float) -> Co
     table = np.broadcast_to(np.einsum("a,aed->ed", accepted, tracks), (len(inside), len(grid), films))
     reading = read_energy(np.tile(scanned, (len(CUT_DEPTHS), 1)) * inside, inside, inside, table, grid, plain)
     target, trust = np.log(np.tile(energy, len(CUT_DEPTHS)) / reading.energy), 1 / reading.variance
-    weighted, ridge = reading.shape * trust[:, None], trust.mean() * np.eye(reading.shape.shape[1])
-    weights = np.linalg.solve(np.einsum("ki,kj", weighted, reading.shape) + ridge, np.einsum("ki,k", weighted, target))
+    weights = _unbiased_weights(
+        reading.shape, np.tile(np.log(energy / np.median(grid)), len(CUT_DEPTHS)), target, trust
+    )
     left = np.quantile((target - (reading.shape * weights).sum(axis=1)) ** 2 * trust, 0.683)
     return Counts(tracks, plain.variance * max(left, 0.1), weights)
+
+
+def _unbiased_weights(shape: F64, size: F64, target: F64, trust: F64) -> F64:
+    """Weights of `shape` that leave the median miss of `target` at 0, whatever the true `size`.
+
+    Least squares would pull a leaking shower towards the library's usual energy, so the true size is the instrument
+    of the measured one. Misses are skewed, so large ones are weighted down in turn.
+    """
+    instruments, weights = shape.copy(), np.zeros(shape.shape[1])
+    instruments[:, _SIZE_LEAK] = shape[:, LEAK] * size
+    for _ in range(ROBUST_ROUNDS):
+        weight = trust / np.sqrt(0.1 + trust * (target - (shape * weights).sum(axis=1)) ** 2)
+        normal = np.einsum("k,ki,kj", weight, instruments, shape) + weight.mean() * np.eye(len(weights))
+        weights = np.linalg.solve(normal, np.einsum("k,ki,k", weight, instruments, target))
+    return weights
 
 
 def _accepted(angles: F64, slope: F64, acceptance: float, loss: float, reference: float) -> F64:
@@ -110,10 +133,11 @@ def _accepted(angles: F64, slope: F64, acceptance: float, loss: float, reference
     """
     radius = angles[:, None] - np.diff(angles, prepend=0)[:, None] * np.linspace(0.1, 0.9, 5)
     ring = radius[..., None] * np.exp(1j * np.pi * (np.arange(12) + 0.5) / 12)
-    # Around an inclined axis an angle spans more slope, most of all along the inclination.
-    path = np.hypot(1, slope)[:, None, None, None]
-    own = np.hypot(slope[:, None, None, None] + ring.real * path**2, ring.imag * path)
-    return ((own < acceptance) * np.maximum(1 - loss * (own - reference), 0)).mean(axis=(2, 3))
+    # Turn the ring with the axis. A track that then runs nearer to the films' normal crosses more of them.
+    slope = slope[:, None, None, None]
+    crossed = np.maximum(1 - slope * ring.real, 1e-6)
+    own = np.hypot(slope + ring.real, ring.imag * np.hypot(1, slope)) / crossed
+    return ((own < acceptance) * crossed * np.maximum(1 - loss * (own - reference), 0)).mean(axis=(2, 3))
 
 
 def measured_at(chains: Chains) -> float:
@@ -137,6 +161,12 @@ def expected_tracks(
     at = np.minimum(np.hypot(1, slope)[:, None, None] * np.arange(films), films - 1)
     below, above = (np.take_along_axis(table, np.minimum(at.astype(int) + k, films - 1), 2) for k in (0, 1))
     return below + at % 1 * (above - below)
+
+
+def first_films(geometry: Geometry, z: F64, depths: int) -> I64:
+    """The film after each start. Films are counted on before the first, for a shower that began there."""
+    before = np.clip((geometry.film_z[0] - z) / (geometry.pitch or np.inf), 0, depths - 1).astype(np.int64)
+    return np.minimum(np.searchsorted(geometry.film_z, z), len(geometry.film_z) - 1) - before
 
 
 def read_energy(found: F64, inside: F64, seen: F64, table: F64, grid: F64, counts: Counts) -> Reading:
