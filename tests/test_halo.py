@@ -6,22 +6,23 @@ from simulation_helpers import bundled, shape_of
 from emshower.data.models import Form
 from emshower.physics.background.lookup import phase_density
 from emshower.physics.background.measuring import even_background
-from emshower.physics.showers import halo, sharing
+from emshower.physics.showers import claiming, halo, sharing
 from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.primary import FAR, muon_distances
 from emshower.physics.tracking.links import find_links
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_pairs_match_a_test_of_every_track_against_every_shower(seed):
+@pytest.mark.parametrize(("seed", "films"), [(0, 20), (1, 20), (2, 20), (3, 4)])  # a full film is cut into strips
+def test_pairs_match_a_test_of_every_track_against_every_shower(seed, films):
     rng = np.random.default_rng(seed)
-    stack = stacked(noise(rng, 8000, 20, side=8000))
-    start = np.column_stack([rng.uniform(2000, 6000, (4, 2)), rng.uniform(0, 9 * PITCH, 4), rng.normal(0, 0.1, (4, 2))])
-    size, background, gate = rng.uniform(100, 2000, 4), 1e-5, halo.Gate(0.01, 0.0)
+    stack = stacked(noise(rng, 8000, films, side=8000))
+    z = rng.uniform(films - 20, films - 11, 4) * PITCH
+    start = np.column_stack([rng.uniform(2000, 6000, (4, 2)), z, rng.normal(0, 0.1, (4, 2))])
+    size, background, gate = rng.uniform(100, 2000, 4), 1e-5, claiming.Gate(0.01, 0.0)
     favour = rng.choice(np.uint8([0, 1, 1, 1]), 8000)
     even = even_background(stack.geometry, background / phase_density(stack.geometry, 1))
     axes = halo.axes_of(shape_of(), start, size)
-    pairs, form = halo.pair_up(stack.base_tracks, stack.geometry, axes, even, gate, favour), Form(*axes.forms.T)
+    pairs, form = claiming.pair_up(stack.base_tracks, stack.geometry, axes, even, gate, favour), Form(*axes.forms.T)
 
     points = columns(stack.base_tracks)[:, None]
     depth = (points[..., 2] - start[:, 2]) / PITCH
@@ -29,9 +30,9 @@ def test_pairs_match_a_test_of_every_track_against_every_shower(seed):
     across /= PITCH * halo.width(form, depth)[..., None]
     square = (across**2 + (points[..., 3:] - start[:, 3:] - form.outward[:, None] * across) ** 2).sum(axis=2)
     odds = size / background * halo.peak(form, depth, PITCH) * halo.falloff(square, *halo.radii(form, depth))
-    odds *= (depth >= -halo.UPSTREAM) & ((across**2).sum(axis=2) < gate.outer**2)
+    odds *= (depth >= -claiming.UPSTREAM) & ((across**2).sum(axis=2) < gate.outer**2)
     margin = np.minimum(
-        odds * favour[:, None] / gate.odds, odds / (halo.LEAST_SHARE * odds.sum(axis=1, keepdims=True) + 1e-30)
+        odds * favour[:, None] / gate.odds, odds / (claiming.LEAST_SHARE * odds.sum(axis=1, keepdims=True) + 1e-30)
     )
     found = np.zeros(odds.shape)
     found[pairs.track, pairs.shower] = pairs.odds

@@ -12,7 +12,7 @@ from emshower.data.links import CHAIN, MIDDLE, NEXT, PREVIOUS, Chains, Scores
 from emshower.data.models import Shape
 from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import Tracks, coordinates
-from emshower.physics.showers.halo import Gate
+from emshower.physics.showers.claiming import Gate
 from emshower.physics.showers.primary import FAR
 from emshower.physics.showers.profile import measured_at
 from emshower.physics.showers.seeds import MANY_MUONS, Seeds, describe_seeds, find_seeds, halo_tracks, with_support

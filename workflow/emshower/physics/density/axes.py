@@ -4,10 +4,10 @@ import numpy as np
 
 from emshower.data.arrays import F64, I32, Mask
 from emshower.data.stack import BaseTracks, Geometry
-from emshower.physics.compute.kernels import inline, kernel, spread
+from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.density.peaks import CELL, HALF_WINDOW, Peaks, significance
 from emshower.physics.showers.halo import TX, Line, axis_of, line_of, relative
-from emshower.physics.tracking.pairs import band, norm, project
+from emshower.physics.tracking.pairs import append_near, band, film_of, norm, project
 
 TUBE = 2.5 * CELL  # um; holds the core wherever in its peak it lies
 CONE = 0.06  # in slope; a core's tracks have over 0.2 GeV, and scatter by less
@@ -53,25 +53,16 @@ def tube(tracks: BaseTracks, geometry: Geometry, axis: Line, low: int, high: int
     for film in range(max(low, 0), min(high + 1, len(geometry.film_z))):
         depth = geometry.film_z[film] - axis.z
         # A track may lie off its film's plane.
-        x, reach = np.float32(axis.x + axis.tx * depth), np.float32(radius + 5)
-        begin, end = band(tracks, film, axis.y + axis.ty * depth, radius + 5)
-        if count + end - begin > len(rows):
-            rows = np.concatenate((rows[:count], np.empty(count + 2 * (end - begin), np.int32)))
-        near = count
-        for i in range(begin, end):
-            rows[near] = i
-            near += abs(xs[np.uint64(i)] - x) < reach
-        for i in rows[count:near]:
+        x, reach = axis.x + axis.tx * depth, radius + 5
+        begin, end = band(tracks, film, axis.y + axis.ty * depth, reach)
+        if count + end - begin >= len(rows):
+            kept, rows = rows[:count], np.empty(2 * (count + end - begin), np.int32)
+            rows[:count] = kept
+        for i in rows[count : append_near(xs[begin:end], begin, x, reach, rows, count)]:
             dx, dy, kx, ky, _ = relative(line_of(tracks, i), axis)
             rows[count] = i
             count += (dx * dx + dy * dy < radius**2) & (kx * kx + ky * ky < cone**2)
     return rows[:count]
-
-
-@inline
-def moved(axis: Line, z: float) -> Line:
-    """The same line, by its point at `z`."""
-    return Line(axis.x + axis.tx * (z - axis.z), axis.y + axis.ty * (z - axis.z), np.float64(z), axis.tx, axis.ty)
 
 
 @kernel
@@ -100,11 +91,11 @@ def _direction(tracks: BaseTracks, geometry: Geometry, muon: Mask, x: float, y: 
     for other in range(max(film - 1, 0), min(film + 2, len(geometry.film_z))):
         reach = 1.5 * CELL + STEEPEST * abs(geometry.film_z[other] - z)
         begin, end = band(tracks, other, y, reach)
-        for i in range(begin, end):
-            if abs(tracks.x[np.uint64(i)] - x) < reach and not muon[i]:
-                at_x, at_y = project(tracks, i, z)
-                if max(abs(at_x - x), abs(at_y - y)) < 1.5 * CELL:
-                    rows.append(i)
+        at_x = tracks.x[begin:end] + tracks.tx[begin:end] * (z - tracks.z[begin:end])
+        near = np.empty(end - begin + 1, np.int32)
+        for i in near[: append_near(at_x, begin, x, 1.5 * CELL, near, 0)]:
+            if abs(project(tracks, i, z)[1] - y) < 1.5 * CELL and abs(tracks.x[i] - x) < reach and not muon[i]:
+                rows.append(i)
     best, tx, ty = 0.0, np.nan, np.nan
     for a in rows[:: len(rows) // VOTERS + 1]:
         votes = 0.0
@@ -134,8 +125,7 @@ def _fit_peaks(
             dx, dy, kx, ky, _ = relative(line_of(tracks, i), axis)
             if norm(kx, ky) < CONE / 2:
                 inside, outside = inside + (norm(dx, dy) < CELL), outside + (norm(dx, dy) > 1.5 * CELL)
-                own_film = np.searchsorted(tracks.first, i, side="right") - 1
-                by_film[own_film - film + HALF_WINDOW + 1] += norm(dx, dy) < CELL
+                by_film[film_of(tracks, i) - film + HALF_WINDOW + 1] += norm(dx, dy) < CELL
         if np.sort(by_film)[-BLEMISH_FILMS:].sum() > BLEMISH * inside:
             continue
         expected = outside * CELL**2 / (TUBE**2 - (1.5 * CELL) ** 2)

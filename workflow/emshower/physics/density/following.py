@@ -6,9 +6,8 @@ import numpy as np
 
 from emshower.physics.background.lookup import SCANNED, coverage_at
 from emshower.physics.compute.kernels import kernel
-from emshower.physics.density.axes import moved
 from emshower.physics.density.scene import Scene
-from emshower.physics.showers.halo import Line, line_of, relative
+from emshower.physics.showers.halo import Line, line_of, point_at, relative
 from emshower.physics.tracking.pairs import band
 
 SCATTER = 3e-4  # in slope per plate: that of 25 GeV in a third of a radiation length
@@ -29,11 +28,11 @@ class Trail(NamedTuple):
 def follow_upstream(scene: Scene, line: Line, film: int, spread: float, turn: float, most: int) -> Trail:
     """From `line` on `film`, known to `spread` um and `turn` in slope, over `most` films at most."""
     tracks, geometry, measured, aimed = scene.tracks, scene.geometry, scene.position_error**2, scene.slope_error**2
-    xx, xt, tt, state = spread**2, 0.0, turn**2, moved(line, geometry.film_z[film])
+    xx, xt, tt, state = spread**2, 0.0, turn**2, point_at(line, geometry.film_z[film])
     head, head_film, hits, seen, room, total, best, begun = state, film, 0, 0, 0, 0.0, 0.0, state
     for upstream in range(film - 1, max(film - most, 0) - 1, -1):
         step = geometry.film_z[upstream] - state.z
-        state = moved(state, geometry.film_z[upstream])
+        state = point_at(state, geometry.film_z[upstream])
         xx, xt = xx + step * (2 * xt + step * tt) + (SCATTER * step) ** 2 / 3, xt + step * (tt + SCATTER**2 / 2)
         tt += SCATTER**2
         if coverage_at(scene.background, upstream, state.x, state.y) < SCANNED:

@@ -9,7 +9,7 @@ from emshower.data.background import Background
 from emshower.data.links import Chains
 from emshower.data.stack import BaseTracks, Geometry, Stack
 from emshower.physics.compute.kernels import kernel
-from emshower.physics.tracking.pairs import MISS, RESOLUTION, band, norm, project
+from emshower.physics.tracking.pairs import MISS, RESOLUTION, band, film_of, norm, project
 
 SAMPLE = 1500  # stiff tracks, which measure the errors to 2 %
 FEWEST = 20
@@ -60,7 +60,7 @@ def _triplets(tracks: BaseTracks, geometry: Geometry, rows: I32) -> tuple[F64, F
     """How far each of `rows` lies from the chord between its continuations on both sides, and turns from it."""
     offset, turn, count, ends = np.empty(len(rows)), np.empty(len(rows)), 0, np.empty(2, np.int64)
     for i in rows:
-        film = np.searchsorted(tracks.first, i, side="right") - 1
+        film = film_of(tracks, i)
         for side in range(2):
             other, least, ends[side] = film + 2 * side - 1, 1.0, -1
             if 0 <= other < len(geometry.film_z):

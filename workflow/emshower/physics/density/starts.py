@@ -4,12 +4,12 @@ import numpy as np
 
 from emshower.data.arrays import F64, I32
 from emshower.physics.compute.kernels import kernel, spread
-from emshower.physics.density.axes import moved, refit, tube
+from emshower.physics.density.axes import refit, tube
 from emshower.physics.density.following import follow_upstream
 from emshower.physics.density.peaks import HALF_WINDOW
 from emshower.physics.density.scene import Scene
-from emshower.physics.showers.halo import Line, X, axis_of, line_of, relative
-from emshower.physics.tracking.pairs import norm
+from emshower.physics.showers.halo import Line, X, axis_of, line_of, point_at, relative
+from emshower.physics.tracking.pairs import film_of, norm
 
 FILMS_BACK = 40  # from a peak; 2 TeV in lead is densest after about 30
 TUBE, CONE = 50.0, 0.03  # um and slope, around the peak's axis
@@ -39,7 +39,7 @@ def _walk_upstream(scene: Scene, axis: Line, peak: int) -> tuple[F64, F64]:
     lines, count = np.full((peak + 1, len(axis)), np.nan), np.zeros(peak + 1)
     scale = norm(YOUNG / 2, 2 * scene.position_error)
     for film in range(peak, first - 1, -1):
-        axis = moved(axis, geometry.film_z[film])
+        axis = point_at(axis, geometry.film_z[film])
         low, high = np.searchsorted(rows, tracks.first[film]), np.searchsorted(rows, tracks.first[film + 1])
         for _ in range(2):
             axis = refit(tracks, rows[low:], axis, scale + max(8 - peak + film, 0) / 2, ANGLE, OPENING)
@@ -69,7 +69,7 @@ def _add(guesses: F64, films: I32, scene: Scene, line: Line, film: int) -> None:
     slot = np.argmin(films >= 0)
     if films[slot] < 0 and not (films == film).any():
         films[slot] = film
-        for column, value in enumerate(moved(line, scene.geometry.film_z[film] - scene.geometry.pitch / 2)):
+        for column, value in enumerate(point_at(line, scene.geometry.film_z[film] - scene.geometry.pitch / 2)):
             guesses[slot, column] = value
 
 
@@ -91,7 +91,7 @@ def _guess(start: int, stop: int, scene: Scene, axes: F64, peak: I32, guesses: F
             dx, dy, _, _, _ = relative(line_of(tracks, i), axis)
             distance[k] = norm(dx, dy)
         for i in rows[np.argsort(distance, kind="mergesort")[: 2 * TRAILS]]:
-            film = np.searchsorted(tracks.first, i, side="right") - 1
+            film = film_of(tracks, i)
             own = Line(np.float64(tracks.x[i]), np.float64(tracks.y[i]), np.float64(tracks.z[i]), axis.tx, axis.ty)
             trail = follow_upstream(scene, own, film, scene.position_error, 2 * OPENING, FILMS_BACK)
             if trail.film < onset and trail.room >= ENTERS:

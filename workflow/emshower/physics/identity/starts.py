@@ -9,11 +9,11 @@ from emshower.data.links import Chains
 from emshower.data.stack import Stack
 from emshower.physics.background.lookup import SCANNED, coverage_at, place_of
 from emshower.physics.compute.kernels import kernel, spread
-from emshower.physics.density.axes import moved, tube
+from emshower.physics.density.axes import tube
 from emshower.physics.density.scene import Scene, scene_of
 from emshower.physics.identity import upstream, vertex
 from emshower.physics.identity.vertex import Tips, tips_of
-from emshower.physics.showers.halo import TX, TY, Line, X, Y, Z, axis_of, line_of, relative
+from emshower.physics.showers.halo import TX, TY, Line, X, Y, Z, axis_of, line_of, point_at, relative
 from emshower.physics.tracking.crowds import is_crowded, muons_per_mm2
 from emshower.physics.tracking.pairs import norm
 
@@ -76,7 +76,7 @@ def _count_tubes(scene: Scene, axis: Line, film: int, out: F32) -> None:
     for block in range(len(BLOCKS) - 1):
         low, high, seen = film + BLOCKS[block], film + BLOCKS[block + 1] - 1, 0
         for other in range(max(low, 0), min(high + 1, len(geometry.film_z))):
-            at = moved(axis, geometry.film_z[other])
+            at = point_at(axis, geometry.film_z[other])
             seen += coverage_at(scene.background, other, at.x, at.y) >= SCANNED
         for i in tube(tracks, geometry, axis, low, high, widest * np.sqrt(2), cone):
             dx, dy, kx, ky, _ = relative(line_of(tracks, i), axis)

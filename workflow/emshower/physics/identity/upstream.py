@@ -5,11 +5,11 @@ import numpy as np
 from emshower.data.arrays import F32, I64
 from emshower.physics.background.lookup import SCANNED, coverage_at
 from emshower.physics.compute.kernels import kernel
-from emshower.physics.density.axes import moved, tube
+from emshower.physics.density.axes import tube
 from emshower.physics.density.following import Trail, follow_upstream
 from emshower.physics.density.scene import Scene
-from emshower.physics.showers.halo import Line, relative
-from emshower.physics.tracking.pairs import norm
+from emshower.physics.showers.halo import Line, point_at, relative
+from emshower.physics.tracking.pairs import film_of, norm
 
 FILMS = 12  # that a particle is followed for
 TRIED = 3  # films in which it is looked for; all three miss 1 in 300
@@ -30,7 +30,7 @@ def describe_upstream(scene: Scene, start: Line, film: int, out: F32) -> None:
     """NAMES of a start in the plate before `film`."""
     geometry, films, before = scene.geometry, np.empty(FILMS + TRIED, np.int64), 0
     for upstream in range(film - 1, max(film - 2 * FILMS, 0) - 1, -1):
-        at = moved(start, geometry.film_z[upstream])
+        at = point_at(start, geometry.film_z[upstream])
         if before < len(films) and coverage_at(scene.background, upstream, at.x, at.y) >= SCANNED:
             films[before] = upstream
             before += 1
@@ -49,14 +49,14 @@ def _describe_films(scene: Scene, start: Line, films: I64, out: F32) -> None:
         out[first : first + len(OF_PARTICLE)] = np.array([RADIUS, RADIUS, 0, CONE, 0, FILMS])
     if not len(films):
         return
-    axis = moved(start, geometry.film_z[films[0]] + geometry.pitch / 2)
+    axis = point_at(start, geometry.film_z[films[0]] + geometry.pitch / 2)
     rows = tube(tracks, geometry, axis, films[min(TRIED, len(films)) - 1], films[0], RADIUS, CONE)
     distance, best = np.empty(len(rows)), np.inf
     for k, i in enumerate(rows):
-        at = moved(axis, tracks.z[i])
+        at = point_at(axis, tracks.z[i])
         distance[k] = norm(tracks.x[i] - at.x, tracks.y[i] - at.y)
     for i in rows[np.argsort(distance, kind="mergesort")[:MOST]]:
-        on_film = np.searchsorted(tracks.first, i, side="right") - 1
+        on_film = film_of(tracks, i)
         trail = follow_upstream(scene, _line(scene, i), on_film, scene.position_error, scene.slope_error, FILMS)
         # One base track is a particle only if there is no film to confirm it in.
         if trail.hits + 1 < min(len(films), TRIED):
@@ -80,7 +80,7 @@ def _line(scene: Scene, i: int) -> Line:
 @kernel
 def _beside(trail: Trail, start: Line, pitch: float) -> np.ndarray:
     """OF_PARTICLE: um from the start; um and pitches to where the axis came closest; slope; base tracks; free films."""
-    dx, dy, kx, ky, _ = relative(moved(trail.line, start.z), start)
+    dx, dy, kx, ky, _ = relative(point_at(trail.line, start.z), start)
     flight = min(max((dx * kx + dy * ky) / (kx * kx + ky * ky + 1e-12), -pitch / 2), FLIGHT * pitch)
     closest = norm(dx - kx * flight, dy - ky * flight)
     return np.array([norm(dx, dy), closest, max(flight, 0) / pitch, norm(kx, ky), trail.hits + 1, trail.room])

@@ -9,9 +9,8 @@ from emshower.data.links import Chains, Links
 from emshower.data.stack import BaseTracks
 from emshower.physics.compute.gathering import take_tracks
 from emshower.physics.compute.kernels import kernel
-from emshower.physics.density.axes import moved
 from emshower.physics.density.scene import Scene
-from emshower.physics.showers.halo import Line, line_of, relative
+from emshower.physics.showers.halo import Line, line_of, point_at, relative
 from emshower.physics.tracking.pairs import RESOLUTION, band, norm, scatter
 
 SOFTEST = 0.06  # scatter, of about 0.2 GeV; a softer track points nowhere
@@ -96,7 +95,7 @@ def _crossing(scene: Scene, tips: Tips, axis: Line, low: int, high: int, side: i
     tracks, geometry, rows, meets = tips.tracks, scene.geometry, [0 for _ in range(0)], [0.0 for _ in range(0)]
     reach = WIDEST * LEVER * geometry.pitch
     for film in range(max(low, 0), min(high + 1, len(geometry.film_z))):
-        at = moved(axis, geometry.film_z[film])
+        at = point_at(axis, geometry.film_z[film])
         begin, end = band(tracks, film, at.y, reach)
         for i in range(begin, end):
             if abs(tracks.x[np.uint64(i)] - at.x) < reach:

@@ -9,7 +9,7 @@ from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.clustering.groups import rows_by_label
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.showers import halo
-from emshower.physics.showers.halo import TX, TY, Axes, Line, X, Y, Z, axis_of, form_of, line_of
+from emshower.physics.showers.halo import TX, TY, Axes, Line, X, Y, Z, axis_of, form_of, line_of, point_at
 
 STRAYS = 0.1  # the share of the tracks that may lie anywhere in a wide halo
 FEWEST_TRACKS = 12
@@ -66,11 +66,6 @@ def stray_density(tracks: BaseTracks, geometry: Geometry, rows: I32, axis: Line,
         tracks, geometry, rows, ones, ones, point_at(axis, front - form.peak * geometry.pitch / 2), form, front, density
     )
     return STRAYS * density
-
-
-@kernel
-def point_at(axis: Line, z: float) -> Line:
-    return Line(axis.x + axis.tx * (z - axis.z), axis.y + axis.ty * (z - axis.z), z, axis.tx, axis.ty)
 
 
 @kernel

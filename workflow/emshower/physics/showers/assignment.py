@@ -5,30 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from emshower.data.arrays import F32, F64, I32, I64, Mask
+from emshower.data.arrays import F32, F64, I32, I64
 from emshower.data.background import Background
 from emshower.data.links import NEXT, PREVIOUS, Chains, LinkedTracks, Links
 from emshower.data.stack import BaseTracks, Stack
 from emshower.physics.background.lookup import crowding_at, crowding_of
-from emshower.physics.background.measuring import with_slopes
+from emshower.physics.background.measuring import EMPTIEST_SLOPES, with_slopes
 from emshower.physics.brick.volume import SAMPLE
 from emshower.physics.compute.gathering import take_tracks
 from emshower.physics.compute.kernels import kernel, spread
-from emshower.physics.showers.halo import (
-    FAVOUR,
-    Axes,
-    Gate,
-    Pairs,
-    axis_of,
-    form_of,
-    line_of,
-    locate,
-    relative,
-    visible,
-)
+from emshower.physics.showers.claiming import Gate, Pairs
+from emshower.physics.showers.halo import Axes, axis_of, form_of, line_of, locate, relative, visible
 from emshower.physics.showers.seeds import halo_tracks
 from emshower.physics.tracking.chains import chain_up
-from emshower.physics.tracking.crowds import is_crowded
+from emshower.physics.tracking.crowds import halos_overlap
 from emshower.physics.tracking.features import track_features
 from emshower.physics.tracking.links import link_tracks
 from emshower.physics.tracking.pairs import norm
@@ -44,8 +34,9 @@ _DEPTH, _RADIUS, _ANGLE, _OUTWARD, _SIDEWAYS, _DISTANCE, _ODDS, _SHARE = map(NAM
 _TRACK_ODDS, _HEAD_DEPTH, _TRACK_SHARE = map(NAMES.index, ("track_odds", "head_depth", "track_share"))
 _RELATIVE_DISTANCE, _RELATIVE_ODDS, _RELATIVE_SHARE = (NAMES.index(f"head_{name}") for name in OF_RELATIVE)
 
-OVERLAPPING = 1.0  # seeds per mm^2; a halo covers several, so each track then lies in many
-CONTENDS = 0.12  # the share of a track's odds that a shower needs in a crowd; with less, it never gets the track
+# Where halos overlap, each track lies in many, and their own tracks far outnumber the background.
+CHOOSIER = 10  # times the usual odds, and against all else; a pair with less gets its track once in 30 times
+NARROWER = 0.05  # times the usual chance links
 SUREST = 4.0  # the closed form is too rough to give higher log-odds than this
 
 
@@ -65,16 +56,19 @@ class Halos(NamedTuple):
 def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -> Halos:
     """Few tracks are near a shower, so they can be linked far more widely than the whole brick."""
     geometry, background = stack.geometry, chains.links.background
-    crowded = is_crowded(chains) and len(axes.size) > OVERLAPPING * chains.scan.area
-    wide = halo_tracks(stack, chains, axes, Gate(settings.refine.min_odds, 0.0 if crowded else settings.refine.reach))
+    least = CHOOSIER * settings.refine.min_odds
+    if crowded := halos_overlap(chains, len(axes.size)):
+        wide = halo_tracks(stack, chains, axes, Gate(least * EMPTIEST_SLOPES, 0.0, tail=1.0), favoured=1)
+    else:
+        wide = halo_tracks(stack, chains, axes, Gate(settings.refine.min_odds, settings.refine.reach))
     slopes = with_slopes(background, stack, _unclaimed(wide.total, chains.muons.stack_row))
     if crowded:
-        wide = _worth_weighing(wide, stack, chains, slopes, settings.refine.min_odds)
+        wide = _worth_weighing(wide, stack.base_tracks, slopes, least)
 
     fresh = np.diff(wide.track, prepend=-1) > 0
     index, first = wide.track[fresh], np.append(np.flatnonzero(fresh), len(fresh))
     pairs = Pairs(np.cumsum(fresh, dtype=np.int32) - 1, wide.shower, wide.odds, wide.total[index])
-    reach = replace(settings.neighbours, chance=settings.refine.chance)
+    reach = replace(settings.neighbours, chance=settings.refine.chance * (NARROWER if crowded else 1))
     near = take_tracks(stack.base_tracks, index)
     links = Links(near, index, *link_tracks(near, geometry, reach, background, lone_gaps=True), geometry, background)
     local = chain_up(links, chains.muons, chains.efficiency, chains.scan)
@@ -92,37 +86,26 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     return Halos(local, pairs, first, values, [*NAMES, *own.names], prior, expected, wide.total)
 
 
-def _worth_weighing(pairs: Pairs, stack: Stack, chains: Chains, slopes: Background, least: float) -> Pairs:
-    """In a crowd of showers, a pair needs `least` odds against all else that it may be."""
-    candidate = np.zeros(len(pairs.total), bool)
-    candidate[chains.links.stack_row] = True
-    kept = np.empty(len(pairs.track), bool)
-    spread(_weigh_against_all, len(kept), stack.base_tracks, slopes, pairs, candidate, least, kept, grain=2**16)
-    return Pairs(pairs.track[kept], pairs.shower[kept], pairs.odds[kept], pairs.total)
-
-
 @kernel
-def _weigh_against_all(
-    start: int,
-    stop: int,
-    tracks: BaseTracks,
-    slopes: Background,
-    pairs: Pairs,
-    candidate: Mask,
-    least: float,
-    out: Mask,
-) -> None:
-    for k in range(start, stop):
-        i = pairs.track[k]
-        unrelated = crowding_at(slopes, tracks.tx[i], tracks.ty[i]) / (FAVOUR if candidate[i] else 1)
-        out[k] = pairs.odds[k] >= max(least * unrelated, CONTENDS * pairs.total[i])
+def _worth_weighing(pairs: Pairs, tracks: BaseTracks, slopes: Background, least: float) -> Pairs:
+    """The pairs with `least` odds, in place. A track that has none gets the showers' share of all that it may be."""
+    (track, shower, odds, total), kept, k = pairs, 0, 0
+    for i in range(len(total)):
+        if total[i] > 0:
+            unrelated, before = crowding_at(slopes, tracks.tx[i], tracks.ty[i]), kept
+            while k < len(track) and track[k] == i:
+                track[kept], shower[kept], odds[kept] = i, shower[k], odds[k]
+                kept, k = kept + (odds[k] >= least * (unrelated + total[i] - odds[k])), k + 1
+            total[i] = total[i] if kept > before else total[i] / (unrelated + total[i])
+    return Pairs(track[:kept].copy(), shower[:kept].copy(), odds[:kept].copy(), total)
 
 
 def _unclaimed(odds: F32, muons: I32) -> I64:
     """A sample of the tracks that compete with showers: stiff knock-ons and pieces of muons do, whole muons do not."""
     sample = np.arange(0, len(odds), (len(odds) - len(muons)) // SAMPLE + 1)
     sample = sample[odds[sample] < 1]
-    return sample[np.append(muons, len(odds))[np.searchsorted(muons, sample.astype(np.int32))] != sample]
+    low, high = (np.searchsorted(muons, sample.astype(np.int32), side) for side in ("left", "right"))
+    return sample[low == high]
 
 
 @kernel

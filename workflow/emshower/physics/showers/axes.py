@@ -9,7 +9,7 @@ from emshower.data.stack import BaseTracks
 from emshower.physics.clustering.groups import rows_by_label
 from emshower.physics.compute.kernels import inline, kernel, spread
 from emshower.physics.showers.halo import Line, line_of, locate
-from emshower.physics.tracking.pairs import band, norm, project, scatter
+from emshower.physics.tracking.pairs import in_square, norm, project, scatter
 
 CONTENDERS = 16  # the most upstream tracks that may lead a group
 VOTERS = 100  # tracks that judge them
@@ -75,16 +75,14 @@ def _trace(links: Links, form: Form, i: int, film: I32, likely: Mask) -> int:
         gap = film[i] - upstream
         x, y = project(tracks, i, geometry.film_z[upstream])
         reach = 2 * ON_AXIS * gap * geometry.pitch + 20
-        low, high = band(tracks, upstream, y, reach)
         best, best_square = -1, ON_AXIS**2
-        for j in range(low, high):
-            if abs(tracks.x[j] - x) < reach:
-                square = locate(line_of(tracks, i), _line(tracks, j, following[j]), form, geometry.pitch)[1]
-                if gap <= 3:
-                    square = min(square, (scatter(tracks, j, i, gap, geometry.pitch) * gap / 3) ** 2)
-                square *= 1 if likely[j] else UNLIKELY_PENALTY**2
-                if square < best_square:
-                    best, best_square = j, square
+        for j in in_square(tracks, upstream, x, y, reach):
+            square = locate(line_of(tracks, i), _line(tracks, j, following[j]), form, geometry.pitch)[1]
+            if gap <= 3:
+                square = min(square, (scatter(tracks, j, i, gap, geometry.pitch) * gap / 3) ** 2)
+            square *= 1 if likely[j] else UNLIKELY_PENALTY**2
+            if square < best_square:
+                best, best_square = j, square
         i, upstream = best if best >= 0 else i, upstream - 1
     return i
 

@@ -12,12 +12,11 @@ from emshower.physics.showers.aiming import (
     Grouped,
     grouped,
     members_of,
-    point_at,
     set_axis,
     stray_density,
     weigh,
 )
-from emshower.physics.showers.halo import TX, TY, Axes, X, Y, Z, axis_of, form_of
+from emshower.physics.showers.halo import TX, TY, Axes, X, Y, Z, axis_of, form_of, point_at
 
 AGES = (0.12, 0.25, 0.4, 0.6, 0.85, 1.15, 1.5)  # tried at the entry, in depths of the shower's maximum
 EVIDENCE = 8.0  # log-likelihood ratio for an earlier start

@@ -13,11 +13,13 @@ from emshower.physics.learning.forest import log_odds, logistic, logit
 from emshower.physics.showers.assignment import Halos, gather_halos
 from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.merging import all_seeds
-from emshower.physics.showers.seeds import FEATURES, Description, describe_seeds, only, with_support
+from emshower.physics.showers.seeds import FEATURES, Description, Seeds, describe_seeds, only, with_support
 from emshower.physics.showers.sharing import Members, in_any, pair_probability, share_out, shares
+from emshower.physics.tracking.crowds import halos_overlap
 from emshower.settings import Settings
 
 PLAUSIBLE = 0.08  # seeds this likely get their tracks, and are judged again with them
+PLAUSIBLE_AMID_MANY = 0.3  # the others are then pieces of overlapping halos, and would only take tracks from them
 UNREPORTED = 0.3  # the most confidence that a seed which is not reported lends its tracks
 YIELD = ("tracks", "sure_tracks", "mean_track_probability")
 
@@ -42,7 +44,7 @@ def grow_showers(
 ) -> Grown:
     seeds = all_seeds(around, chains, scores, cores, model.shape, model.identity.cores)[0]
     odds = log_odds(model.seeds, describe_seeds(chains, scores, seeds).values, list(FEATURES))
-    seeds = only(seeds, (logistic(odds) >= PLAUSIBLE) | (seeds.dense > 0), chains, scores, model.shape)
+    seeds = only(seeds, plausible(seeds, odds, chains), chains, scores, model.shape)
     halos, dense = gather_halos(stack, chains, seeds.axes, settings), seeds.dense > 0
     probability = pair_probability(halos, model.pairs, settings)
     values = describe_yield(describe_seeds(chains, scores, seeds), halos, probability)
@@ -50,6 +52,11 @@ def grow_showers(
     keep = confidence >= settings.showers.min_confidence
     members, keep = share_out(halos, probability, seeds.axes, keep, model.shape, settings, refit=~dense)
     return Grown(members, halos, probability, confidence, keep, dense)
+
+
+def plausible(seeds: Seeds, odds: F32, chains: Chains) -> Mask:
+    least = PLAUSIBLE_AMID_MANY if halos_overlap(chains, int(np.count_nonzero(seeds.dense))) else PLAUSIBLE
+    return (logistic(odds) >= least) | (seeds.dense > 0)
 
 
 def grow_from(

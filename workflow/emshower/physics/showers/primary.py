@@ -8,10 +8,10 @@ from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.clustering.groups import rows_by_label
 from emshower.physics.compute.kernels import kernel
 from emshower.physics.showers.halo import axis_of, line_of, relative
-from emshower.physics.tracking.pairs import band, norm, project
+from emshower.physics.tracking.pairs import in_square, norm, project
 
 FAR = 250.0  # um; a muon farther from a start than this counts as this far
-SAMPLE = 5000
+SAMPLE = 2000
 COUNTED = (1, 2, 3, 4, 6, 9)
 NAMES = (*(f"extra_tracks_in_{films}_films" for films in COUNTED), "films_to_second_track", "opening", "tracks")
 _SECOND_TRACK, _OPENING, _TRACKS = range(len(COUNTED), len(NAMES))
@@ -46,19 +46,19 @@ def _describe(tracks: BaseTracks, rows: I32, first: I64, start: F64, pitch: floa
 @kernel
 def muon_distances(muons: BaseTracks, geometry: Geometry, start: F64) -> F64:
     """How close a through-going track comes to each start point, in um."""
-    result, sample = np.full(len(start), FAR), muons.ty[:: len(muons.ty) // SAMPLE + 1]
-    steepest = np.abs(sample).max() if len(sample) else 0.0  # a beam's muons need a far narrower search than a scan's
+    result, every, steepest = np.full(len(start), FAR), len(muons.ty) // SAMPLE + 1, 0.0
+    for j in range(0, len(muons.ty), every):  # a beam's muons need a far narrower search than a scan's
+        steepest = max(steepest, abs(muons.tx[j]), abs(muons.ty[j]))
+    half = geometry.pitch / 2  # a start's depth is known only to within its plate
     for shower in range(len(start)):
         x, y, z, tx, ty = axis_of(start, shower)
         for film in range(len(geometry.film_z)):
             step = abs(geometry.film_z[film] - z)
             if step < 3 * geometry.pitch:
-                low, high = band(muons, film, y, FAR + step * steepest)
-                for j in range(low, high):
+                reach = min(result[shower] + half * (steepest + max(abs(tx), abs(ty))), FAR) + step * steepest
+                for j in in_square(muons, film, x, y, reach):
                     at_x, at_y = project(muons, j, z)
                     dx, dy, kx, ky = at_x - x, at_y - y, muons.tx[j] - tx, muons.ty[j] - ty
-                    # The start's depth is known only to within its plate.
-                    half = geometry.pitch / 2
                     slide = min(max(-(dx * kx + dy * ky) / (kx * kx + ky * ky + 1e-12), -half), half)
                     result[shower] = min(result[shower], norm(dx + kx * slide, dy + ky * slide))
     return result

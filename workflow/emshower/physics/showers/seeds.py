@@ -12,10 +12,12 @@ from emshower.physics.background.lookup import place_of
 from emshower.physics.compute.kernels import inline, kernel, spread
 from emshower.physics.showers import halo
 from emshower.physics.showers.axes import NEAR, fit_axes
+from emshower.physics.showers.claiming import FAVOUR, Gate, Pairs, pair_up
 from emshower.physics.showers.entering import carried_back, entry_depth, missed_films, moved
-from emshower.physics.showers.halo import TX, TY, Axes, Gate, Line, Pairs, X, Y, Z, axis_of, form_of, line_of, locate
+from emshower.physics.showers.halo import TX, TY, Axes, Line, X, Y, Z, axis_of, form_of, line_of, locate
 from emshower.physics.showers.primary import FAR, muon_distances
 from emshower.physics.tracking.chains import MOST_FILMS, count_films
+from emshower.physics.tracking.crowds import is_crowded
 
 SAME_LINE = 0.035  # axis distance within which one start lies on another's axis
 MANY_MUONS = 10  # through-going tracks that make muons a background of the brick
@@ -29,6 +31,7 @@ UNDERRATED = 2.0  # a shower from outside is about this much larger than it seem
 CLEAR_FILMS = 4  # before a start; more say nothing more
 THIN = 0.02
 CLAIM = Gate(0.01, 0.0, 0.7)
+CLAIM_IN_A_CROWD = Gate(0.1, 0.0, 0.7, 0.5)  # where weaker odds are lost among those of unrelated candidates
 # Whether each feature speaks for (1) or against (-1) a shower of its own. Counts enter as logarithms.
 FEATURES = {
     "core": 1,
@@ -113,14 +116,15 @@ def entering_starts(chains: Chains, scores: Scores, axes: Axes, shape: Shape) ->
 def claims(chains: Chains, axes: Axes) -> Pairs:
     """The candidates that lie in each axis's halo."""
     tracks, geometry = chains.links.tracks, chains.links.geometry
-    return halo.pair_up(tracks, geometry, axes, chains.links.background, CLAIM, np.ones(len(tracks.x), np.uint8))
+    gate = CLAIM_IN_A_CROWD if is_crowded(chains) else CLAIM
+    return pair_up(tracks, geometry, axes, chains.links.background, gate, np.ones(len(tracks.x), np.uint8))
 
 
-def halo_tracks(stack: Stack, chains: Chains, axes: Axes, gate: Gate) -> Pairs:
+def halo_tracks(stack: Stack, chains: Chains, axes: Axes, gate: Gate, favoured: int = FAVOUR) -> Pairs:
     """All the brick's tracks that lie in each axis's halo. Candidates get in more easily, and muons not at all."""
     favour = np.ones(len(stack.base_tracks.x), np.uint8)
-    favour[chains.links.stack_row], favour[chains.muons.stack_row] = halo.FAVOUR, 0
-    return halo.pair_up(stack.base_tracks, stack.geometry, axes, chains.links.background, gate, favour)
+    favour[chains.links.stack_row], favour[chains.muons.stack_row] = favoured, 0
+    return pair_up(stack.base_tracks, stack.geometry, axes, chains.links.background, gate, favour)
 
 
 def with_support(chains: Chains, scores: Scores, start: F64, shape: Shape) -> Axes:

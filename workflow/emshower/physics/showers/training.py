@@ -32,9 +32,10 @@ from emshower.physics.learning.folds import out_of_fold
 from emshower.physics.learning.forest import columns_of, log_odds, logistic
 from emshower.physics.showers import primary
 from emshower.physics.showers.assignment import Halos, gather_halos
+from emshower.physics.showers.claiming import Gate
 from emshower.physics.showers.energy import CORE_SCALE_ERROR, PER_TRACK, Estimate, estimate, fit_energy, robust_offset
-from emshower.physics.showers.growing import PLAUSIBLE, YIELD, bare_cores, describe_yield, shower_odds
-from emshower.physics.showers.halo import Axes, Gate
+from emshower.physics.showers.growing import YIELD, bare_cores, describe_yield, plausible, shower_odds
+from emshower.physics.showers.halo import Axes
 from emshower.physics.showers.merging import all_seeds
 from emshower.physics.showers.pairing import Primaries, fit_electron, library_primaries
 from emshower.physics.showers.profile import library_profile, measured_at
@@ -185,7 +186,7 @@ def _fit_seeds(examples: list[_Example], seed: int) -> tuple[Forest, list[F32]]:
 
 def _plausible(example: _Example, odds: F32, shape: Shape) -> _Example:
     """The seeds that a new brick would keep, and the best few others, so that there are false ones to learn from."""
-    keep = (logistic(odds) >= PLAUSIBLE) | (example.seeds.dense > 0)
+    keep = plausible(example.seeds, odds, example.chains)
     keep[np.argsort(np.where(keep, np.inf, -odds), kind="stable")[:RUNNERS_UP]] = True
     seeds = only(example.seeds, keep, example.chains, example.scores, shape)
     return example._replace(seeds=seeds, shower=example.shower[keep], weight=example.weight[keep])

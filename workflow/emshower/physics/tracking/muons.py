@@ -8,7 +8,7 @@ from emshower.data.links import LinkedTracks, Links, Muons
 from emshower.data.stack import BaseTracks
 from emshower.physics.compute.gathering import gather, take_tracks
 from emshower.physics.compute.kernels import kernel
-from emshower.physics.tracking.pairs import band, norm, project
+from emshower.physics.tracking.pairs import film_of, in_square, norm, project
 from emshower.settings.reconstruction import ChainSettings
 
 EDGE_FILMS = 3  # a through-going track may be missed in this many films at either end
@@ -62,13 +62,11 @@ def _companions(links: Links, tails: I32, others: BaseTracks) -> I64:
     """How many of `others` run beside each of `tails` in its last films."""
     tracks, count = links.tracks, np.zeros(len(tails), np.int64)
     for k, i in enumerate(tails):
-        last = np.searchsorted(tracks.first, i, side="right") - 1
+        last = film_of(tracks, i)
         for film in range(max(last - FEWEST_TRACKS + 1, 0), last + 1):
             x, y = project(tracks, i, links.geometry.film_z[film])
-            low, high = band(others, film, y, CORE_RADIUS)
-            for j in range(low, high):
-                if abs(others.x[j] - x) < CORE_RADIUS:
-                    count[k] += norm(others.tx[j] - tracks.tx[i], others.ty[j] - tracks.ty[i]) < CORE_ANGLE
+            for j in in_square(others, film, x, y, CORE_RADIUS):
+                count[k] += norm(others.tx[j] - tracks.tx[i], others.ty[j] - tracks.ty[i]) < CORE_ANGLE
     return count
 
 

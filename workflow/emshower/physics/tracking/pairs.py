@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from emshower.data.arrays import F32, Real
+from emshower.data.arrays import F32, I32, Real, Whole
 from emshower.data.stack import BaseTracks
-from emshower.physics.compute.kernels import inline
+from emshower.physics.compute.kernels import inline, kernel
 
 LEVER = 0.24  # midplane offset over kink for multiple scattering, in pitches per film crossed
 RESOLUTION = 0.012  # the scatter that measurement errors alone give a link
@@ -56,15 +56,52 @@ def log_likelihood_ratio(link_scatter: float, gap: int, missed: int, pitch: floa
 
 
 @inline
-def band(tracks: BaseTracks, film: int, y: float, reach: float) -> tuple[int, int]:
-    """The rows of a film that lie within `reach` of `y`."""
-    ys, start, stop = tracks.y, tracks.first[film], tracks.first[film + 1]
-    return _first_above(ys, start, stop - start, y - reach), _first_above(ys, start, stop - start, y + reach)
+def film_of(tracks: BaseTracks, i: int) -> int:
+    return int(np.searchsorted(tracks.first, i, side="right") - 1)
 
 
 @inline
-def _first_above(ys: F32, low: int, count: int, y: float) -> int:
+def band(tracks: BaseTracks, film: int, y: float, reach: float) -> tuple[int, int]:
+    """The rows of a film that lie within `reach` of `y`."""
+    return between(tracks.y, tracks.first[film], tracks.first[film + 1], y - reach, y + reach)
+
+
+@inline
+def between(ys: F32, start: int, stop: int, bottom: float, top: float) -> tuple[int, int]:
+    """The part of the ascending `ys[start:stop]` from `bottom` up to `top`. Halved together, their reads overlap."""
+    low, high, count = start, start, stop - start
     while count > 0:
         half = (count + 1) // 2
-        low, count = low + half * (ys[low + half - 1] < y), count - half
-    return low
+        low += half * (ys[np.uint64(low + half - 1)] < bottom)
+        high += half * (ys[np.uint64(high + half - 1)] < top)
+        count -= half
+    return low, high
+
+
+@kernel
+def append_near(xs: F32, first: int, x: float, reach: float, rows: I32, count: int) -> Whole:
+    """Put the rows of the `xs` within `reach` of `x` after `rows[:count]`, and count all. `xs` begin at row `first`.
+
+    Few of a band's tracks are near in x too, so their marks are passed over eight at a time, as one number.
+    `rows` needs room for one more.
+    """
+    centre, most, words = np.float32(x), np.float32(reach), np.zeros(len(xs) // 8 + 1, np.uint64)
+    near, marked, found, at = words.view(np.uint8), np.empty(len(words), np.uint32), np.uint64(0), np.uint64(count)
+    for k in range(len(xs)):
+        near[k] = abs(xs[k] - centre) < most
+    for word in range(len(words)):
+        marked[found] = word
+        found += np.uint64(words[word] > 0)
+    for word in marked[:found]:
+        for k in range(8):
+            rows[at] = first + 8 * word + k
+            at += np.uint64(near[8 * word + k])
+    return np.int64(at)
+
+
+@kernel
+def in_square(tracks: BaseTracks, film: int, x: float, y: float, reach: float) -> I32:
+    """The rows of a film that lie within `reach` of a point, in x and in y."""
+    low, high = band(tracks, film, y, reach)
+    rows = np.empty(high - low + 1, np.int32)
+    return rows[: append_near(tracks.x[low:high], low, x, reach, rows, 0)]
