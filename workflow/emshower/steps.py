@@ -18,7 +18,7 @@ from emshower.data.alignment import Alignment
 from emshower.data.checks import UNKNOWN_SCALE, agreement
 from emshower.data.errors import InputError
 from emshower.data.library import Library, bulk
-from emshower.data.links import Chains, Cores, Features, Links, Scores
+from emshower.data.links import Chains, Cores, Features, Followed, Links, Scores
 from emshower.data.models import Assumption, Identity, ShowerModel, TrackModel
 from emshower.data.results import Reconstruction
 from emshower.data.stack import Stack
@@ -88,19 +88,26 @@ def correct(settings: Settings, stack: Stack, alignment: Alignment) -> Stack:
     return aligned(stack, alignment)
 
 
+@step(makes="beam")
+def follow(settings: Settings, aligned: Stack) -> Followed | None:
+    from emshower.physics.tracking.beam import follow_beam
+
+    return follow_beam(aligned)
+
+
 @step(makes="links", reads=["neighbours"])
-def neighbours(settings: Settings, aligned: Stack) -> Links:
+def neighbours(settings: Settings, aligned: Stack, beam: Followed | None) -> Links:
     from emshower.physics.tracking.links import find_links
 
-    return find_links(aligned, settings.neighbours)
+    return find_links(aligned, settings.neighbours, beam)
 
 
 @step(makes="chains", reads=["chains"])
-def chains(settings: Settings, links: Links) -> Chains:
+def chains(settings: Settings, links: Links, beam: Followed | None) -> Chains:
     from emshower.physics.brick.direction import BACKWARDS, backwards_significance
     from emshower.physics.tracking.chains import build_chains
 
-    found = build_chains(links, settings.chains)
+    found = build_chains(links, settings.chains, beam)
     if (significance := backwards_significance(found)) > BACKWARDS:
         raise InputError(
             f"it is the wrong way round, as its showers narrow along the beam (by {significance:.0f} standard "

@@ -102,7 +102,7 @@ class Tiler(NamedTuple):
         brick["stack"]
         del brick["brick"]
         brick["chains"]
-        del brick["links"]
+        del brick["links"], brick["beam"]
         model = use_model(brick, self.models)
         brick["problems"], brick["cores"]
         del brick["stack"], brick["features"]

@@ -1,6 +1,6 @@
 # From features to whole showers.
 
-TILE_STEPS = "ingest align correct neighbours chains features check score cluster refine showers".split()
+TILE_STEPS = "ingest align correct follow neighbours chains features check score cluster refine showers".split()
 
 
 rule score:

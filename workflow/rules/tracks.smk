@@ -78,7 +78,7 @@ rule chains:
         **request(mem_mb=700, mem_per_mb=3, minutes=6, minutes_per_gb=6, grouped=True),
     params:
         stage=stage,
-        code=code("tracks", "neighbours", "chains", "features"),
+        code=code("tracks", "follow", "neighbours", "chains", "features"),
         job=job(*sections("features")),
     shell:
         "{params.stage} tracks chains --in stack {input.stack:q} --in alignment {input.alignment:q}"

@@ -34,6 +34,14 @@ class LinkedTracks(NamedTuple):
     films_downstream: F32
 
 
+class Followed(NamedTuple):
+    """A beam's muons that were followed through the stack, and so need no links."""
+
+    tracks: BaseTracks  # the stack's
+    taken: Mask
+    number: int
+
+
 class Muons(NamedTuple):
     """The base tracks of through-going particles."""
 

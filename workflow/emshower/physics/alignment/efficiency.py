@@ -9,6 +9,7 @@ from emshower.physics.alignment.moving import aligned
 from emshower.physics.alignment.searching import through_going
 from emshower.physics.brick.efficiency import FEWEST_CROSSINGS, MAX_SCATTER, film_efficiency
 from emshower.physics.compute.gathering import take_tracks
+from emshower.physics.tracking.beam import follow_beam
 from emshower.physics.tracking.chains import link_up
 from emshower.physics.tracking.links import find_links
 from emshower.settings import Settings
@@ -27,6 +28,7 @@ def with_efficiency(stack: Stack, alignment: Alignment, settings: Settings) -> A
     if spare := max(len(y) - MOST_TRACKS, 0) // 2:
         tracks = take_tracks(tracks, np.flatnonzero((tracks.y >= y[spare]) & (tracks.y <= y[-spare])).astype(np.int32))
     tight = replace(settings.neighbours, max_scatter=2 * MAX_SCATTER)
-    links = find_links(stack._replace(base_tracks=tracks), tight)
+    strip = stack._replace(base_tracks=tracks)
+    links = find_links(strip, tight, follow_beam(strip))
     efficiency, _ = film_efficiency(links, link_up(links))
     return alignment._replace(efficiency=efficiency)

@@ -10,6 +10,7 @@ from emshower.data.evaluation import Electrons, EventTally
 from emshower.data.library import Library
 from emshower.data.results import CALLED, Reconstruction
 from emshower.data.tracks import NEUTRINO_KINDS, Brick, Scope, Tracks
+from emshower.physics.brick.beam import highest_peak
 from emshower.physics.calibration.injection import clear_of_edges, with_injected
 from emshower.physics.calibration.siting import scanned_points
 from emshower.physics.calibration.survey import Survey
@@ -42,13 +43,8 @@ def measure_beam(tracks: Tracks, found: Survey, seen_muons: float) -> Beam:
     """
     if not found.has_muons:
         return Beam(0, 0)
-    step, edges = len(tracks.x) // SAMPLE + 1, np.arange(-1, 1, CELL)
-    slope = tracks.tx[::step] + 1j * tracks.ty[::step]
-    counts = np.histogram2d(slope.real, slope.imag, (edges, edges))[0]
-    column, row = np.unravel_index(counts.argmax(), counts.shape)
-    centre = complex(edges[column], edges[row]) + CELL * (0.5 + 0.5j)
-    for _ in range(3):
-        centre = complex(slope[abs(slope - centre) < CELL].mean())
+    step, peak = len(tracks.x) // SAMPLE + 1, highest_peak(tracks.tx, tracks.ty, SAMPLE)
+    slope, centre = tracks.tx[::step] + 1j * tracks.ty[::step], complex(peak.tx, peak.ty)
     squared = abs(slope - centre) ** 2 / (2 * CELL) ** 2
     excess = np.count_nonzero(squared < 1) - np.count_nonzero((squared >= 1) & (squared < 2))  # rings of equal area
     in_peak = step * excess / (found.area * np.count_nonzero(np.isfinite(found.volume.film_z)))

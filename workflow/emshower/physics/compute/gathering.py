@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emshower.data.arrays import I32, U32
+from emshower.data.arrays import I32, U32, Mask
 from emshower.data.links import Links
 from emshower.data.stack import BaseTracks
 from emshower.data.tracks import coordinates
@@ -34,6 +34,16 @@ def take_links(links: Links, rows: I32) -> Links:
     return links._replace(
         tracks=take_tracks(links.tracks, rows), stack_row=stack_row, next=following, previous=preceding
     )
+
+
+@kernel
+def rows_of(mask: Mask, wanted: bool) -> I32:
+    """The rows at which `mask` is as `wanted`, without numpy's copy of them in 64 bits."""
+    rows, count = np.empty(len(mask) + 1, np.int32), np.uint64(0)
+    for i in range(len(mask)):
+        rows[count] = i
+        count += np.uint64(mask[i] == wanted)
+    return rows[:count]
 
 
 @kernel

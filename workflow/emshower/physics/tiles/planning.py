@@ -3,17 +3,16 @@
 import itertools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from emshower.data.arrays import F64, Floats
 from emshower.data.tiles import Tiling, Window, square
 from emshower.data.tracks import Tracks
+from emshower.physics.brick.beam import Peak, highest_peak
 from emshower.settings.reading import TileSettings
 
-PEAK = 0.02  # in slope: the side of a square that holds a beam's muons, as measured
-BEAM = 0.05  # a square with this share of the tracks is a beam; an even background puts a few in 10,000 there
+SAMPLE = 200_000  # tracks in which to look for a beam
 FULL_BEAM = 0.3  # the share from which nearly all the memory goes to linked tracks
 UNLINKED_GAIN = 3.2  # times as many tracks fit in the same memory where hardly any of them link
 WORTH_CUTTING = 1.25  # tiles; a brick that is smaller needs no margins, and its steps are jobs of their own
@@ -23,27 +22,13 @@ STRAYS = 0.002  # share of the tracks on each side that says nothing about the e
 SPARE = 0.97  # of a tile's tracks are aimed at, so that the sample's noise does not cut it again
 
 
-class Beam(NamedTuple):
-    tx: float
-    ty: float
-    share: float
+def find_beam(tracks: Tracks) -> Peak:
+    """Zeros if there is none. Its slopes are rounded, so that which tracks were sampled does not move the tiles."""
+    peak = highest_peak(tracks.tx, tracks.ty, SAMPLE)
+    return peak._replace(tx=round(peak.tx, 3), ty=round(peak.ty, 3)) if peak.is_beam() else Peak(0, 0, 0, 0)
 
 
-def find_beam(tracks: Tracks) -> Beam:
-    """The peak in slope, and the share of the tracks in it; zeros if there is none."""
-    step = len(tracks.x) // 200_000 + 1
-    slopes = np.column_stack([tracks.tx[::step], tracks.ty[::step]]).astype(np.float64)
-    counts, edges, _ = np.histogram2d(slopes[:, 0], slopes[:, 1], round(4 / PEAK), [(-1, 1), (-1, 1)])
-    counts = counts[1:, 1:] + counts[1:, :-1] + counts[:-1, 1:] + counts[:-1, :-1]
-    if counts.max() <= BEAM * len(slopes):
-        return Beam(0, 0, 0)
-    centre = edges[1:][list(np.unravel_index(counts.argmax(), counts.shape))]
-    # Rounded, so that which tracks were sampled does not move the tiles.
-    tx, ty = np.median(slopes[(np.abs(slopes - centre) <= PEAK).all(axis=1)], axis=0).round(3).tolist()
-    return Beam(tx, ty, float(counts.max() / len(slopes)))
-
-
-def tracks_per_tile(beam: Beam, settings: TileSettings) -> float:
+def tracks_per_tile(beam: Peak, settings: TileSettings) -> float:
     """Memory goes to linked tracks, and a beam's all link."""
     linked = min(beam.share / FULL_BEAM, 1)
     return settings.tracks / (linked + (1 - linked) / UNLINKED_GAIN)

@@ -4,7 +4,7 @@ import numpy as np
 
 from emshower.data.arrays import F32, I32
 from emshower.data.background import Background, Scan
-from emshower.data.links import CHAIN, MIDDLE, Chains, LinkedTracks, Links, Muons
+from emshower.data.links import CHAIN, MIDDLE, Chains, Followed, LinkedTracks, Links, Muons
 from emshower.data.stack import BaseTracks
 from emshower.physics.background.lookup import (
     SCANNED,
@@ -27,10 +27,10 @@ MOST_FILMS = 12  # upstream or downstream of a linked track; more say nothing mo
 LEFT_SCAN = 3  # films in a row that were not scanned where a track crosses them; it is not followed beyond
 
 
-def build_chains(links: Links, settings: ChainSettings) -> Chains:
+def build_chains(links: Links, settings: ChainSettings, beam: Followed | None = None) -> Chains:
     """Set through-going tracks aside, and drop the base tracks whose links could well be chance."""
     linked = link_up(links, reach=EDGE_FILMS + 1)
-    muons, aside = find_muons(links, linked, settings)
+    muons, aside = find_muons(links, linked, settings, beam)
     # Muons make no chance links, so they are taken out of the background.
     diffuse = without_muons(links.background, muons.share)
     ratio = linked.log_likelihood_ratio - (linked.length - 1) * np.log(diffuse.typical / links.background.typical)

@@ -6,11 +6,11 @@ import numpy as np
 
 from emshower.data.arrays import F32, I32, U8, U32, Mask, Whole
 from emshower.data.background import Background
-from emshower.data.links import Links
+from emshower.data.links import Followed, Links
 from emshower.data.stack import BaseTracks, Geometry, Stack
 from emshower.physics.background.lookup import density_at, phase_density
 from emshower.physics.background.measuring import measure_background, with_slopes
-from emshower.physics.compute.gathering import take_links
+from emshower.physics.compute.gathering import rows_of, take_links, take_tracks
 from emshower.physics.compute.grid import close_pairs
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.tracking.pairs import LEVER, MISS, RESOLUTION
@@ -53,16 +53,20 @@ class _Densities(NamedTuple):
     highest: F32
 
 
-def find_links(stack: Stack, settings: NeighbourSettings) -> Links:
-    """Link a whole brick, as widely as the background at each place allows. Tracks without a link are left out."""
-    every, geometry = stack.base_tracks, stack.geometry
+def find_links(stack: Stack, settings: NeighbourSettings, beam: Followed | None = None) -> Links:
+    """Link a brick, as widely as the background at each place allows. The `beam` and unlinked tracks are left out."""
+    tracks, geometry, rest = stack.base_tracks, stack.geometry, np.empty(0, np.int32)
     background, quiet = measure_background(stack)
-    after, before = _link_ends(every, geometry, settings, background, lone_gaps=False)
+    if beam:
+        tracks = take_tracks(tracks, rest := rows_of(beam.taken, False))
+        quiet = np.searchsorted(rest, quiet[~beam.taken[quiet]].astype(np.int32))
+    after, before = _link_ends(tracks, geometry, settings, background, len(stack.base_tracks.x), lone_gaps=False)
     following, preceding = after.partner, before.partner
     # Stiff tracks are muons or showers' cores, and are taken: they make no chance links.
-    background = with_slopes(background, stack, quiet[~(after.stiff[quiet] | before.stiff[quiet])])
+    quiet = quiet[~(after.stiff[quiet] | before.stiff[quiet])]
+    background = with_slopes(background, stack._replace(base_tracks=tracks), quiet)
     rows = np.concatenate(spread(_linked_rows, len(following), following, preceding, grain=2**16))
-    return take_links(Links(every, rows[:0], following, preceding, geometry, background), rows)
+    return take_links(Links(tracks, rest, following, preceding, geometry, background), rows)
 
 
 def widest_scatter(geometry: Geometry, chance: float, density: float) -> float:
@@ -78,13 +82,20 @@ def link_tracks(
 
     Without `lone_gaps`, a link across a missed track must extend a track that has a link on its other side.
     """
-    after, before = _link_ends(tracks, geometry, settings, background, lone_gaps=lone_gaps)
+    after, before = _link_ends(tracks, geometry, settings, background, len(tracks.x), lone_gaps=lone_gaps)
     return after.partner, before.partner
 
 
 def _link_ends(
-    tracks: BaseTracks, geometry: Geometry, settings: NeighbourSettings, background: Background, *, lone_gaps: bool
+    tracks: BaseTracks,
+    geometry: Geometry,
+    settings: NeighbourSettings,
+    background: Background,
+    every: int,
+    *,
+    lone_gaps: bool,
 ) -> tuple[_Ends, _Ends]:
+    """`tracks` are some of the `every` that make the background."""
     count, films = len(tracks.x), len(geometry.film_z)
     after, before = (
         _Ends._make(np.empty(count, kind) for kind in (np.int32, np.float32, bool, bool, np.uint8)) for _ in range(2)
@@ -110,7 +121,7 @@ def _link_ends(
         for gap in range(settings.max_gap + 1, STIFF_GAP + 1):
             sweep(gap, min(STIFF_SCATTER, settings.max_scatter / 2), 1 / 2, STIFF, STIFF)
         # Where muons made most of the density, the tracks that they leave can be linked more widely.
-        wider = max(np.count_nonzero(after.grade) / max(count, 1), 0.01) ** -0.25
+        wider = max(np.count_nonzero(after.grade) / max(every, 1), 0.01) ** -0.25
         if min(wider, settings.max_scatter * background.typical**0.25 / at_one) > WORTH_WIDENING:
             sweep(1, settings.max_scatter, wider, OPEN, OPEN)
     return after, before

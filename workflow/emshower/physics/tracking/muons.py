@@ -4,9 +4,9 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I32, I64, Mask
 from emshower.data.conditions import FEWEST_MUONS
-from emshower.data.links import LinkedTracks, Links, Muons
+from emshower.data.links import Followed, LinkedTracks, Links, Muons
 from emshower.data.stack import BaseTracks
-from emshower.physics.compute.gathering import gather, take_tracks
+from emshower.physics.compute.gathering import gather, rows_of, take_tracks
 from emshower.physics.compute.kernels import kernel
 from emshower.physics.tracking.pairs import film_of, in_square, norm, project
 from emshower.settings.reconstruction import ChainSettings
@@ -22,15 +22,27 @@ OUTLIER = 0.04  # in slope, from a muon's own direction
 BEAM_OUTLIER = 0.016  # a beam's muons are stiff, and have the small errors of a small slope
 
 
-def find_muons(links: Links, linked: LinkedTracks, settings: ChainSettings) -> tuple[Muons, Mask]:
-    """The muons, and which linked tracks are muons or may be pieces of them."""
+def find_muons(
+    links: Links, linked: LinkedTracks, settings: ChainSettings, beam: Followed | None
+) -> tuple[Muons, Mask]:
+    """The muons, with those of the `beam`, and which linked tracks are muons or may be pieces of them."""
     through, chord = _through_going(links, linked, settings), _chords(links.tracks, linked)
     in_beam = _in_beam(chord, linked, through, settings)
     aside, outlier = through | in_beam, np.where(in_beam, BEAM_OUTLIER, OUTLIER)
-    share = linked.length[aside].sum() / links.geometry.film_tracks.sum()
     rows = _own_tracks(links.tracks, linked.number, chord, outlier, through | (aside & (linked.length >= PIECE)))
+    tracks, stack_row, number, count = (
+        links.tracks,
+        gather(links.stack_row, rows),
+        through.sum(),
+        linked.length[aside].sum(),
+    )
+    if beam:
+        every = beam.taken.copy()
+        every[stack_row] = True
+        tracks, number, count = beam.tracks, number + beam.number, count + np.count_nonzero(beam.taken)
+        rows = stack_row = rows_of(every, True)
     return Muons(
-        take_tracks(links.tracks, rows), gather(links.stack_row, rows), int(through.sum()), float(share)
+        take_tracks(tracks, rows), stack_row, int(number), float(count / links.geometry.film_tracks.sum())
     ), aside
 
 
