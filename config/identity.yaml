@@ -42,7 +42,7 @@ identity:
         simulate.response.efficiency: 0.8
     forward:
       bricks: 6
-      event_weight: 0.15
+      event_weight: 0.07 # one event among 25,000 muons
       changes: &forward
         <<: *collider
         detector: faser
@@ -52,6 +52,7 @@ identity:
         simulate.width: 7000
         simulate.height: 7000
         simulate.neutrinos: 18
+        simulate.showers: 3
         simulate.muons: 800
     quiet_tungsten:
       bricks: 6
@@ -115,6 +116,18 @@ identity:
       changes:
         <<: *lead
         simulate.fakes: 0
+        simulate.muons: 0
+    followed_lead: # cores that were followed by hand, in a scan's fakes
+      bricks: 6
+      selected: true
+      changes:
+        <<: *lead
+        simulate.start_depth: 0.85
+        simulate.neutrinos: 30
+        simulate.hadrons: 10
+        simulate.showers: 250
+        simulate.min_tracks: 10
+        simulate.fakes: 4
         simulate.muons: 0
     selected_tungsten:
       bricks: 3

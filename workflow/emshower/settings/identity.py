@@ -17,7 +17,7 @@ class Kind(Section):
     event_weight: Positive = 1
     "What an event's shower weighs against a muon's, so that the bricks may hold more events than the prior does."
     selected: bool = False
-    "Whether only a vertex's own tracks and the cores of some of its cascades are kept, as in published events."
+    "Whether cascades are cut down to the cores of some, as in published events."
 
 
 class IdentityTraining(Section):

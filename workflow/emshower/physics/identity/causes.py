@@ -80,6 +80,7 @@ def causes_of(values: F32, developed: Mask, model: CauseModel) -> Causes:
     )
     incoming = developed | (entered >= 0.5)
     electron = np.where(incoming, np.maximum(electron, 1 - UNSEEN_PHOTON), electron)
-    hadron, rest = (1 - muon) * hadron, (1 - muon) * (1 - hadron)
+    electromagnetic = cascade_probability(values, model) * (1 - hadron)
+    hadron, rest = (1 - muon) * (1 - electromagnetic), (1 - muon) * electromagnetic
     vertex_tracks = np.where(incoming, 0, values[:, _VERTEX_TRACKS]).astype(np.int32)
     return Causes(rest * electron, rest * (1 - electron), hadron, muon, vertex_tracks, incoming)
