@@ -28,7 +28,7 @@ _X, _Y, _TX, _TY, _XX, _XT, _TT, _MISSED = range(8)  # of a muon: a line, its co
 
 
 class _Film(NamedTuple):
-    """The tracks along the beam on one film, by y. Their positions are in the film's plane, and end in a RUN of none."""
+    """The tracks along the beam on one film, by y. Positions are in its plane, and end in a RUN of none."""
 
     row: I32
     x: F32
