@@ -27,12 +27,12 @@ def _entries(columns: dict[str, Any], size: int) -> dict[str, Any]:
 
 
 def _fedra(frame: pd.DataFrame, folder: Path) -> Path:
-    """Split branches, with couples that all pass the standard cut, and films tied together by aff.par files."""
+    """Split branches, with simulated couples that all pass the standard cut, and films tied by aff.par files."""
     films = list(frame.groupby("z"))
     (folder / "AFF").mkdir(parents=True)
     for plate, (z, film) in enumerate(films, 1):
         columns = {f"s.e{name.upper()}": film[name].to_numpy() for name in ("x", "y", "tx", "ty")}
-        constants = {"s.eW": 20.0, "eCHI2P": 1.0, "eN1": 1, "eN2": 1, "s1.eFlag": 0, "s2.eFlag": 0, "s.eMCEvt": -999}
+        constants = {"s.eW": 20.0, "eCHI2P": 1.0, "eN1": 0, "eN2": 0, "s1.eFlag": 0, "s2.eFlag": 0, "s.eMCEvt": -999}
         columns |= {name: np.full(len(film), value) for name, value in constants.items()}
         _tree(folder / f"p{plate:03}" / f"1.{plate}.0.0.cp.root", "couples", columns)
         if plate < len(films):

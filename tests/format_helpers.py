@@ -17,11 +17,11 @@ PITCH = 1293
 
 def settings(overrides=None):
     config = load(overrides)
-    return config.input, config.limits
+    return config.reading(), config.limits
 
 
-def read(path, overrides=None):
-    return read_sample(path, *settings(overrides))
+def read(path, overrides=None, tags=None):
+    return read_sample(path, *settings(overrides), tags)
 
 
 def refusal(path, overrides=None):

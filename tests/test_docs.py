@@ -54,7 +54,7 @@ def write_fedra(folder, frame):
     (folder / "AFF").mkdir(parents=True)
     for plate, (_, film) in enumerate(frame.groupby("z"), 1):
         columns = {f"s.e{name.upper()}": film[name].to_numpy() for name in ("x", "y", "tx", "ty")}
-        fixed = {"s.eW": 20, "eCHI2P": 1, "eN1": 1, "eN2": 1, "s1.eFlag": 0, "s2.eFlag": 0, "s.eMCEvt": -999}
+        fixed = {"s.eW": 20, "eCHI2P": 1, "eN1": 0, "eN2": 0, "s1.eFlag": 0, "s2.eFlag": 0, "s.eMCEvt": -999}
         (folder / f"p{plate:03}").mkdir()
         columns |= {name: np.full(len(film), value) for name, value in fixed.items()}
         write_tree(folder / f"p{plate:03}" / f"21.{plate}.0.0.cp.root", "couples", columns)

@@ -2,11 +2,19 @@
 
 from pathlib import Path
 
+import awkward as ak
 import numpy as np
+import pandas as pd
 import pytest
 import uproot
+from format_helpers import write_tree
 
+from emshower.calorimeter import cluster_hits
+from emshower.cli.inspect import describe
+from emshower.config import load
 from emshower.data.errors import InputError
+from emshower.formats.export.clusters import export_clusters
+from emshower.formats.hits import edm4hep
 from emshower.formats.hits.metric import load_metric
 from emshower.formats.hits.reading import read_hits
 
@@ -16,7 +24,7 @@ needs_samples = pytest.mark.skipif(not EDM4HEP.is_dir(), reason="the EDM4hep sam
 
 def read(tmp_path, text):
     (tmp_path / "hits.csv").write_text(text, encoding="utf-8")
-    return read_hits(tmp_path / "hits.csv", None, 100)
+    return read_hits(tmp_path / "hits.csv", None, 100)[:2]
 
 
 @pytest.mark.parametrize(
@@ -95,6 +103,41 @@ def test_edm4hep_collections(tmp_path):
     (tmp_path / "cut.root").write_bytes(path.read_bytes()[:50_000])
     with pytest.raises(InputError, match="truncated"):
         read_hits(tmp_path / "cut.root", None, 10**6)
+
+
+@pytest.mark.parametrize("names", [("EcalDigi", "EcalRec"), ("Few", "All")])
+def test_cells_that_two_collections_hold_count_once(tmp_path, monkeypatch, names):
+    def hits(name, x, energy):
+        x = ak.Array(x) * 1.0
+        fields = {"position.x": x, "position.y": x, "position.z": x, "energy": 0 * x + energy}
+        return {f"{name}.{key}": own for key, own in (fields | {"cellID": ak.values_astype(x, int) + 2**60}).items()}
+
+    copy = [[1, 2, 3], [4, 9]] if "Digi" in names[0] else [[1], [4]]
+    columns = hits(names[0], copy, 30) | hits(names[1], [[1, 2, 3], [4]], 1) | hits("Hcal", [[7], [8]], 2)
+    monkeypatch.setattr(edm4hep, "_chosen", lambda path, types, chosen: chosen or [*names, "Hcal"])
+    path = write_tree(tmp_path / "ild.root", "events", columns)
+    hits, _, tags, _, (note,) = edm4hep.read_edm4hep(path, None, 100)
+    assert hits.energy.tolist() == [1, 1, 1, 2, 1, 2] and note.startswith(f"{names[0]} repeats the cells of {names[1]}")
+    assert tags["collection"].tolist() == [names[1]] * 3 + ["Hcal", names[1], "Hcal"]
+    assert (tags["index"].tolist(), (tags["cell_id"] - 2**60).tolist()) == ([0, 1, 2, 0, 0, 0], [1, 2, 3, 7, 4, 8])
+    assert "count twice" in edm4hep.read_edm4hep(path, names, 100).notes[0]
+
+
+def test_hits_are_described_and_exported_with_their_own_names(tmp_path):
+    cells = [2**62 + 1, 5, 6]
+    frame = pd.DataFrame({"event": [0, 0, 3], "x": [0, 5, 9], "y": 0, "z": 1, "energy": [1, 2, 4], "cellID": cells})
+    frame.assign(collection=["E", "E", "H"]).to_csv(path := tmp_path / "hits.csv", index=False)
+    text, refusals = describe(path, load())
+    assert "3 in 2 event(s)" in text and "2 in E" in text and "7 GeV in all" in text and not refusals
+    given, result = read_hits(path, None, 100), cluster_hits(path)
+    for suffix in (".root", ".hits.parquet", ".clusters.parquet", ".hits.csv"):
+        export_clusters(suffix, tmp_path / f"a{suffix}", given, result, {})
+    with uproot.open(tmp_path / "a.root") as file:
+        hits, clusters = (file[name].arrays(library="np") for name in ("hits", "clusters"))
+    for table in (hits, pd.read_parquet(tmp_path / "a.hits.parquet"), pd.read_csv(tmp_path / "a.hits.csv")):
+        assert [list(table[name]) for name in ("cell_id", "collection")] == [cells, ["E", "E", "H"]]
+        assert list(table["cluster"]) == list(result.cluster)
+    assert clusters["energy"].sum() == pd.read_parquet(tmp_path / "a.clusters.parquet").energy.sum() == 7
 
 
 @pytest.mark.parametrize(("source", "message"), [("def f(", "SyntaxError"), ("g = 1", "has no function f")])

@@ -1,5 +1,6 @@
 """FEDRA folders: written here with split branches, and as FEDRA itself wrote one where that sample is present."""
 
+import os
 import shutil
 import struct
 from pathlib import Path
@@ -9,89 +10,39 @@ import numpy as np
 import pandas as pd
 import pytest
 import uproot
-from format_helpers import NAMES, assert_tracks, brick_frame, outside_sample, read, refusal, settings, write_tree
+from fedra_helpers import (
+    PASSING,
+    ROWS,
+    Z,
+    assert_plates,
+    film_path,
+    step_path,
+    to_brick,
+    true_tracks,
+    write_film,
+    write_folder,
+    write_step,
+)
+from format_helpers import NAMES, assert_tracks, outside_sample, read, refusal, settings
 
 from emshower.data.errors import InputError
 from emshower.formats.sources import sample_files
-from emshower.formats.tracks import fedra, opened_stream
-from emshower.formats.tracks.fedra import baskets
+from emshower.formats.tracks import opened_stream
+from emshower.formats.tracks.fedra import alignment, baskets
 from emshower.formats.tracks.fedra.couples import SEGMENT, decode
 from emshower.formats.tracks.fedra.cut import parse_cut
 from emshower.formats.tracks.fedra.plate import Plate
 from emshower.formats.tracks.fedra.scanset import walk_set
 
-Z = {1: -3960, 2: -2610, 3: -1300, 4: 0}
-ROWS = 40
-PASSING = np.arange(ROWS) >= 6
-
-
-def to_brick(plate):
-    angle, shift = 0.003 * (4 - plate) ** 2, 70.0 * (4 - plate)
-    return np.array([[np.cos(angle), -np.sin(angle), shift], [np.sin(angle), np.cos(angle), -2 * shift], [0, 0, 1]])
-
-
-def true_tracks(plate):
-    return brick_frame(ROWS, plate).assign(z=Z[plate])
-
-
-def film_path(folder, plate):
-    return folder / f"p{plate:03}" / f"7.{plate}.0.0.cp.root"
-
-
-def write_film(folder, plate, rows=ROWS, **changes):
-    true, back = true_tracks(plate), np.linalg.inv(to_brick(plate))
-    x, y, _ = back @ [true.x, true.y, np.ones(ROWS)]
-    tx, ty = back[:2, :2] @ [true.tx, true.ty]
-    columns = {"s.eX": x, "s.eY": y, "s.eTX": tx, "s.eTY": ty, "s.eMCEvt": np.full(ROWS, -999)}
-    # Each of the first six couples fails one term of the standard cut.
-    terms = {
-        "s.eW": (20, 13),
-        "eCHI2P": (1.5, 2.5),
-        "eN1": (1, 2),
-        "eN2": (1, 2),
-        "s1.eFlag": (0, -1),
-        "s2.eFlag": (0, -1),
-    }
-    for row, (name, (good, bad)) in enumerate(terms.items()):
-        columns[name] = np.where(np.arange(ROWS) == row, bad, good)
-    film_path(folder, plate).parent.mkdir(parents=True, exist_ok=True)
-    write_tree(film_path(folder, plate), "couples", {k: v[:rows] for k, v in (columns | changes).items()})
-
-
-def step_path(folder, first, second):
-    return folder / "AFF" / f"7.{first}.0.0_7.{second}.0.0.aff.par"
-
-
-def write_step(folder, first, second):
-    step = np.linalg.inv(to_brick(second)) @ to_brick(first)
-    numbers = " ".join(map(str, [*step[:2, :2].ravel(), *step[:2, 2]]))
-    step_path(folder, first, second).parent.mkdir(exist_ok=True)
-    step_path(folder, first, second).write_text(
-        f"ZLAYER 0 1 0 0\nAFFXY 0 1 0 0 1 0 0\n## again\nZLAYER\t0\t{Z[second] - Z[first]} 0 0\n"
-        f"AFFXY 0 {numbers} # final\nZLAYER 1 107 0 0\n"
-    )
-
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("b000007")
-    for plate in Z:
-        write_film(folder, plate)
-    for pair in ((4, 3), (2, 3), (2, 1)):
-        write_step(folder, *pair)
-    return folder
+    return write_folder(tmp_path_factory.mktemp("b000007"))
 
 
 @pytest.fixture
 def folder(original, tmp_path):
     return shutil.copytree(original, tmp_path / "b000007 'a' $x:[1]")
-
-
-def assert_plates(sample, plates):
-    (brick,) = sample.bricks
-    assert sample.rows == ROWS * len(plates)
-    np.testing.assert_array_equal(brick.rows, np.flatnonzero(np.tile(PASSING, len(plates))))
-    assert_tracks(brick.tracks, pd.concat([true_tracks(plate)[PASSING] for plate in plates]), rtol=1e-6)
 
 
 def test_cut_drops_duplicate_couples_but_keeps_their_rows(folder):
@@ -139,7 +90,7 @@ def test_lost_film_leaves_the_others_in_place(folder, plate, loss):
         with film_path(folder, plate).open("w+b") as stream:
             uproot.recreate(stream).close()
     elif loss == "no entries":
-        write_film(folder.parent, plate, rows=0)
+        write_film(folder.parent, plate, rows=slice(0))
         film_path(folder.parent, plate).rename(film_path(folder, plate))
     sample = read(folder)
     assert_plates(sample, [other for other in Z if other != plate])
@@ -168,7 +119,7 @@ def test_film_without_alignment_is_an_error(folder):
 def test_nominal_set_serves_only_for_simulation(original, tmp_path, monkeypatch):
     folder = shutil.copytree(original, tmp_path / "b000007")
     (folder / "b000007.0.0.0.set.root").touch()
-    monkeypatch.setattr(fedra, "read_set", lambda *_: {p: Plate(z, np.eye(3), 1, np.eye(3)) for p, z in Z.items()})
+    monkeypatch.setattr(alignment, "read_set", lambda *_: {p: Plate(z, np.eye(3), 1, np.eye(3)) for p, z in Z.items()})
     assert_plates(read(folder), [1, 2, 3, 4])
     shutil.rmtree(folder / "AFF")
     assert "nominal" in refusal(folder)
@@ -180,7 +131,7 @@ def test_nominal_set_serves_only_for_simulation(original, tmp_path, monkeypatch)
 
 
 def test_two_versions_and_damaged_films(folder):
-    shutil.copy(film_path(folder, 4), folder / "p004" / "7.4.1.0.cp.root")
+    write_film(folder, 4, name="1.0.cp", **{"s.eTX": np.zeros(ROWS)})
     assert "v0.0, v1.0" in refusal(folder)
     chosen = {"input.fedra.version": "v0.0"}
     assert_plates(read(folder, chosen), [1, 2, 3, 4])
@@ -213,27 +164,93 @@ def test_unsplit_entries_of_unequal_length():
         fields(entry(0, 0, 453) + entry(0, 0, 176, version=19))
 
 
-def set_bytes(version):
-    def layer(number):
-        data = bytearray(counted(bytes(232)))
-        struct.pack_into(">H10xif32xf", data, 4, version, number, -1300.0 * number, 1.25)
-        struct.pack_into(">6f", data, 76, 0, -1, 1, 0, 10, 20)
-        struct.pack_into(">6f", data, 116, 1, 0, 0, 1, 0.5, 0)
-        return bytes(data)
+def set_bytes(version, mapped=False):
+    def layer(number, position=(0, -1, 1, 0, 10, 20), shrinkage=1.25, dz=0, cells=()):
+        data = bytearray(148)
+        struct.pack_into(">H10xif32xf", data, 4, version, number, -1300.0 * number, shrinkage)
+        struct.pack_into(">6f", data, 76, *position)
+        struct.pack_into(">6ff", data, 116, 1, 0, 0, 1, 0.5 * (not dz), 0, dz)
+        nx = len(cells)
+        grid = struct.pack(">3ii2fi2fi2fi", 2, nx, nx > 0, 2, -1000, 0, 2, 1000, 500, 2, 1000, 500, nx) + bytes(4 * nx)
+        pointers = b"".join(counted(b"\xff\xff\xff\xffEdbLayer\0" + cell) for cell in cells)
+        grid = counted(b"\0\2" + bytes(10) + grid) + struct.pack(">ii", 1, nx) + pointers
+        return counted(bytes(data[4:]) + counted(b"\0\1" + counted(b"\0\2" + grid)))
+
+    cells = [layer(0, (1, 0, 0, 1, 3 + cell, -4), 0.5, dz=10) for cell in (0, 2)] * mapped
 
     tags = {3: b"\xff\xff\xff\xffEdbPlateP\0", 5: b"\x80\0\x01\x02"}
-    plates = bytes(4).join(counted(tag + counted(b"\0\1" + layer(number) + bytes(30))) for number, tag in tags.items())
+    plates = bytes(4).join(
+        counted(tag + counted(b"\0\1" + layer(number, cells=cells) + bytes(30))) for number, tag in tags.items()
+    )
     array = counted(bytes(13) + struct.pack(">ii", 3, 0) + plates)
     return counted(b"\0\2" + counted(bytes(14)) + counted(b"\0\1" + layer(7) + array))
 
 
 def test_set_gives_turn_shrinkage_and_slope_affine():
-    plates = walk_set(Path("set"), set_bytes(5), [])
+    plates = walk_set(Path("set"), set_bytes(5))
     assert list(plates) == [3, 5]
     moved = plates[5].to_brick(*np.array([[100.0], [200.0], [0.25], [0.5]]))
     np.testing.assert_allclose(np.ravel(moved), [-190, 120, -6500, 0.1, 0.2], rtol=1e-6)
     with pytest.raises(InputError, match="EdbLayer version 6"):
-        walk_set(Path("set"), set_bytes(6), [])
+        walk_set(Path("set"), set_bytes(6))
+
+
+def test_a_local_map_corrects_each_of_its_cells_and_nothing_outside():
+    plate = walk_set(Path("set"), set_bytes(5, mapped=True))[5]
+    x, y, _, tx, ty = plate.to_brick(*np.array([[100.0] * 3, [200.0, -200.0, -2000.0], [0.25] * 3, [0.5] * 3]))
+    np.testing.assert_allclose([x, y], [[-190 + 3 + 2, 210 + 5 + 2, 2010], [120 - 4 + 4] * 2 + [120]], rtol=1e-6)
+    np.testing.assert_allclose([tx, ty], [[0.2, 0.2, 0.1], [0.4, 0.4, 0.2]], rtol=1e-6)
+
+
+def test_identity_steps_are_no_alignment(folder):
+    with step_path(folder, 2, 3).open("a") as stream:
+        stream.write("AFFXY 0 1.000000 0 0 1.000000 0 0\n")
+    assert "is not aligned: it has only nominal positions for plate(s) 2;" in refusal(folder)
+    assert "nominal" in " ".join(read(folder, {"input.fedra.alignment": "aff"}).notes)
+
+
+def test_a_steps_last_slope_lines_correct_its_first_plate(folder):
+    with step_path(folder, 2, 3).open("a") as stream:
+        stream.write("AFFTXTY 0 1 0 0 1 1 1\nSHRINK 0 2\nAFFTXTY 0 1 0 0 1 0.044 -0.01\nSHRINK 0 1.1\nSHRINK 1 0.8\n")
+    true = {plate: true_tracks(plate)[PASSING] for plate in Z}
+    true[2] = true[2].assign(tx=true[2].tx / 1.1 + 0.044, ty=true[2].ty / 1.1 - 0.01)
+    assert_tracks(read(folder).bricks[0].tracks, pd.concat(true.values()), rtol=1e-6, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("line", "set_is_later", "moved"),
+    [
+        ("", False, {}),
+        ("ZLAYER 0 -1350 0 0", False, {"z": -50}),
+        ("AFFXY 0 {} {} {} {} 0 0", True, {"x": 70, "y": -140}),  # the set has the pass before, so it is the older
+        ("AFFXY 0 1 0 0 1 0 0", False, {}),  # a reset
+        ("ZLAYER 0 -1350 0 0", True, {}),  # the set was refined by itself
+    ],
+)
+def test_the_newer_of_the_set_and_the_steps_holds(folder, monkeypatch, line, set_is_later, moved):
+    plates = {plate: Plate(Z[plate], to_brick(plate), 1, np.eye(3)) for plate in (4, 3, 2, 1)}
+    monkeypatch.setattr(alignment, "read_set", lambda _: plates)
+    (path := folder / "b000007.0.0.0.set.root").touch()
+    step_path(folder, 2, 1).unlink()  # the set stands in for it
+    with step_path(folder, 4, 3).open("a") as stream:
+        stream.write(line.format(*to_brick(3)[:2, :2].T.ravel()) + "\n")
+    os.utime(path, (path.stat().st_mtime + 3600 * set_is_later,) * 2)
+    sample, true = read(folder), pd.concat([true_tracks(plate)[PASSING] for plate in Z])
+    for name, shift in moved.items():
+        true[name] += shift * (true.z < 0) * (1 if name == "z" else -1)
+    assert_tracks(sample.bricks[0].tracks, true, rtol=1e-6, atol=0.01)
+    assert ("is behind" in " ".join(sample.notes)) == bool(moved)
+
+
+def test_simulated_showers_are_the_electrons_of_events_with_a_hard_one(folder):
+    kinds = np.resize([(5, 11, 2.0), (5, -11, 0.05), (5, 211, 3.0), (6, 13, 90.0), (6, 11, 0.1)], (ROWS, 3))
+    codes = np.column_stack([kinds[:, 1], np.zeros(ROWS)]).astype(np.int32)
+    for plate in Z:
+        write_film(folder, plate, **{"s.eMCEvt": kinds[:, 0].astype(np.int32), "s.eVid": codes, "s.eP": kinds[:, 2]})
+    (brick,) = read(folder).bricks
+    np.testing.assert_array_equal(brick.truth.shower, np.where(brick.rows % 5 < 2, 0, -1))
+    assert read(folder, {"input.columns.shower": "none"}).bricks[0].truth is None
+    assert set(read(folder, {"input.fedra.cut": "s.Vid(0) == 13"}).bricks[0].rows % 5) == {3}
 
 
 @pytest.mark.parametrize("route", ["auto", "set", "aff"])

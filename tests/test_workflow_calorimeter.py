@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import uproot
 from workflow_helpers import emshower
 
 from emshower.calorimeter import cluster_hits
@@ -17,7 +18,9 @@ pytestmark = pytest.mark.slow
 def simulated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("calorimeter")
     (folder / "samples.tsv").write_text(SHEET)
-    return emshower("run", "--samples", folder / "samples.tsv", "--out", folder / "out", "--cores", 2)
+    return emshower(
+        "run", "--samples", folder / "samples.tsv", "--out", folder / "out", "--export", "root", "--cores", 2
+    )
 
 
 def clusters(run, sample):
@@ -33,6 +36,13 @@ def test_a_simulated_sample_is_clustered_and_evaluated(simulated):
     assert figures["f1"] > figures["preclusters"]["f1"]
     table = pd.read_csv(simulated.out / "calorimeter/made_clusters.csv")
     assert len(table) == figures["clusters"] and table.energy.sum() == pytest.approx(hits.energy.sum())
+    assert "calorimeter/made_clusters.csv" in simulated.stdout and "showers.csv" not in simulated.stdout
+    with uproot.open(simulated.out / "export/root/made.root") as file:
+        np.testing.assert_array_equal(file["hits/cluster"].array(), clusters(simulated, "made"))
+    assert (
+        "hits are written as csv, root, parquet"
+        in emshower(*simulated.words, "--export", "fedra", check=False).one_line()
+    )
 
 
 def test_a_users_metric_and_what_reruns(simulated, tmp_path):

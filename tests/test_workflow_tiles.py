@@ -29,7 +29,7 @@ def large(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tiled_run(large, trained_run):
-    model, exports = trained_run.out / "model", ("--export", "parquet", "--export", "root")
+    model, exports = trained_run.out / "model", ("--export", "parquet", "--export", "root", "--export", "fedra")
     return emshower("run", large, "--model", model, "--out", large.parent / "out", *SMALL_TILES, *exports, "--cores", 2)
 
 
@@ -54,6 +54,12 @@ def test_a_tiled_brick_is_evaluated_exported_and_described(large, tiled_run):
     for table in tables:
         np.testing.assert_array_equal(table["x"], brick.tracks.x)
         np.testing.assert_array_equal(table["shower"], stored["tracks/shower"])
+        np.testing.assert_array_equal(stored["films/z"][table["plate"] - 1], brick.tracks.z)
+    with uproot.open(tiled_run.out / "export/fedra/large.Shower.root") as file:
+        rows = file["treebranch/idb"].array(library="np")
+    assert [sorted(own) for own in rows] == [
+        list(np.flatnonzero(stored["tracks/shower"] == k)) for k in range(len(showers.x))
+    ]
     assert tiled_run.planned() == []
 
 

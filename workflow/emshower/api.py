@@ -178,7 +178,7 @@ def _bricks(sources: Any, settings: Settings) -> list[Brick]:
     if isinstance(sources, Tracks):
         sources = {name: column for name, column in sources._asdict().items() if column is not None}
     if isinstance(sources, Mapping) or hasattr(sources, "columns"):
-        sample = sample_from(sources, settings.input, settings.limits)
+        sample = sample_from(sources, settings.reading(), settings.limits)
         return sample_within("tracks", sample, settings.tiles.region).bricks
     return [brick for source in sources for brick in _bricks(source, settings)]
 

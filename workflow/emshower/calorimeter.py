@@ -40,10 +40,10 @@ def cluster_hits(
     settings = configuration.load(config)
     section, max_rows = settings.calorimeter, settings.limits.rows
     if isinstance(source, str | os.PathLike):
-        hits, _ = read_hits(Path(source), section.collections, max_rows)
+        hits = read_hits(Path(source), section.collections, max_rows).hits
     else:
         columns = {str(name): source[name] for name in source}
-        hits, _ = table_hits(column_table("the hits", "columns", columns, max_rows))
+        hits = table_hits(column_table("the hits", "columns", columns, max_rows)).hits
     if metric is None and section.tree.metric_file():
         metric = load_metric(
             configuration.existing(section.tree.metric_file(), "calorimeter.tree.metric"), section.tree.metric

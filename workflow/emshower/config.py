@@ -47,6 +47,9 @@ def load(
     settings = msgspec.convert(msgspec.to_builtins(checked(config, Settings, place)), Settings)
     own = {key: getattr(settings.detector, key) for key in ("library", "muon_library", "event_library", "identity")}
     paths = {key: str(located(name, start)) for key, name in own.items() if not (RESOURCES / name).is_file()}
+    if plates := settings.input.plates:
+        reading = msgspec.structs.replace(settings.input, plates=str((start / Path(plates).expanduser()).resolve()))
+        settings = msgspec.structs.replace(settings, input=reading)
     return msgspec.structs.replace(settings, detector=msgspec.structs.replace(settings.detector, **paths))
 
 

@@ -75,6 +75,7 @@ def sample_window(path: Path, stream: Stream) -> Sample:
         window, notes = contents.tiling.sample, list(stream.notes)
         tracks, rows = in_row_order(*in_window(Cells(reader, contents).around(window), window))
         brick = Brick(tracks, truth_at(reader, rows), contents.number, rows, stream.detector)
+        brick = brick._replace(plates=stream.plates.get(brick.number))
     if (tiles := len(contents.tiling.boxes)) > 1:
         notes.append(f"Reconstructed in {tiles:,} tiles. The films' alignment and the display are those of {window}.")
     return Sample([brick], contents.rows, stream.format, notes)
@@ -113,9 +114,8 @@ def overview(stream: Stream, settings: TileSettings) -> Overview:
     tracks, _ = in_window(((piece.tracks, piece.places()) for piece in pieces), tiling.sample)
     if stream.always_labelled and labelled in (0, sample.count):
         labelled = None
-    return Overview(
-        rows, sample.count, ranges, labelled, tiling, Brick(tracks, None, number or 0, None, stream.detector)
-    )
+    window = Brick(tracks, None, number or 0, None, stream.detector, stream.plates.get(number or 0))
+    return Overview(rows, sample.count, ranges, labelled, tiling, window)
 
 
 @contextmanager
@@ -124,7 +124,7 @@ def large_stream(path: Path, settings: Settings) -> Iterator[Stream | None]:
     if not settings.tiles.may_cut(sum(file.stat().st_size for file in sample_files(path) if file.exists())):
         yield None
         return
-    with opened_stream(path, settings.input, settings.limits) as stream:
+    with opened_stream(path, settings.reading(), settings.limits) as stream:
         yield stream_within(stream, settings.tiles.region) if stream and _is_large(stream, settings.tiles) else None
 
 
@@ -134,4 +134,4 @@ def read_region(path: Path, settings: Settings) -> Sample:
         with large_stream(path, settings) as stream:
             if stream:
                 return joined_pieces(stream)
-    return sample_within(str(path), read_sample(path, settings.input, settings.limits), settings.tiles.region)
+    return sample_within(str(path), read_sample(path, settings.reading(), settings.limits), settings.tiles.region)

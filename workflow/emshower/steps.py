@@ -67,10 +67,12 @@ class Products(dict[str, Any]):
 @step(makes="stack", reads=["input", "limits", "tiles", "films"])
 def ingest(settings: Settings, brick: Brick) -> Stack:
     from emshower.physics.brick.films import stack_films
+    from emshower.physics.brick.plates import film_plates
 
     beam = -1 if settings.input.beam == "-z" else 1
     stack = stack_films(mirrored(brick.tracks, beam), settings.films, settings.limits)
-    return stack._replace(beam=beam, detector=brick.detector)
+    stack = stack._replace(beam=beam, detector=brick.detector)
+    return stack._replace(plate=film_plates(stack, brick.plates)) if brick.plates else stack
 
 
 @step(makes="alignment", reads=["align"])

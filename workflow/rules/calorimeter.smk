@@ -59,7 +59,7 @@ rule calo_ingest:
             "calorimeter.collections",
             "calorimeter.cell_size",
             "limits.rows",
-            source=lambda wildcards: PLAN.samples[wildcards.sample].path or made_hits(wildcards)[0],
+            source=hit_source,
             stamps=stamps_of(source_files),
         ),
     shell:

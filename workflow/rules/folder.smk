@@ -13,7 +13,12 @@ HERE = FOLDER.resolve()
 
 def sample_results(sample, exports=PLAN.given.export, studies=PLAN.studies):
     if sample in PLAN.calorimeter:
-        return expand([*rules.calo_cut.output, *rules.calo_evaluate.output], sample=sample)
+        paths = expand([*rules.calo_cut.output, *rules.calo_evaluate.output], sample=sample)
+        for kind in exports:
+            paths += expand(
+                rules.calo_export.output, sample=sample, kind=kind, suffix=HIT_EXPORT_SUFFIXES.get(kind, ())
+            )
+        return paths
     paths = [
         *rules.showers.output,
         *(path for name in MEASURED if name in studies for path in getattr(rules, name).output),

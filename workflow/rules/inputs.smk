@@ -147,6 +147,10 @@ def own_metric(wildcards):
     return [existing(file, "calorimeter.tree.metric", PLAN.start)] if file else []
 
 
+def hit_source(wildcards):
+    return PLAN.samples[wildcards.sample].path or made_hits(wildcards)[0]
+
+
 def made_hits(wildcards):
     return (
         expand(rules.calo_simulate.output.hits, sample=wildcards.sample) if wildcards.sample in PLAN.simulated else []

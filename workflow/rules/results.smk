@@ -1,6 +1,6 @@
 # From the samples' results to their evaluation, exports and summary.
 
-from emshower.settings import EXPORT_SUFFIXES
+from emshower.settings import EXPORT_SUFFIXES, HIT_EXPORT_SUFFIXES
 
 COMPARED = [study for study in PLAN.studies if study in PLAN.comparisons and PLAN.bricks]
 VALIDATION = PLAN.validation_samples()
@@ -65,6 +65,7 @@ rule export:
     benchmark:
         "<out>benchmarks/export/{kind}/{sample}{suffix}.tsv"
     wildcard_constraints:
+        sample=one_of(PLAN.bricks),
         kind=one_of(EXPORT_SUFFIXES),
         suffix=one_of(EXPORT_SUFFIXES.values()),
     conda:
@@ -75,10 +76,42 @@ rule export:
     params:
         stage=stage,
         code=code("results", "export"),
-        job=job("input", "limits", source=track_source, stamps=stamps_of(source_files)),
+        job=job(
+            "input", "limits", "export_columns", "detector.cell", source=track_source, stamps=stamps_of(source_files)
+        ),
     shell:
         "{params.stage} results export --in reco {input.reco:q} --in made {input.made:q} --out table {output.table:q}"
         " --log {log:q} <<< {params.job:q}"
+
+
+rule calo_export:
+    """A sample's hits and clusters in another format."""
+    input:
+        reco=rules.calo_cut.output.reco,
+        given=lambda wildcards: declared(source_files(wildcards)),
+        made=made_hits,
+    output:
+        table="<out>export/{kind}/{sample}{suffix}",
+    log:
+        "<out>logs/calo_export/{kind}/{sample}{suffix}.log",
+    benchmark:
+        "<out>benchmarks/calo_export/{kind}/{sample}{suffix}.tsv"
+    wildcard_constraints:
+        sample=one_of(PLAN.calorimeter),
+        kind=one_of(HIT_EXPORT_SUFFIXES),
+        suffix=one_of(suffix for suffixes in HIT_EXPORT_SUFFIXES.values() for suffix in suffixes),
+    conda:
+        "../../envs/io.yaml"
+    threads: 1
+    resources:
+        **request(mem_mb=1000, mem_per_mb=16, minutes=10, minutes_per_gb=60),
+    params:
+        stage=stage,
+        code=code("calorimeter", "calo_export"),
+        job=job("calorimeter.collections", "limits.rows", source=hit_source, stamps=stamps_of(source_files)),
+    shell:
+        "{params.stage} calorimeter calo_export --in reco {input.reco:q} --in made {input.made:q}"
+        " --out table {output.table:q} --log {log:q} <<< {params.job:q}"
 
 
 rule summary:
@@ -113,6 +146,7 @@ rule summary:
             "skip",
             samples=PLAN.bricks,
             calorimeter=PLAN.calorimeter,
+            unexported=[kind for kind in PLAN.given.export if PLAN.calorimeter and kind not in HIT_EXPORT_SUFFIXES],
             calibrated_on=list(PLAN.calibrated_on.values()),
             pretrained=PLAN.pretrained,
             inherited=lambda wildcards: PLAN.inherited(),

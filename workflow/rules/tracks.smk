@@ -25,7 +25,13 @@ rule ingest:
     params:
         stage=stage,
         code=code("tracks", "ingest", "read"),
-        job=job(*sections("ingest"), source=track_source, tiled=may_be_tiled, stamps=stamps_of(source_files)),
+        job=job(
+            *sections("ingest"),
+            "detector.cell",
+            source=track_source,
+            tiled=may_be_tiled,
+            stamps=stamps_of(source_files),
+        ),
     shell:
         "{params.stage} tracks ingest --in made {input.made:q} --out stack {output.stack:q} --out truth {output.truth:q}"
         " --out cells {output.cells:q} --log {log:q} <<< {params.job:q}"

@@ -9,7 +9,7 @@ from pathlib import Path
 from emshower import __version__
 from emshower.cache import user_cache
 from emshower.data.errors import InputError
-from emshower.settings import EXPORT_SUFFIXES
+from emshower.settings import EXPORT_SUFFIXES, HIT_EXPORT_SUFFIXES
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:
@@ -89,9 +89,12 @@ def parser() -> argparse.ArgumentParser:
 
     calo = command("calo", "run", "cluster calorimeter hits")
     calo.add_argument("files", type=Path, nargs="+", metavar="FILE", help="hits: CSV or EDM4hep")
+    calo.add_argument(
+        "--export", action="append", choices=HIT_EXPORT_SUFFIXES, metavar="KIND", help="also write: %(choices)s"
+    )
     _add_workflow(calo)
 
-    inspect = command("inspect", "inspect", "describe a file: format, films, pitch, density, and each brick's verdict")
+    inspect = command("inspect", "inspect", "describe a file of tracks, with each brick's verdict, or one of hits")
     inspect.add_argument("files", type=Path, nargs="+", metavar="FILE")
     _add_region(inspect)
     _add_settings(inspect)

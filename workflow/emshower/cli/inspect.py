@@ -13,6 +13,7 @@ from emshower.config import load
 from emshower.data.errors import InputError
 from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND, Brick, Sample, Truth
+from emshower.formats.hits.reading import holds_hits, read_hits
 from emshower.settings import Settings
 from emshower.spooling import ManyBricks, Overview, large_stream, overview, read_region
 from emshower.steps import Products
@@ -56,6 +57,8 @@ def _details(brick: Brick, stack: Stack, large: Overview | None = None) -> Itera
     columns = {name: column for name, column in brick.tracks._asdict().items() if column is not None}
     yield _line("tracks", f"{large.tracks if large else stack.rows:,}")
     yield _line("films", f"{np.count_nonzero(geometry.film_tracks)} with tracks, in {len(geometry.film_z)} places")
+    if stack.plate is not None:
+        yield _line("plates", f"{stack.plate[0]} to {stack.plate[-1]}")
     yield _line("pitch", f"{geometry.pitch:.0f} um" if geometry.pitch else "none")
     if len(steps := np.diff(geometry.film_z)) and np.ptp(steps) >= 1:
         yield _line("", f"from {steps.min():.0f} to {steps.max():.0f} um")
@@ -86,9 +89,38 @@ def _in_brief(brick: Brick, stack: Stack) -> Iterator[str]:
     )
 
 
+def _of_hits(path: Path, config: Settings) -> Iterator[str]:
+    from emshower.physics.calorimeter.events import arrange
+
+    hits, particle, tags, kind, notes = read_hits(path, config.calorimeter.collections, config.limits.rows)
+    events = arrange(hits, config.calorimeter.cell_size)
+    yield from (str(path), _line("format", f"{kind}, for `emshower calo`"))
+    yield _line("hits", f"{len(hits.x):,} in {len(events.number):,} event(s)")
+    yield from (_line("note", note) for note in notes)
+    for name, count in zip(*np.unique(tags.get("collection", []), return_counts=True), strict=True):
+        yield _line("", f"{count:,} in {name}")
+    yield _line("cells", f"{events.size.min():.3g} to {events.size.max():.3g} mm")
+    for name, unit in {"x": " mm", "y": " mm", "z": " mm", "layer": "", "energy": " GeV"}.items():
+        if (column := getattr(hits, name)) is not None:
+            yield _line(f"  {name}", f"{column.min():.4g} to {column.max():.4g}{unit}")
+    yield _line("energy", f"{hits.energy.sum():.6g} GeV in all")
+    yield _line("truth", "none" if particle is None else f"{np.count_nonzero(particle >= 0):,} hits of known particles")
+
+
+def _holds_hits(path: Path, config: Settings) -> bool:
+    with contextlib.suppress(InputError):  # the reader of tracks has said what is wrong
+        return not config.input.columns.tx and holds_hits(path, config.limits.rows)
+    return False
+
+
 def describe(path: Path, config: Settings) -> tuple[str, list[str]]:
     """The format, films, pitch, density, columns and verdicts; and a line for each brick that a run would refuse."""
-    (sample, large), refusals = _read(path, config), []
+    try:
+        (sample, large), refusals = _read(path, config), []
+    except InputError:
+        if not _holds_hits(path, config):
+            raise
+        return "\n".join(_of_hits(path, config)), []
     lines = [
         str(path),
         _line("format", sample.format),

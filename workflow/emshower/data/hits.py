@@ -1,6 +1,6 @@
 """Calorimeter hits, and what is made of them. Lengths are in millimetres and energies in GeV."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from emshower.data.arrays import F32, F64, I16, I32, I64
 
@@ -14,6 +14,14 @@ class Hits(NamedTuple):
     z: F64 | None
     energy: F64
     layer: I64 | None
+
+
+class HitFile(NamedTuple):
+    hits: Hits
+    particle: I64 | None  # the true one of each hit, if the file tells
+    tags: dict[str, Any]  # columns with the file's own names of each hit
+    format: str
+    notes: list[str]
 
 
 class Events(NamedTuple):

@@ -50,3 +50,4 @@ class Stack(NamedTuple):
     duplicates: I32  # shape (n, 2): an input row that was left out, and the row that stands for the same base track
     beam: int = 1  # -1 if the beam runs towards -z in the input, which is then mirrored here
     detector: str = ""  # the preset that the input's format belongs to, if any
+    plate: I64 | None = None  # the input's number of each film, if it has any; -1 where that cannot be told

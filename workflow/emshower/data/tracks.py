@@ -7,6 +7,7 @@ import numpy as np
 from emshower.data.arrays import F32, F64, I32, I64, Mask
 
 Table = TypeVar("Table")
+Plates = dict[int, float]  # the z of each of the input's plate numbers
 
 BACKGROUND = -1
 UNNAMED = -2  # a shower track whose shower the file does not name
@@ -100,6 +101,7 @@ class Brick(NamedTuple):
     number: int = 0
     rows: I64 | None = None
     detector: str = ""  # the preset that the file's format belongs to, if any
+    plates: Plates | None = None
 
 
 class Sample(NamedTuple):
@@ -109,4 +111,4 @@ class Sample(NamedTuple):
     rows: int
     format: str
     notes: list[str]
-    ids: I64 | None = None  # the file's own id of each row, where a submission must quote it
+    tags: dict[str, Any] | None = None  # if asked for: columns with the input's own names of each row

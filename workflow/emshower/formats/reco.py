@@ -88,6 +88,7 @@ def _film_rows(brick: BrickResult) -> Columns:
     return {
         "brick": np.full(films, brick.number),
         "film": np.arange(films),
+        "plate": np.arange(films) + 1 if brick.stack.plate is None else brick.stack.plate,
         "z": brick.stack.beam * (geometry.film_z.astype(np.float64) + geometry.origin[2]),
         "tracks": geometry.film_tracks,
         "scanned": geometry.scanned,
@@ -133,11 +134,6 @@ def read_reco(path: Path, *groups: str) -> list[Columns]:
     """The columns of some of `tracks`, `showers`, `bricks` and `films`."""
     with store.Reader(path, KIND) as reader:
         return [reader.get(group, Columns) for group in groups]
-
-
-def in_blocks(reader: store.Reader) -> bool:
-    """Whether it is the result of a brick in tiles, whose columns may be too long to hold."""
-    return reader.file["tracks/score"].chunks is not None
 
 
 def read_rows(reader: store.Reader, rows: slice | NDArray[np.int64]) -> Columns:

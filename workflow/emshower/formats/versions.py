@@ -122,6 +122,7 @@ def _bricks(columns: Values, _: Values) -> None:
 
 def _films(columns: Values, _: Values) -> None:
     blank = unmeasured(len(columns["film"]), "")
+    columns["plate"] = np.full(len(columns["film"]), -1)
     columns.update({name: getattr(blank, name) for name in FILM_COLUMNS if name not in columns})
 
 

@@ -13,7 +13,7 @@ from emshower.formats.sources import sample_files
 from emshower.plan.journal import Record
 from emshower.plan.sheet import Entry, read_sheet
 from emshower.plan.variants import MAIN, add_variant, studies
-from emshower.settings import Settings
+from emshower.settings import HIT_EXPORT_SUFFIXES, Settings
 from emshower.settings.reading import InputSettings, TileSettings
 
 MEASUREMENTS = ("injection", "false_rate")
@@ -88,10 +88,14 @@ class Plan:
     def check(self, libraries: bool = True) -> None:
         """Raise an InputError for what would stop a job later: a missing file, or a setting that cannot be had."""
         for entry in self.sheet.values():
-            self.settings(MAIN, entry)
-            for path in (entry.path, entry.origins):
+            plates = self.settings(MAIN, entry).input.plates
+            for path in (entry.path, entry.origins, plates and Path(plates)):
                 if path and not path.exists():
                     raise InputError(f"{entry.place}: {path}: no such file or folder")
+        for kind in self.given.export:
+            if not (self.bricks or (self.calorimeter and kind in HIT_EXPORT_SUFFIXES)):
+                remedy = f"hits are written as {', '.join(HIT_EXPORT_SUFFIXES)}" if self.calorimeter else "give a FILE"
+                raise InputError(f"export: no sample of this run can be written as {kind}; {remedy}")
         for study in self.studies:
             for variant in self.comparisons.get(study, {}).values():
                 self.settings(variant)
@@ -171,7 +175,7 @@ class Plan:
     def lost(self, failures: list[Record]) -> dict[str, str]:
         """The samples that cannot be finished, and why: their own job failed, or one that makes their model."""
         lost: dict[str, str] = {}
-        for failure in (failure for failure in failures if failure.stage != "export"):
+        for failure in (failure for failure in failures if not failure.stage.endswith("export")):
             sample, group = failure.wildcards.get("sample"), failure.wildcards.get("group")
             if sample in self.sheet:
                 lost[sample] = failure.reason
@@ -193,5 +197,7 @@ class Plan:
 
     def _source_files(self, sample: str) -> list[Path]:
         """The user's files that the sample's tracks or hits come from."""
-        path = self.samples[sample].path
-        return sample_files(path) if path else []
+        if not (entry := self.samples[sample]).path:
+            return []
+        plates = self.settings(MAIN, entry).input.plates if entry.kind == "bricks" else None
+        return [*sample_files(entry.path), *([Path(plates)] if plates else [])]

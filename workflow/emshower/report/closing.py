@@ -11,6 +11,10 @@ def show_summary(folder: Path) -> list[str]:
     if not (folder / SUMMARY).exists():
         return []
     print((folder / SUMMARY).with_suffix(".txt").read_text(), end="")
-    print(f"\nResults are in {folder}: open report.html, or read showers.csv and reco/.", flush=True)
-    refused = [each for each in json.loads((folder / SUMMARY).read_text())["refused"] if each["brick"] is not None]
+    summary = json.loads((folder / SUMMARY).read_text())
+    hits = list(summary["calorimeter"])
+    tables = ["showers.csv"] * bool(summary["bricks"] or not hits)
+    tables += [f"calorimeter/{hits[0] if len(hits) == 1 else '*'}_clusters.csv"] if hits else []
+    print(f"\nResults are in {folder}: open report.html, or read {', '.join(tables)} and reco/.", flush=True)
+    refused = [each for each in summary["refused"] if each["brick"] is not None]
     return [f"{each['sample']}, brick {each['brick']}: {each['reason']}" for each in refused]

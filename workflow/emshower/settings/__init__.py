@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
+from msgspec.structs import replace
 
 from emshower.settings import reconstruction
 from emshower.settings.calorimeter import CalorimeterSettings
@@ -17,9 +18,16 @@ EXPORT_SUFFIXES = {
     "root": ".root",
     "parquet": ".tracks.parquet",
     "parquet_showers": ".showers.parquet",
+    "members": ".members.csv",
+    "fedra": ".Shower.root",
     "kaggle": ".kaggle.csv",
     "coursera": ".coursera.csv",
     "codalab": ".predict",
+}
+HIT_EXPORT_SUFFIXES = {
+    "csv": (".hits.csv", ".clusters.csv"),
+    "root": (".root",),
+    "parquet": (".hits.parquet", ".clusters.parquet"),
 }
 
 
@@ -70,6 +78,8 @@ class Settings(Section, kw_only=True):
     "The origins that reconstruction is told: the sample's table (`given`), `none`, or that or the truth (`known`)."
     export: tuple[Literal[*EXPORT_SUFFIXES], ...] = ()  # type: ignore[valid-type]
     "Further formats to write each result in, under export/ (`--export`)."
+    export_columns: tuple[str, ...] = ()
+    "Further columns of the input for the exports of tracks to carry, such as `[s.eW, s.eP]`."
     skip: dict[str, str] = field(default_factory=dict)
     "Samples to leave out, each with a reason that the summary shows. `emshower run` adds those that fail."
     studies: tuple[str, ...] | None = None
@@ -104,3 +114,7 @@ class Settings(Section, kw_only=True):
     calorimeter: CalorimeterSettings = CalorimeterSettings()
     report: ReportSettings = ReportSettings()
     jobs: JobSettings = JobSettings()
+
+    def reading(self) -> InputSettings:
+        """`input`, with what it takes from the detector filled in."""
+        return replace(self.input, pitch=self.detector.cell.pitch()) if self.input.pitch == "auto" else self.input

@@ -27,8 +27,12 @@ class ColumnSettings(Section):
     "Optional: each base track's fit quality."
     brick: str | None = None
     "Optional: brick numbers, for files with many bricks."
+    plate: str | None = None
+    "Optional: plate numbers. A table that has them needs no z."
+    id: str | None = None
+    "Optional: each base track's own name, which the exports carry."
     shower: str | None = None
-    "Optional: true shower ids; a negative or empty id is background."
+    "Optional: true shower ids; a negative or empty id is background. `none` ignores the truth of any format."
     signal: str | None = None
     "Optional: 1 for a true shower track and 0 for background."
 
@@ -39,9 +43,9 @@ class FedraSettings(Section):
     cut: str = "s.eW>13 && eCHI2P<2.5 && eN1<=1 && eN2<=1 && s1.eFlag>=0 && s2.eFlag>=0"
     "The couples to keep, written as a ROOT cut. An empty string keeps all."
     alignment: Literal["auto", "set", "aff"] = "auto"
-    "Films' positions from `set` (set.root), `aff` (AFF/*.aff.par), or `auto`: set.root if it has been aligned."
+    "Films' positions from `set` (set.root), `aff` (AFF/*.aff.par), or `auto`: the newer of the two."
     version: Annotated[str, Meta(pattern=r"^v[0-9]+\.[0-9]+$")] | None = None
-    "The scan version to read, as in `v1.0` for 21.57.1.0.cp.root, where a folder holds several."
+    "One scan version or cell, as in `v5.7` for b000021.0.5.7.set.root and any 21.57.5.7.cp.root. `null` reads all."
 
 
 class CbmsimSettings(Section):
@@ -63,6 +67,10 @@ class InputSettings(Section):
     "Unit of a table's x, y and z. A unit in a column's name, as in `x [mm]`, comes first."
     slope_unit: Literal["slope", "rad", "mrad", "deg"] = "slope"
     "`slope` for dx/dz and dy/dz, or the unit in which a table gives the two projected angles."
+    plates: str | None = None
+    "Path of a table with the columns `plate` and `z`, for tracks that have a plate number and no z."
+    pitch: Annotated[float, UM] | Auto = "auto"
+    "Without that table, such a track's z is this times its plate number. `auto` is the detector's pitch."
     beam: Literal["+z", "-z"] = "+z"
     "The way that the beam runs, and the showers with it. Results are in the input's frame either way."
     table: str | None = None

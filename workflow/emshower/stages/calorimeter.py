@@ -26,10 +26,12 @@ def calo_ingest(job: Job, source: str) -> None:
     from emshower.formats.hits.reading import read_hits
     from emshower.physics.calorimeter.events import arrange
 
-    hits, particle = read_hits(Path(source), job.settings.calorimeter.collections, job.settings.limits.rows)
+    hits, particle, *_, notes = read_hits(Path(source), job.settings.calorimeter.collections, job.settings.limits.rows)
     events = arrange(hits, job.settings.calorimeter.cell_size)
     note(f"{len(hits.x):,} hits in {len(events.number):,} events; cells {events.size.min():g} to {events.size.max():g}")
-    job.save("events", "events", events)
+    with store.create(job.output("events"), "events", job.provenance) as writer:
+        writer.put("events", events)
+        writer.put("notes", notes)
     job.save("truth", "particle", None if particle is None else particle[events.row])
 
 
@@ -60,7 +62,10 @@ def calo_evaluate(job: Job) -> None:
     from emshower.physics.calorimeter.evaluation import Particles
 
     events, result = store.load(job.input("events"), "events", Events), read_clustering(job.input("reco"))
+    with store.Reader(job.input("events")) as reader:
+        notes = reader.get("notes", list[str]) or []
     figures: dict[str, Any] = {
+        "notes": notes,
         "events": len(events.number),
         "hits": len(events.row),
         "clusters": len(result.clusters.event),
@@ -72,6 +77,15 @@ def calo_evaluate(job: Job) -> None:
         figures["preclusters"] = truth.quality(result.precluster[events.row])._asdict()
         figures["scan"] = [{"bound": bound, **quality._asdict()} for bound, quality in scan.items()]
     job.write_json("figures", "calorimeter_figures", figures)
+
+
+def calo_export(job: Job, source: str) -> None:
+    from emshower.formats.export.clusters import export_clusters
+    from emshower.formats.hits.reading import read_hits
+
+    given = read_hits(Path(source), job.settings.calorimeter.collections, job.settings.limits.rows)
+    result, record = read_clustering(job.input("reco")), job.provenance.record("export")
+    export_clusters(job.wildcards["suffix"], job.output("table"), given, result, record)
 
 
 def geant4_calorimeter(job: Job) -> None:

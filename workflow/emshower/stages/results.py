@@ -1,5 +1,6 @@
 """From the samples' results to their evaluation, exports and summary."""
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from emshower.data.tracks import BACKGROUND, Truth, mirrored
 from emshower.formats import cells, store
 from emshower.formats.cell_truth import blocks_of, truth_at, used_rows
 from emshower.formats.export.shower_table import numbered, write_shower_table
-from emshower.formats.reco import Columns, in_blocks, joined, read_reco, read_remarks, read_rows
+from emshower.formats.reco import Columns, joined, read_reco, read_remarks, read_rows
 from emshower.stages.job import Job, Progress, note
 
 
@@ -104,29 +105,32 @@ def _tiled_tally(job: Job, sample: int, count: int) -> Iterator[Tally]:
 
 
 def export(job: Job, source: str) -> None:
-    from emshower.formats.export import IN_PARTS, export, export_in_parts
-    from emshower.formats.export.trees import piece_columns
+    """The tracks' own names are read from the input again, so that no intermediate file need hold them."""
+    from emshower.formats.export import CONTESTS, OF_SHOWERS, Result, export, export_contest
+    from emshower.formats.export.rows import sample_rows, stream_rows
     from emshower.formats.tracks import opened_stream, read_sample
 
-    kind, path, record = job.wildcards["kind"], job.output("table"), job.provenance.record("export")
-    settings, (showers,) = job.settings, read_reco(job.input("reco"), "showers")
-    with store.Reader(job.input("reco")) as reco:
-        if kind in IN_PARTS and in_blocks(reco):
-            with opened_stream(Path(source), settings.input, settings.limits) as stream:
-                assert stream is not None
-                progress = Progress(stream.rows)
+    kind, path, settings = job.wildcards["kind"], job.output("table"), job.settings
+    reading = Path(source), settings.reading(), settings.limits, settings.export_columns
+    with store.Reader(job.input("reco"), "reco") as reco, contextlib.ExitStack() as opened:
+        progress = Progress(count := len(reco.file["tracks/score"]))
 
-                def results(rows: slice) -> Columns:
-                    progress.show(rows.start, f"{rows.start:,} rows written")
-                    return read_rows(reco, rows)
+        def tracks(rows: slice) -> Columns:
+            progress.show(rows.start, f"{rows.start:,} rows written")
+            return read_rows(reco, rows)
 
-                export_in_parts(kind, path, piece_columns(stream, results), showers, record)
+        showers, films, bricks = (reco.get(name, Columns) for name in ("showers", "films", "bricks"))
+        result = Result(count, tracks, showers, films, bricks, job.provenance.record("export"))
+        if kind in CONTESTS:
+            export_contest(kind, path, read_sample(*reading), result)
+        elif kind in OF_SHOWERS:
+            export(kind, path, (), result)
         else:
-            sample = read_sample(Path(source), settings.input, settings.limits)
-            export(kind, path, sample, read_rows(reco, slice(None)), showers, record)
+            stream = opened.enter_context(opened_stream(*reading))
+            export(kind, path, stream_rows(stream) if stream else sample_rows(read_sample(*reading)), result)
 
 
-def summary(job: Job, samples: list[str], calorimeter: list[str], **about: Any) -> None:
+def summary(job: Job, samples: list[str], calorimeter: list[str], unexported: list[str], **about: Any) -> None:
     from emshower.report.summary_text import summary_text
 
     showers, films, bricks, notes, detectors, library_energies = [], [], [], {}, [], False
@@ -151,6 +155,9 @@ def summary(job: Job, samples: list[str], calorimeter: list[str], **about: Any) 
     def contents(name: str) -> Iterator[dict[str, Any]]:
         return (store.read_json(path, name) for path in job.inputs[name])
 
+    figures = dict(zip(calorimeter, contents("calorimeter_figures"), strict=True))
+    skipped = [f"The export {kind} is for bricks, and is not written for hits." for kind in unexported]
+    notes |= {sample: [*own.pop("notes", ()), *skipped] for sample, own in figures.items()}
     content = {
         "detector": ", ".join(dict.fromkeys(detectors)) or job.settings.detector.name,
         **about,
@@ -162,7 +169,7 @@ def summary(job: Job, samples: list[str], calorimeter: list[str], **about: Any) 
         "electron_curve": next((each.get("electron_curve", {}) for each in contents("evaluation")), {}),
         "comparisons": {each["study"]: each["variants"] for each in contents("comparison")},
         **{name: dict(zip(samples, contents(name), strict=False)) for name in ("injection", "false_rate")},
-        "calorimeter": dict(zip(calorimeter, contents("calorimeter_figures"), strict=True)),
+        "calorimeter": figures,
     }
     table = joined(showers) or {name: np.empty(0) for name in ("sample", "shower", "brick", *Showers._fields)}
     write_shower_table(job.output("showers"), table)

@@ -1,48 +1,47 @@
-"""Results in the forms that other tools take. A writer's libraries are imported only when it runs."""
+"""Results in the forms that other tools take. A writer's libraries are imported only when it runs.
 
-from collections.abc import Iterable, Mapping
+Each file appears only when it is whole.
+"""
+
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from emshower.data.errors import InputError
 from emshower.data.tracks import Sample
-from emshower.formats.export import shower_table, submissions, trees
+from emshower.formats.export import members, shower_table, submissions, treebranch, trees
+from emshower.formats.export.rows import Result as Result
+from emshower.formats.export.rows import check_length, with_results
 from emshower.formats.tables.table import Columns
 from emshower.settings import EXPORT_SUFFIXES
 
-Named = Mapping[str, Any]
-IN_PARTS = ("csv", "parquet_showers", "root", "parquet")  # the contests' files are made from a whole sample
+OF_SHOWERS = ("csv", "parquet_showers")  # these need no rows of the input
+CONTESTS = ("kaggle", "coursera", "codalab")
 
 
-def export_in_parts(kind: str, path: Path, tracks: Iterable[Columns], showers: Named, record: Named | None) -> None:
-    """Write one of IN_PARTS. The parts of the table of tracks are asked for only if that kind holds it."""
+def export(kind: str, path: Path, rows: Iterable[Columns], result: Result) -> None:
+    """Write any of EXPORT_SUFFIXES' kinds but the CONTESTS, from the input's `rows` and their result."""
+    tracks, showers = with_results(path, rows, result), [shower_table.numbered(result.showers)]
     match kind:
         case "csv":
-            shower_table.write_shower_table(path, shower_table.numbered(showers))
+            shower_table.write_csv(path, showers)
         case "parquet_showers":
-            trees.write_parquet(path, [shower_table.numbered(showers)], record)
+            trees.write_parquet(path, showers, result.record)
         case "root":
-            trees.write_root(path, tracks, shower_table.numbered(showers), record)
+            trees.write_root(path, {"tracks": tracks, "showers": showers}, result.record)
         case "parquet":
-            trees.write_parquet(path, tracks, record)
+            trees.write_parquet(path, tracks, result.record)
+        case "members":
+            shower_table.write_csv(path, members.by_shower(tracks, result))
+        case "fedra":
+            treebranch.write_treebranch(path, members.by_shower(tracks, result), result)
+        case _:
+            raise InputError(f"there is no export {kind!r}; choose among {', '.join(EXPORT_SUFFIXES)}")
 
 
-def export(kind: str, path: Path, sample: Sample, tracks: Named, showers: Named, record: Named | None = None) -> None:
-    """Write one of EXPORT_SUFFIXES' kinds from a sample and the two groups of its result.
-
-    ROOT and Parquet files keep `record`, the result's provenance, as JSON. The file appears only when it is whole.
-    """
-    if kind not in EXPORT_SUFFIXES:
-        raise InputError(f"there is no export {kind!r}; choose among {', '.join(EXPORT_SUFFIXES)}")
-    if len(tracks["score"]) != sample.rows:
-        raise InputError(
-            f"{path}: the result has {len(tracks['score']):,} rows and its input {sample.rows:,}; run it again"
-        )
+def export_contest(kind: str, path: Path, sample: Sample, result: Result) -> None:
+    check_length(path, result, sample.rows)
+    tracks = result.tracks(slice(0, sample.rows))
     match kind:
-        case "csv" | "parquet_showers":
-            export_in_parts(kind, path, (), showers, record)
-        case "root" | "parquet":
-            export_in_parts(kind, path, [trees.track_columns(sample, tracks)], showers, record)
         case "kaggle":
             submissions.write_kaggle(path, sample, tracks["score"])
         case "coursera":

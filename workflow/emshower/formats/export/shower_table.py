@@ -1,7 +1,7 @@
-"""The shower table as CSV."""
+"""The shower table, and tables as CSV."""
 
 import csv
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from emshower.formats.store import atomic
 from emshower.formats.tables.table import Columns
 
 _FIRST = ("brick", "x", "y", "z", "tx", "ty", "energy", "energy_error")
+_ROWS_AT_ONCE = 1 << 16
 
 
 def numbered(showers: Mapping[str, Any]) -> Columns:
@@ -29,7 +30,25 @@ def _cell(value: Any) -> Any:
     return "" if value is None or value != value else value
 
 
-def write_shower_table(path: Path, columns: Mapping[str, Any]) -> None:
+def _cells(column: Any) -> Iterable[Any]:
+    """Only what needs it is looked at cell by cell, since a list of tracks is long."""
+    kind = column.dtype.kind if isinstance(column, np.ndarray) else ""
+    return (
+        column.astype(str).tolist()
+        if kind in ("i", "u") or (kind == "f" and not np.isnan(column).any())
+        else map(_cell, column)
+    )
+
+
+def write_csv(path: Path, parts: Iterable[Mapping[str, Any]]) -> None:
     with atomic(path) as partial, partial.open("w", newline="", encoding="utf-8", errors="backslashreplace") as stream:
-        rows = [columns.keys(), *zip(*columns.values(), strict=True)]
-        csv.writer(stream).writerows(map(_cell, row) for row in rows)
+        writer = csv.writer(stream)
+        for number, columns in enumerate(parts):
+            writer.writerows([] if number else [map(_cell, columns)])
+            for start in range(0, len(next(iter(columns.values()), ())), _ROWS_AT_ONCE):
+                own = (_cells(column[start : start + _ROWS_AT_ONCE]) for column in columns.values())
+                writer.writerows(zip(*own, strict=True))
+
+
+def write_shower_table(path: Path, columns: Mapping[str, Any]) -> None:
+    write_csv(path, [columns])

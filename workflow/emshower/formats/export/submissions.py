@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from emshower.data.tracks import Sample
-from emshower.formats.export.trees import NO_BRICK, brick_column, in_file_order
+from emshower.formats.export.rows import NO_BRICK, brick_column, in_file_order
 from emshower.formats.store import atomic
 from emshower.formats.tables.table import Columns
 
@@ -20,7 +20,8 @@ def _write(path: Path, columns: Columns, separator: str = ",", header: bool = Tr
 
 def write_kaggle(path: Path, sample: Sample, score: Any) -> None:
     """`Id` is the input's `index` column, or the row number if it has none."""
-    ids = np.arange(sample.rows) if sample.ids is None else sample.ids
+    own = sample.tags if sample.tags and sample.format.startswith("Kaggle") else {}
+    ids = own.get("id", np.arange(sample.rows))
     _write(path, {"Id": ids, "Prediction": np.asarray(score)})
 
 

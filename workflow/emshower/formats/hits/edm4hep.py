@@ -2,42 +2,79 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import awkward as ak
 import numpy as np
 
 from emshower.data.errors import InputError
-from emshower.data.hits import Hits
+from emshower.data.hits import HitFile, Hits
 from emshower.formats.files import check_rows
 from emshower.formats.hits.tabular import bounded
-from emshower.formats.tables.root import batches, open_root
-from emshower.formats.tables.table import Table, listing
+from emshower.formats.tables.root import batches, branches, open_root
+from emshower.formats.tables.table import Columns, Table, joined_chunks, listing
 
-_FIELDS = ("position.x", "position.y", "position.z", "energy")
+_FIELDS = {"x": "position.x", "y": "position.y", "z": "position.z", "energy": "energy"}
+_COMPARED_HITS = 1 << 17  # the first of a collection, by which it is known to repeat another
 
 
-def read_edm4hep(path: Path, collections: Sequence[str] | None, max_rows: int) -> Hits | None:
-    """Hits event by event, and within an event collection by collection. None if the file is not EDM4hep."""
+def read_edm4hep(path: Path, collections: Sequence[str] | None, max_rows: int) -> HitFile:
+    """Hits event by event, and within an event collection by collection."""
+    found: dict[str, Columns] = {}
     with open_root(path) as file:
-        types = file["events"].typenames() if "events" in file else {}
-        if not any("edm4hep::" in kind for kind in types.values()):
-            return None
-        parts = [np.empty((5, 0))]
-        for name in _chosen(path, types, collections):
-            first = 0
-            for batch in batches(path, file["events"], [f"{name}.{field}" for field in _FIELDS], max_rows):
-                counts = ak.to_numpy(ak.num(batch[f"{name}.energy"]))
-                event = np.repeat(first + np.arange(len(counts)), counts)
-                table = Table(f"{path}, {name}", "ROOT", [], dict, lambda row, event=event: f"event {event[row]}")  # type: ignore[arg-type,misc]
-                values = (ak.to_numpy(ak.flatten(column)) for column in batch.values())
-                parts.append(np.array([event, *(bounded(table, *pair) for pair in zip(_FIELDS, values, strict=True))]))
-                check_rows(path, sum(part.shape[1] for part in parts), max_rows)
-                first += len(counts)
-    columns = np.concatenate(parts, axis=1)
-    if not columns.size:
+        for name in _chosen(path, file["events"].typenames(), collections):
+            if len((own := _collection(path, file["events"], name, max_rows)).get("x", ())):
+                found[name] = own
+            check_rows(path, sum(len(own["x"]) for own in found.values()), max_rows)
+    if not found:
         raise InputError(f"{path}: its calorimeter collections are empty; check the file, or calorimeter.collections")
-    event, x, y, z, energy = columns.take(np.argsort(columns[0], kind="stable"), axis=1)
-    return Hits(event.astype(np.int64), x, y, z, energy, None)
+    repeats = _repeats(found)
+    notes = [
+        f"{name} repeats the cells of {other}, "
+        + ("so they count twice." if collections else "and is left out; calorimeter.collections chooses otherwise.")
+        for name, other in repeats.items()
+    ]
+    columns = joined_chunks(own for name, own in found.items() if collections or name not in repeats)
+    order = np.argsort(columns["event"], kind="stable")
+    columns = {name: values[order] for name, values in columns.items()}
+    hits = Hits(**{name: columns.pop(name) for name in ("event", *_FIELDS)}, layer=None)
+    return HitFile(hits, None, columns, "EDM4hep (ROOT)", notes)
+
+
+def _collection(path: Path, tree: Any, name: str, max_rows: int) -> Columns:
+    parts, first, cell = [], 0, f"{name}.cellID"
+    wanted = [f"{name}.{field}" for field in _FIELDS.values()] + [cell] * (cell in branches(tree))
+    for batch in batches(path, tree, wanted, max_rows):
+        counts = ak.to_numpy(ak.num(batch[f"{name}.energy"]))
+        event = np.repeat(first + np.arange(len(counts)), counts)
+        table = Table(f"{path}, {name}", "ROOT", [], dict, lambda row, event=event: f"event {event[row]}")  # type: ignore[arg-type,misc]
+        flat = {key: ak.to_numpy(ak.flatten(column)) for key, column in batch.items()}
+        part = {key: bounded(table, own, flat[f"{name}.{own}"].astype(np.float64)) for key, own in _FIELDS.items()}
+        part |= {
+            "collection": np.full(len(event), name),
+            "index": np.arange(len(event)) - np.searchsorted(event, event),
+        }
+        parts.append(part | {"event": event, "cell_id": flat.get(cell, np.zeros(len(event))).astype(np.uint64)})
+        first += len(counts)
+    return joined_chunks(parts)
+
+
+def _repeats(found: dict[str, Columns]) -> dict[str, str]:
+    """The collections whose hits mostly lie where another's do, with that other. Digitised hits yield to the rest."""
+    last = min(
+        (own["event"][_COMPARED_HITS] for own in found.values() if len(own["x"]) > _COMPARED_HITS), default=np.inf
+    )
+    places: dict[str, set[tuple[float, ...]]] = {}
+    repeats = {}
+    for name in sorted(found, key=lambda name: ("Digi" in name, -len(found[name]["x"]))):
+        early = found[name]["event"] <= last
+        own = set(zip(*(found[name][key][early].tolist() for key in ("event", "x", "y", "z")), strict=True))
+        same = (other for other, theirs in places.items() if 2 * len(own & theirs) > min(len(own), len(theirs)))
+        if other := name.replace("Digi", "Rec") if name.replace("Digi", "Rec") in places else next(same, None):
+            repeats[name] = other
+        else:
+            places[name] = own
+    return repeats
 
 
 def _chosen(path: Path, types: dict[str, str], collections: Sequence[str] | None) -> Sequence[str]:

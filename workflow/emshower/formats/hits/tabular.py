@@ -6,8 +6,9 @@ import numpy as np
 
 from emshower.data.arrays import F64, I64
 from emshower.data.errors import InputError
-from emshower.data.hits import Hits
-from emshower.formats.tables.table import Table, listing, split_unit
+from emshower.data.hits import HitFile, Hits
+from emshower.formats.tables.table import AS_STORED, Table, listing, split_unit
+from emshower.formats.tracks.layouts import usual_roles
 from emshower.formats.tracks.units import MICROMETRES
 
 _SPELLINGS = {
@@ -18,16 +19,25 @@ _SPELLINGS = {
     "energy": ("energy", "e", "edep", "weight"),
     "layer": ("layer", "layer_id"),
 }
+_TAGS = {"collection": ("collection",), "index": ("index", "id", "hit_id"), "cell_id": ("cell_id",)}
 _CLUE = ("x", "y", "layer", "energy")
 _MILLIMETRES = {unit: length / 1000 for unit, length in MICROMETRES.items()}
 _GEV = {"kev": 1e-6, "mev": 1e-3, "gev": 1.0, "tev": 1e3}
 _LARGEST = 1e12  # Far beyond any detector in any unit, and far from overflow when squared.
 
 
-def table_hits(table: Table) -> tuple[Hits, I64 | None]:
+def is_of_hits(table: Table) -> bool:
+    """Hits have an energy, and unlike tracks no direction."""
+    if not table.headed:
+        return len(table.names) == len(_CLUE)
+    return bool(table.find(*_SPELLINGS["energy"])) and "tx" not in usual_roles(table)
+
+
+def table_hits(table: Table) -> HitFile:
     """The hits, in mm and GeV, and the column `particle` if it holds whole numbers; an empty cell there is noise."""
     names = _names(table)
-    wanted = dict.fromkeys(names.values(), np.float64)
+    tags = {key: name for key, spellings in _TAGS.items() if (name := table.find(*spellings))}
+    wanted = dict.fromkeys(names.values(), np.float64) | dict.fromkeys(tags.values(), AS_STORED)
     columns, particle = None, None
     if truth := table.find("particle"):
         # Truth is optional, so names or other text in it must not keep the hits from being clustered.
@@ -47,7 +57,9 @@ def table_hits(table: Table) -> tuple[Hits, I64 | None]:
 
     x, y, energy = measured("x", _MILLIMETRES), measured("y", _MILLIMETRES), measured("energy", _GEV)
     z, event = measured("z", _MILLIMETRES) if "z" in names else None, numbered("event")
-    return Hits(np.zeros(len(x), np.int64) if event is None else event, x, y, z, energy, numbered("layer")), particle
+    hits = Hits(np.zeros(len(x), np.int64) if event is None else event, x, y, z, energy, numbered("layer"))
+    kind = f"{'CLUE hits' if z is None else 'table of hits'} ({table.container})"
+    return HitFile(hits, particle, {key: found[name] for key, name in tags.items()}, kind, [])
 
 
 def bounded(table: Table, name: str, values: F64) -> F64:

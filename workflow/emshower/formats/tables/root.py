@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from emshower.data.errors import InputError
 from emshower.formats.files import check_rows, readable
@@ -35,9 +35,22 @@ def choose_tree(path: Path, file: Any, key: str | None, usual: tuple[str, ...] =
     return file[names[0]]
 
 
+class _Member(NamedTuple):
+    """One field of a branch that holds whole objects."""
+
+    branch: Any
+    field: str
+
+    def array(self, **entries: int) -> Any:
+        return self.branch.array(**entries)[self.field]
+
+
 def branches(tree: Any) -> dict[str, Any]:
     """Every branch by its own name, however it is nested."""
-    return {name.rpartition("/")[2]: tree[name] for name in tree.keys()}  # noqa: SIM118
+    found = {name.rpartition("/")[2]: tree[name] for name in tree.keys()}  # noqa: SIM118
+    if "s.eScanID" in found:  # where FEDRA's linked tracks have their plate numbers
+        found.setdefault("s.eScanID.ePlate", _Member(found["s.eScanID"], "ePlate"))
+    return found
 
 
 def batches(path: Path, tree: Any, names: list[str], max_rows: int) -> Iterator[dict[str, Any]]:

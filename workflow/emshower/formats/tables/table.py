@@ -12,7 +12,8 @@ from emshower.data.errors import InputError
 from emshower.formats.files import check_rows
 
 Columns = dict[str, NDArray[Any]]
-Wanted = Mapping[str, type[np.number]]
+Wanted = Mapping[str, type[np.generic]]
+AS_STORED = np.generic  # for a column that is only passed on, and may be text
 SLAB_ROWS = 1 << 18  # read at a time
 
 # U+FFFD is what a micro sign becomes when the file is not UTF-8.
@@ -46,7 +47,7 @@ class Table(NamedTuple):
         """Every row of the columns asked for."""
         if self.at_once:
             return self.at_once(wanted)
-        if self.row_count is None:
+        if self.row_count is None or AS_STORED in wanted.values():
             return joined_chunks(self.chunks(wanted))
         rows, start = self.row_count(wanted), 0
         columns = {name: np.empty(rows, dtype) for name, dtype in wanted.items()}
@@ -78,6 +79,8 @@ class Table(NamedTuple):
 
     def whole(self, name: str, values: NDArray[Any]) -> I64:
         """Ids as integers, though many files store them as floats."""
+        if values.dtype.kind == "U":
+            values = as_numbers(self.source, name, values, np.float64)
         if values.dtype.kind == "f":
             bad = np.flatnonzero((self.finite(name, values) != np.rint(values)) | (np.abs(values) > 2.0**53))
             if len(bad):
@@ -94,11 +97,12 @@ def listing(names: Iterable[object]) -> str:
     return ", ".join(shown[:20]) + (", ..." if len(shown) > 20 else "") or "none"
 
 
-def as_numbers(source: str, name: str, values: Any, dtype: type[np.number]) -> NDArray[Any]:
+def as_numbers(source: str, name: str, values: Any, dtype: type[np.generic]) -> NDArray[Any]:
     """One column in the type asked for, copied only if it has another."""
     try:
         with np.errstate(over="ignore"):
-            column = np.asarray(values, dtype=dtype)
+            column = np.asarray(values, dtype=None if dtype is AS_STORED else dtype)
+            column = column.astype(str) if column.dtype.kind not in "biuf" else column
     except (TypeError, ValueError):
         raise InputError(f"{source}: the column {name!r} does not hold plain numbers; store it as floats") from None
     if column.ndim != 1:

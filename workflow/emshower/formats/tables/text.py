@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from emshower.data.errors import InputError
 from emshower.formats.files import check_rows, is_gzip, open_bytes, readable
 from emshower.formats.tables.dialect import SPACES, Dialect, find_dialect
-from emshower.formats.tables.table import Columns, Table, Wanted, as_numbers, check_size
+from emshower.formats.tables.table import AS_STORED, Columns, Table, Wanted, as_numbers, check_size
 
 _HEAD_LINES = 200
 _CHUNK_ROWS = 100_000
@@ -74,7 +74,7 @@ def _not_data(chunk: pd.DataFrame, dialect: Dialect) -> NDArray[np.bool_]:
     return (blank | header | (first.str.startswith("#") & (first != "#N/A"))).to_numpy()
 
 
-def _parsed(path: Path, name: str, cells: pd.Series, decimal: str) -> pd.Series:
+def _parsed(path: Path, name: str, cells: pd.Series, decimal: str, may_be_text: bool) -> pd.Series:
     """The numbers in a column that the parser left as text, or an error that quotes the first cell that is none."""
     if pd.api.types.is_numeric_dtype(cells):
         return cells
@@ -84,6 +84,8 @@ def _parsed(path: Path, name: str, cells: pd.Series, decimal: str) -> pd.Series:
     plain = text.str.translate(str.maketrans(",.", ".,")) if decimal == "," else text
     values = pd.to_numeric(plain, errors="coerce")
     bad = cells[values.isna() & ~text.isin(_MISSING)]
+    if len(bad) and may_be_text:
+        return cells.fillna("")
     if len(bad):
         raise InputError(
             f"{path}, line {bad.index[0]}: {name} is {str(bad.iloc[0])[:40]!r}, which is not a number; write plain "
@@ -122,11 +124,11 @@ def open_text(path: Path, max_rows: int) -> Table:
                 if len(chunk):
                     empty = chunk[width - 1].isna()
                     unfilled, cut_short = unfilled + empty.sum(), empty.iloc[-1]
-                cells = {name: chunk[dialect.names.index(name)] for name in wanted}
-                yield {
-                    name: as_numbers(str(path), name, _parsed(path, name, cells[name], dialect.decimal), dtype)
+                cells = {
+                    name: _parsed(path, name, chunk[dialect.names.index(name)], dialect.decimal, dtype is AS_STORED)
                     for name, dtype in wanted.items()
                 }
+                yield {name: as_numbers(str(path), name, cells[name], dtype) for name, dtype in wanted.items()}
         check_size(str(path), rows, max_rows)
         if cut_short and unfilled == 1 and rows > 1:
             raise InputError(

@@ -1,15 +1,16 @@
 """From a whole file's columns to its bricks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice, pairwise
 
 import numpy as np
 
-from emshower.data.arrays import I32, I64, Ints
+from emshower.data.arrays import I32, I64, Floats, Ints
 from emshower.data.errors import InputError
-from emshower.data.tracks import Brick, Origins, Tracks, Truth
+from emshower.data.tracks import Brick, Origins, Plates, Tracks, Truth
 
 MAX_BRICKS = 20_000
+_MOST_PLATES = 30_000
 
 
 def take_origins(origins: Origins, index: Ints) -> Origins:
@@ -22,6 +23,18 @@ def groups(numbers: Ints) -> Iterator[tuple[int, I64]]:
     ordered = numbers[order]
     for start, stop in pairwise(np.r_[0, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, len(order)]):
         yield int(ordered[start]), order[start:stop]
+
+
+def add_plates(plates: dict[int, Plates], brick: Ints | None, plate: Ints, z: Floats) -> None:
+    """Enter the mean z of each plate that `plates` does not yet have for its brick."""
+    if np.ptp(plate) > _MOST_PLATES:  # then they are no plate numbers
+        return
+    parts: Iterable[tuple[int, slice | I64]] = [(0, slice(None))] if brick is None else groups(brick)
+    for number, rows in islice(parts, MAX_BRICKS):
+        own = plate[rows] - (lowest := int(plate[rows].min()))
+        counts, sums = np.bincount(own), np.bincount(own, z[rows])
+        for index in np.flatnonzero(counts).tolist():
+            plates.setdefault(number, {}).setdefault(lowest + index, float(sums[index] / counts[index]))
 
 
 def _renumbered(shower: Ints, ids: Ints | None) -> tuple[I32, Ints]:
@@ -43,6 +56,7 @@ def split_bricks(
     origins: Origins | None = None,
     origin_bricks: Ints | None = None,
     rows: I64 | None = None,
+    plates: Mapping[int, Plates] = {},
 ) -> list[Brick]:
     """One brick for each of `numbers`. `shower` holds ids, which are rows of `origins` if that is given.
 
@@ -78,5 +92,5 @@ def split_bricks(
             counted, used = _renumbered(mine, ids)
             truth = Truth(counted, None if origins is None else take_origins(origins, used))
         selected = Tracks._make(None if column is None else column[index] for column in tracks)
-        bricks.append(Brick(selected, truth, number, own if rows is None else rows[index]))
+        bricks.append(Brick(selected, truth, number, own if rows is None else rows[index], plates=plates.get(number)))
     return bricks

@@ -1,5 +1,6 @@
 """The Codalab task's files: `brick_id SX SY SZ TX TY`, and `brick_id shower_id` beside them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,8 @@ from emshower.formats.sources import solution_file
 from emshower.formats.tables import opened_table
 from emshower.formats.tables.table import Table
 from emshower.formats.tracks.bricks import split_bricks
-from emshower.formats.tracks.layouts import REQUIRED, Layout
-from emshower.formats.tracks.tabular import read_tracks
+from emshower.formats.tracks.layouts import REQUIRED, Layout, ignored_roles, with_tags
+from emshower.formats.tracks.tabular import read_tracks, take_tags
 from emshower.settings.reading import InputSettings
 
 _ROLES = ("brick", *REQUIRED)
@@ -36,11 +37,14 @@ def _solution(path: Path, numbers: I64, max_rows: int) -> I64:
     return np.maximum(shower, BACKGROUND)
 
 
-def read_codalab(path: Path, table: Table, max_rows: int) -> Sample:
+def read_codalab(
+    path: Path, table: Table, settings: InputSettings, max_rows: int, tags: Sequence[str] | None
+) -> Sample:
     notes: list[str] = []
     layout = Layout("Codalab", dict(zip(_ROLES, table.names, strict=True)), True)
-    tracks, columns, _ = read_tracks(table, layout, None, notes)
+    tracks, columns, _ = read_tracks(table, with_tags(table, layout, tags), None, notes)
     numbers = table.whole("brick_id", columns["brick"])
-    solution = solution_file(path)
+    solution = None if "shower" in ignored_roles(settings.columns) else solution_file(path)
     shower = _solution(solution, numbers, max_rows) if solution else None
-    return Sample(split_bricks(str(path), tracks, numbers, shower), len(numbers), "Codalab (text)", notes)
+    bricks, named = split_bricks(str(path), tracks, numbers, shower), take_tags(columns, numbers, tracks, {})
+    return Sample(bricks, len(numbers), "Codalab (text)", notes, None if tags is None else named)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from emshower.data.arrays import I64, Ints
 from emshower.data.errors import InputError
-from emshower.data.tracks import BACKGROUND, UNNAMED, Brick, Origins, Sample, unknown_origins
+from emshower.data.tracks import BACKGROUND, UNNAMED, Brick, Origins, Plates, Sample, unknown_origins
 from emshower.formats import versions
 from emshower.formats.origins import table_origins
 from emshower.formats.store import atomic
@@ -18,9 +18,9 @@ from emshower.formats.tables.hdf5 import group_table
 from emshower.formats.tables.table import Table, listing
 from emshower.formats.tracks.bricks import split_bricks
 from emshower.formats.tracks.events import event_columns, only_events, with_events
-from emshower.formats.tracks.layouts import REQUIRED, Layout, ignored_roles
+from emshower.formats.tracks.layouts import REQUIRED, Layout, ignored_roles, with_tags
 from emshower.formats.tracks.stream import Stream
-from emshower.formats.tracks.tabular import read_tracks, table_stream
+from emshower.formats.tracks.tabular import read_tracks, table_stream, take_tags
 from emshower.formats.tracks.units import scaled_origins
 from emshower.settings.reading import InputSettings
 
@@ -61,25 +61,38 @@ def _optional_columns(path: Path, group: h5py.Group, settings: InputSettings) ->
     return [name for name in ("chi2", "brick", "shower") if name in group and name not in ignored]
 
 
-def native_stream(path: Path, file: h5py.File, settings: InputSettings, max_rows: int) -> Stream | None:
+def _layout(group: h5py.Group, names: Sequence[str], settings: InputSettings) -> Layout:
+    """With the datasets that hold plate numbers and ids, if there are any."""
+    roles = {name: name for name in names}
+    for role in sorted({"plate", "id"}.difference(ignored_roles(settings.columns))):
+        if names := [name for name in (getattr(settings.columns, role), role) if name and name in group]:
+            roles[role] = names[0]
+    return Layout("native", roles, True)
+
+
+def native_stream(
+    path: Path, file: h5py.File, settings: InputSettings, max_rows: int, tags: Sequence[str] | None
+) -> Stream | None:
     group = file["tracks"]
     names = [*REQUIRED, *_optional_columns(path, group, settings)]
     origins, _ = _origins(path, file, None, max_rows) if "shower" in names else (None, None)
     names += ["event"] if origins is not None and "events/kind" in file and "event" in group else []
-    layout = Layout("native", {name: name for name in names}, True)
-    stream = table_stream(group_table(path, group, max_rows), layout, settings)
+    stream = table_stream(group_table(path, group, max_rows), _layout(group, names, settings), settings, tags)
     if stream is None or origins is None:
         return stream
     events = only_events(path, file, len(origins.x), stream.scale) if "event" in names else None
     return stream._replace(origins=scaled_origins(origins, stream.scale), events=events)
 
 
-def read_native(path: Path, file: h5py.File, settings: InputSettings, max_rows: int) -> Sample:
+def read_native(
+    path: Path, file: h5py.File, settings: InputSettings, max_rows: int, tags: Sequence[str] | None
+) -> Sample:
     group = file["tracks"]
     table, present = group_table(path, group, max_rows), _optional_columns(path, group, settings)
-    roles = {name: name for name in (*REQUIRED, "chi2") if name in (*REQUIRED, *present)}
+    layout = _layout(group, [*REQUIRED, *{"chi2"}.intersection(present)], settings)
+    plates: dict[int, Plates] = {}
     notes: list[str] = []
-    tracks, _, scale = read_tracks(table, Layout("native", roles, True), settings, notes)
+    tracks, columns, scale = read_tracks(table, with_tags(table, layout, tags), settings, notes)
     rows = len(tracks.x)
     numbers, shower = (_ids(table, group[name], rows) if name in present else None for name in ("brick", "shower"))
     origins = origin_bricks = None
@@ -92,10 +105,11 @@ def read_native(path: Path, file: h5py.File, settings: InputSettings, max_rows: 
         origins = origin_bricks = None
     if origins is not None:
         origins = scaled_origins(origins, scale)
-    bricks = split_bricks(str(path), tracks, numbers, shower, origins, origin_bricks)
+    named = take_tags(columns, numbers, tracks, plates)
+    bricks = split_bricks(str(path), tracks, numbers, shower, origins, origin_bricks, plates=plates)
     if origins is not None:
         bricks = with_events(path, file, bricks, scale)
-    return Sample(bricks, rows, "native (HDF5)", notes)
+    return Sample(bricks, rows, "native (HDF5)", notes, None if tags is None else named)
 
 
 def _store(file: h5py.File, name: str, parts: Sequence[NDArray[Any]]) -> None:

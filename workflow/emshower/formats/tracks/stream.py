@@ -1,15 +1,15 @@
 """A file's base tracks piece by piece, so that no more than one piece is in memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from emshower.data.arrays import I64, Ints, Mask
 from emshower.data.errors import InputError
-from emshower.data.tracks import Brick, Events, Origins, Sample, Tracks
+from emshower.data.tracks import Brick, Events, Origins, Plates, Sample, Tracks
 from emshower.formats.files import MOST_AT_ONCE, check_rows
-from emshower.formats.tables.table import joined
+from emshower.formats.tables.table import Columns, joined, joined_chunks
 from emshower.formats.tracks.bricks import split_bricks
 from emshower.formats.tracks.units import check_units
 from emshower.settings.reading import Region
@@ -27,6 +27,7 @@ class Piece(NamedTuple):
     brick: Ints | None
     shower: Ints | None  # the file's own ids, BACKGROUND or UNNAMED
     event: Ints | None
+    tags: Columns | None = None  # if asked for: the input's own names of each row, the cut ones included
 
     def places(self) -> I64:
         return np.arange(self.rows) if self.kept is None else self.kept
@@ -44,6 +45,7 @@ class Stream(NamedTuple):
     events: Events | None = None  # without `of_track`
     detector: str = ""  # the preset that the format belongs to, if any
     always_labelled: bool = False  # the format has shower ids even where there is no truth
+    plates: Mapping[int, Plates] = {}  # by brick; complete once every piece has been read
 
 
 def _inside(tracks: Tracks, region: Region) -> Mask:
@@ -72,7 +74,7 @@ def stream_within(stream: Stream, region: Region | None) -> Stream:
         for piece in stream.pieces(rows):
             index = np.flatnonzero(_inside(piece.tracks, region))
             kept += len(index)
-            brick, shower, event = (None if each is None else each[index] for each in piece[-3:])
+            brick, shower, event = (None if each is None else each[index] for each in piece[4:7])
             places = index if piece.kept is None else piece.kept[index]
             yield Piece(piece.first, piece.rows, _taken(piece.tracks, index), places, brick, shower, event)
         if (remark := _remark(stream.source, region, kept)) not in stream.notes:
@@ -117,16 +119,19 @@ def joined_pieces(stream: Stream) -> Sample:
     """All the tracks of a stream in memory, without the truth of whole events."""
     parts: dict[str, list[Any]] = {name: [] for name in (*Tracks._fields, "row", "brick", "shower")}
     rows = tracks = 0
+    tags: list[Columns] = []
     for piece in stream.pieces(PIECE_ROWS):
         rows, tracks = piece.first + piece.rows, tracks + len(piece.tracks.x)
         check_rows(stream.source, tracks, MOST_AT_ONCE)
-        for name, values in zip(parts, (*piece.tracks, piece.first + piece.places(), *piece[-3:-1]), strict=True):
+        for name, values in zip(parts, (*piece.tracks, piece.first + piece.places(), *piece[4:6]), strict=True):
             parts[name].append(values)
+        tags += [] if piece.tags is None else [piece.tags]
     parts = {name: each for name, each in parts.items() if all(part is not None for part in each)}
     columns = joined(parts)
     row, numbers, shower = (columns.pop(name, None) for name in ("row", "brick", "shower"))
     if shower is not None and not is_truth(stream, shower.min(), shower.max()):
         shower = None
     origins = stream.origins if shower is not None and stream.origins and shower.max() < len(stream.origins.x) else None
-    bricks = split_bricks(stream.source, Tracks(**columns), numbers, shower, origins, rows=row)
-    return Sample([brick._replace(detector=stream.detector) for brick in bricks], rows, stream.format, stream.notes)
+    bricks = split_bricks(stream.source, Tracks(**columns), numbers, shower, origins, rows=row, plates=stream.plates)
+    bricks = [brick._replace(detector=stream.detector) for brick in bricks]
+    return Sample(bricks, rows, stream.format, stream.notes, joined_chunks(tags) if tags else None)

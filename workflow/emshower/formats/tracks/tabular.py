@@ -1,44 +1,56 @@
 """Tracks and truth from any table."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from emshower.data.arrays import I64, Ints
-from emshower.data.tracks import BACKGROUND, ELECTRON, UNNAMED, Origins, Sample, Tracks
-from emshower.formats.tables.table import SLAB_ROWS, Columns, Table, Wanted, listing, regrouped, split_unit
+from emshower.data.tracks import BACKGROUND, ELECTRON, UNNAMED, Origins, Plates, Sample, Tracks
+from emshower.formats.tables.table import AS_STORED, SLAB_ROWS, Columns, Table, Wanted, listing, regrouped, split_unit
 from emshower.formats.tracks import units
-from emshower.formats.tracks.bricks import split_bricks
-from emshower.formats.tracks.layouts import REQUIRED, Layout, find_layout
+from emshower.formats.tracks.bricks import add_plates, split_bricks
+from emshower.formats.tracks.layouts import FURTHER, REQUIRED, Layout, find_layout, with_tags
+from emshower.formats.tracks.plates import Depths, plate_depths
 from emshower.formats.tracks.stream import Piece, Stream
 from emshower.settings.reading import InputSettings
 
+_NAMES = ("plate", "id", "pid")
+
 
 def _configured(layout: Layout, settings: InputSettings | None) -> InputSettings | None:
-    stated = any(split_unit(layout.roles[role])[1] for role in REQUIRED)
+    stated = any(split_unit(name)[1] for role, name in layout.roles.items() if role in REQUIRED)
     return None if layout.published and not stated else settings
 
 
 def _units(table: Table, layout: Layout, settings: InputSettings | None) -> dict[str, str]:
     configured = _configured(layout, settings)
-    return {role: units.column_unit(table.source, role, layout.roles[role], configured) for role in REQUIRED}
+    roles = (role for role in REQUIRED if role in layout.roles)
+    return {role: units.column_unit(table.source, role, layout.roles[role], configured) for role in roles}
+
+
+def _depths(table: Table, layout: Layout, settings: InputSettings | None, notes: list[str]) -> Depths | None:
+    return None if "z" in layout.roles else plate_depths(table.source, settings or InputSettings(), notes)
 
 
 def _wanted(layout: Layout, unit_of: dict[str, str]) -> Wanted:
     # What needs converting is read in double precision, so that it is rounded only once.
     single = ["chi2", "signal", *(role for role, unit in unit_of.items() if unit in ("um", "slope"))]
     single += [role for role in layout.roles if role.startswith("origin_")]
-    return {name: np.float32 if role in single else np.float64 for role, name in layout.roles.items()}
+    passed_on = [role for role in layout.roles if role in _NAMES or role.startswith(FURTHER)]
+    used = {name: np.float32 if r in single else np.float64 for r, name in layout.roles.items() if r not in passed_on}
+    return used | {layout.roles[role]: AS_STORED for role in passed_on if layout.roles[role] not in used}
 
 
 def _converted(
-    table: Table, layout: Layout, unit_of: dict[str, str], read: Columns, notes: list[str]
+    table: Table, layout: Layout, unit_of: dict[str, str], read: Columns, depths: Depths | None, notes: list[str]
 ) -> tuple[Tracks, Columns]:
     """The checked tracks, and the other columns by role. `read` is emptied, so that no column is held twice."""
     columns = {role: read[name] for role, name in layout.roles.items()}
     read.clear()
-    for role in REQUIRED:
+    if depths:
+        columns["z"] = depths(table, table.whole(layout.roles["plate"], columns["plate"])).astype(np.float32)
+    for role in unit_of:
         name = layout.roles[role]
         values = units.converted(table.finite(name, columns[role]), unit_of[role])
         columns[role] = values.astype(np.float32, copy=False)
@@ -63,11 +75,14 @@ def read_tracks(
 ) -> tuple[Tracks, Columns, float]:
     """The checked tracks, the layout's other columns by role, and the factor by which lengths were converted."""
     unit_of = _units(table, layout, settings)
-    tracks, columns = _converted(table, layout, unit_of, table.read(_wanted(layout, unit_of)), notes)
+    depths = _depths(table, layout, settings, notes)
+    tracks, columns = _converted(table, layout, unit_of, table.read(_wanted(layout, unit_of)), depths, notes)
     scale = units.MICROMETRES[unit_of["x"]]
     if settings and _unit_in_doubt(layout, settings) and units.length_complaint(tracks):
         scale = units.MICROMETRES[settings.length_unit]
-        tracks = tracks._replace(**{name: getattr(tracks, name) * np.float32(scale) for name in "xyz"})
+        tracks = tracks._replace(
+            **{name: getattr(tracks, name) * np.float32(scale) for name in "xyz"[: 3 - bool(depths)]}
+        )
         notes.append(f"Converted from {settings.length_unit}.")
     units.check_units(table.source, tracks, layout.published)
     return tracks, columns, scale
@@ -114,11 +129,24 @@ def _unused(table: Table, layout: Layout) -> list[str]:
     return [f"Columns not used: {listing(unused)}."] if unused and not layout.published else []
 
 
-def table_sample(table: Table, settings: InputSettings | None) -> Sample:
+def take_tags(columns: Columns, brick: Ints | None, tracks: Tracks, plates: dict[int, Plates]) -> Columns:
+    """The columns that name the rows. Plates are entered in `plates`, if they are numbers."""
+    tags = {role: columns.pop(role) for role in _NAMES if role in columns}
+    for role, values in tags.items():
+        if values.dtype.kind == "f" and (abs(values) <= 2.0**53).all() and (values == np.rint(values)).all():
+            tags[role] = values.astype(np.int64)
+    if "plate" in tags and tags["plate"].dtype.kind in "iu":
+        add_plates(plates, brick, tags["plate"].astype(np.int64, copy=False), tracks.z)
+    return tags | {role.removeprefix(FURTHER): columns[role] for role in columns if role.startswith(FURTHER)}
+
+
+def table_sample(table: Table, settings: InputSettings | None, tags: Sequence[str] | None = None) -> Sample:
     layout = find_layout(table, settings.columns if settings else None)
     notes: list[str] = []
-    tracks, columns, scale = read_tracks(table, layout, settings, notes)
-    numbers, ids = (table.whole(layout.roles[r], columns.pop(r)) if r in columns else None for r in ("brick", "id"))
+    plates: dict[int, Plates] = {}
+    tracks, columns, scale = read_tracks(table, with_tags(table, layout, tags), settings, notes)
+    numbers = table.whole(layout.roles["brick"], columns.pop("brick")) if "brick" in columns else None
+    named = take_tags(columns, numbers, tracks, plates)
     shower: Ints | None = _shower_ids(table, layout, columns, notes)
     origins = None
     if shower is not None:
@@ -127,34 +155,38 @@ def table_sample(table: Table, settings: InputSettings | None) -> Sample:
         origins = units.scaled_origins(origins, scale)
         notes.append(f"This is a library of {len(origins.x):,} showers, read as if they shared one brick.")
     notes += _unused(table, layout)
-    bricks = split_bricks(table.source, tracks, numbers, shower, origins)
-    return Sample(bricks, len(tracks.x), f"{layout.name} ({table.container})", notes, ids)
+    bricks = split_bricks(table.source, tracks, numbers, shower, origins, plates=plates)
+    return Sample(bricks, len(tracks.x), f"{layout.name} ({table.container})", notes, None if tags is None else named)
 
 
-def table_stream(table: Table, layout: Layout, settings: InputSettings) -> Stream | None:
-    """None for the layouts that only a whole file can decide: libraries of showers, contests, a unit in doubt."""
-    if "id" in layout.roles or "origin_x" in layout.roles:
+def table_stream(table: Table, layout: Layout, settings: InputSettings, tags: Sequence[str] | None) -> Stream | None:
+    """None for the layouts that only a whole file can decide: libraries of showers, or a unit in doubt."""
+    if "origin_x" in layout.roles:
         return None
     unit_of, notes = _units(table, layout, settings), _unused(table, layout)
+    layout, depths = with_tags(table, layout, tags), _depths(table, layout, settings, notes)
+    plates: dict[int, Plates] = {}
     wanted, scale = _wanted(layout, unit_of), units.MICROMETRES[unit_of["x"]]
 
     def pieces(rows: int) -> Iterator[Piece]:
         for number, read in enumerate(regrouped(table.chunks(wanted), rows)):
             first, own_notes = number * rows, []  # type: ignore[var-annotated]
             part = table._replace(row_name=functools.partial(_later_row, table, first))
-            tracks, columns = _converted(part, layout, unit_of, read, own_notes)
+            tracks, columns = _converted(part, layout, unit_of, read, depths, own_notes)
             bricks, event = (
                 part.whole(layout.roles[role], columns.pop(role)) if role in columns else None
                 for role in ("brick", "event")
             )
             shower = _shower_ids(part, layout, columns, own_notes)
             notes.extend(note for note in own_notes if note not in notes)
-            yield Piece(first, len(tracks.x), tracks, None, bricks, shower, event)
+            named = take_tags(columns, bricks, tracks, plates)
+            yield Piece(first, len(tracks.x), tracks, None, bricks, shower, event, None if tags is None else named)
 
     if _unit_in_doubt(layout, settings) and units.length_complaint(next(pieces(SLAB_ROWS)).tracks):
         return None
     rows = table.row_count(wanted) if table.row_count else None
-    return Stream(table.source, f"{layout.name} ({table.container})", notes, rows, pieces, scale, layout.published)
+    kind = f"{layout.name} ({table.container})"
+    return Stream(table.source, kind, notes, rows, pieces, scale, layout.published, plates=plates)
 
 
 def _later_row(table: Table, first: int, row: int) -> str:

@@ -87,7 +87,10 @@ def length_complaint(tracks: Tracks) -> str | None:
     if pitch > _PITCH[1] or (pitch < _PITCH[0] and depth < _LEAST_DEPTH and not one_film):
         unit = min(MICROMETRES, key=lambda unit: abs(math.log(pitch * MICROMETRES[unit] / _TYPICAL_PITCH)))
         if width > _LEAST_DEPTH > depth:
-            return f"z steps by {pitch:.4g}, as plate numbers or {unit} would, while x and y span {width:.0f}"
+            return (
+                f"z steps by {pitch:.4g}, as plate numbers or {unit} would, while x and y span {width:.0f} (give "
+                "plate numbers as input.columns.plate, with input.columns.z=none)"
+            )
         return f"films are {pitch:.4g} apart, so lengths seem to be in {unit}"
     if len(z) > 100 and 0 < width < min(_LEAST_WIDTH, 0.05 * _slope(tracks) * depth):
         return f"x and y span only {width:.4g} while z spans {depth:.0f}, so they seem to be in mm or cm"

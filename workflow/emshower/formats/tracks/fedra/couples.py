@@ -34,7 +34,8 @@ SEGMENT = Stored(
     "EdbSegP",
     18,
     _run(40, "i4", "ePID eID")
-    | _run(72, "i4", "eFlag eTrack")
+    | _run(52, "i4", "eVid[0] eVid[1]")
+    | _run(64, "i4", "eAid[0] eAid[1] eFlag eTrack")
     | _run(80, "f4", "eX eY eZ eTX eTY eSZ eChi2 eProb eW eVolume eDZ eDZem eP")
     | _run(132, "i4", "eMCTrack eMCEvt"),
     (16, 0x40000014),  # the byte count of its base class
@@ -73,9 +74,17 @@ def _unsplit(path: Path, branch: Any, stored: Stored, names: dict[str, str]) -> 
         yield {names[field]: values for field, values in fields.items()}
 
 
+def _split_branch(found: dict[str, Any], name: str) -> Any:
+    """The field's own branch, if it has one. That of `s.eVid[0]` holds both elements, and is called `s.eVid[2]`."""
+    array = name.partition("[")[0]
+    return next((found[key] for key in (name, f"cp.{name}", f"{array}[2]", array) if key in found), None)
+
+
 def _split(branch: Any, name: str, rows: int) -> Iterator[Columns]:
+    element = int(name.partition("[")[2].rstrip("]") or 0)
     for start in range(0, branch.num_entries, rows):
-        yield {name: branch.array(entry_start=start, entry_stop=start + rows, library="np")}
+        values = branch.array(entry_start=start, entry_stop=start + rows, library="np")
+        yield {name: values[:, element] if values.ndim > 1 else values}
 
 
 def count_couples(path: Path) -> int:
@@ -101,12 +110,12 @@ def couple_chunks(path: Path, required: Collection[str], optional: Collection[st
         for name in sorted({*required, *optional}):
             owner, dot, field = name.rpartition(".")
             whole, stored = (owner + dot, SEGMENT) if dot else ("cp", COUPLE)
-            if (split := found.get(name, found.get(f"cp.{name}"))) is not None:
+            if (split := _split_branch(found, name)) is not None:
                 sources.append(_split(split, name, rows))
             elif whole in found and not found[whole].branches and field in stored.fields:
                 packed.setdefault(whole, {})[field] = name
             elif name in required:
-                raise InputError(f"{path}: the couples have no field {name}; if input.fedra.cut names it, correct that")
+                raise InputError(f"{path}: the couples have no field {name}; correct the setting that names it")
         for whole, names in packed.items():
             sources.append(regrouped(_unsplit(path, found[whole], COUPLE if whole == "cp" else SEGMENT, names), rows))
         for parts in zip(*sources, strict=True):

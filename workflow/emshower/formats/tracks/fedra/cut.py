@@ -17,6 +17,7 @@ _Term = Callable[[_Values], Any]
 _SPELLINGS = (
     (r"\b(s[12]?)\.Theta\(\)", r"sqrt(\1.eTX**2 + \1.eTY**2)"),
     (r"\b(s[12]?)\.(\w+)\(\)", r"\1.e\2"),
+    (r"\b(s[12]?)\.([AV]id)\((\d)\)", r"\1.e\2[\3]"),
     (r"\bcp\.", ""),
     (r"TMath::(\w+)", lambda match: match[1].lower()),
     (r"&&", " and "),
@@ -60,7 +61,7 @@ def _term(node: ast.expr, fields: set[str]) -> _Term:
     match node:
         case ast.Constant(value=int(number) | float(number)):
             return lambda _: float(number)
-        case ast.Name() | ast.Attribute(value=ast.Name()):
+        case ast.Name() | ast.Attribute(ast.Name()) | ast.Subscript(ast.Attribute(ast.Name()), ast.Constant(0 | 1)):
             fields.add(name := ast.unparse(node))
             return lambda values: values[name].astype(np.float64)
         case ast.BoolOp(op=op, values=operands):
