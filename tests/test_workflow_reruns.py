@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from test_read_fedra import write_film, write_step
+from fedra_helpers import write_film, write_step
 from workflow_helpers import CHECKOUT, emshower
 
 pytestmark = pytest.mark.slow
@@ -62,7 +62,7 @@ def test_an_edited_input_or_one_film_of_a_fedra_folder(trained_run, brick_files,
     assert run.planned() == []
     os.chmod(brick, 0o644)
 
-    write_film(folder, 2, rows=30)
+    write_film(folder, 2, rows=slice(30))
     assert run.planned() == sorted([*steps("ingest", "b000007"), *WHOLE_RUN])
 
     # An older file in its place, which a comparison of times would miss.
