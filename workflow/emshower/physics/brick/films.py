@@ -50,7 +50,7 @@ def stack_films(tracks: Tracks, settings: FilmSettings, limits: LimitSettings) -
 def _single_precision(tracks: Tracks) -> Tracks:
     """The sort reads the bits of y, so columns must be contiguous float32. Those that are already are not copied."""
     with np.errstate(over="ignore"):  # what overflows is refused as out of range
-        return Tracks._make(None if column is None else np.require(column, np.float32, "CW") for column in tracks)
+        return Tracks._make(None if column is None else np.require(column, np.float32, ["C", "W"]) for column in tracks)
 
 
 def _check_range(tracks: Tracks) -> None:
