@@ -154,8 +154,9 @@ def test_muons_are_recognised_in_any_stack(films, name):
     rng, (outline, _) = np.random.default_rng(5), OUTLINES[name]
     crossing = cut(muons(rng, 300, range(films), slope=0.15), outline)
     crossing, rows = crossing[rng.random(len(crossing)) < 0.9], cut(even(), outline)
-    chains = chains_of(np.vstack([crossing, rows[rows[:, 2] < films * PITCH]]))
-    assert (chains.muons.tracks.row < len(crossing)).sum() > 0.9 * len(crossing)
+    rows = np.vstack([crossing, rows[rows[:, 2] < films * PITCH]])
+    chains = chains_of(rows)
+    assert (stacked(rows).base_tracks.row[chains.muons.stack_row] < len(crossing)).sum() > 0.9 * len(crossing)
     assert chains.efficiency == pytest.approx(0.9, abs=0.03)
 
 
@@ -165,7 +166,7 @@ def test_an_electron_that_crosses_a_thin_stack_is_told_from_a_muon_by_its_shower
     crossing = muons(rng, 20, range(10))
     pairs = [line(rng, range(5, 10), 5000 - tx * 4 * PITCH, 5000, tx) for tx in (-0.02, 0.012, 0.025)]
     chains = chains_of(np.vstack([electron, muon, *pairs, crossing, rows[rows[:, 2] < 10 * PITCH]]))
-    assert set(chains.muons.tracks.row) & set(range(18)) == set(range(9, 18))
+    assert set(chains.muons.sample.row) & set(range(18)) == set(range(9, 18))
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ from simulation_helpers import bundled, shape_of
 from emshower.data.models import Form
 from emshower.physics.background.lookup import phase_density
 from emshower.physics.background.measuring import even_background
+from emshower.physics.density.scene import Scene
 from emshower.physics.showers import claiming, halo, sharing
 from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.primary import FAR, muon_distances
@@ -90,8 +91,10 @@ def test_muon_distance_is_the_closest_approach_within_the_plate():
     stack = stacked(line(rng, range(10), 0, 0, 0.05, 0, error=0))
     z = 4.5 * PITCH
     start = np.array([[0.05 * z + dx, dy, z, 0, 0] for dx, dy in ((20, 0), (20, 7), (132.5, 0), (0, 900))])
-    found = muon_distances(stack.base_tracks, stack.geometry, start - np.r_[stack.geometry.origin, 0, 0])
+    scene = Scene(stack.base_tracks, stack.geometry, None, np.ones(10, bool), 1.0, 0.002, 1.0, np.zeros(3), 0.05)
+    found = muon_distances(scene, start - np.r_[stack.geometry.origin, 0, 0])
     assert found == pytest.approx([0, 7, 100, FAR], abs=0.05)
+    assert (muon_distances(scene._replace(muon=~scene.muon), start) == FAR).all()
 
 
 @pytest.mark.parametrize("seed", range(3))

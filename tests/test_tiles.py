@@ -77,7 +77,7 @@ def test_a_window_holds_the_tracks_that_brute_force_finds_with_rows_beyond_32_bi
         blocks = cells.CellWriter(writer)
         for block in range(3):
             part = Tracks(*(column[2000 * block :][:2000] for column in tracks))
-            blocks.add(Piece(2**32 * block, 4000, part, 2 * np.arange(2000), None, None, None))
+            blocks.add(cells.sorted_block(Piece(2**32 * block, 4000, part, 2 * np.arange(2000), None, None, None)))
     x, y = rng.uniform(-15_000, 10_000, 2)
     window = Window(x, x + 15_000, y, np.inf if seed else y + 9000, -5000, *rng.uniform(-0.4, 0.4, 2))
     with store.Reader(tmp_path / "cells.h5") as reader:

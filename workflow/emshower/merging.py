@@ -72,7 +72,7 @@ class Merged:
         for block, (first, stop) in enumerate(itertools.pairwise(self.edges.tolist())):
             score, shower = np.zeros(stop - first, np.float32), np.full(stop - first, BACKGROUND, np.int32)
             for _, row, values in self._parts("scores", block, "row", "score"):
-                score[row - first] = values
+                score[row.astype(np.int64) - first] = values
             claims = self._claims(block)
             row = claims.row - first
             score[row], shower[row] = np.fmax(score[row], claims.score), claims.shower

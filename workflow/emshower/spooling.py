@@ -1,6 +1,8 @@
 """A brick that is too large to hold goes to disk by cell, and one window of it stands for the whole."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +13,17 @@ from emshower.data.tiles import Tiling
 from emshower.data.tracks import BACKGROUND, Brick, Sample, Tracks
 from emshower.formats import store
 from emshower.formats.cell_truth import TruthWriter, truth_at
-from emshower.formats.cells import KIND, Cells, CellWriter, Contents, EvenSample, in_row_order, in_window
+from emshower.formats.cells import (
+    KIND,
+    Block,
+    Cells,
+    CellWriter,
+    Contents,
+    EvenSample,
+    in_row_order,
+    in_window,
+    sorted_block,
+)
 from emshower.formats.sources import sample_files
 from emshower.formats.tables.table import SLAB_ROWS
 from emshower.formats.tracks import opened_stream, read_sample
@@ -28,6 +40,8 @@ from emshower.formats.tracks.units import check_units
 from emshower.physics.tiles.planning import fits_whole, plan_tiles
 from emshower.settings import Settings
 from emshower.settings.reading import TileSettings
+
+MOST_SORTING = 3  # pieces at once; reading and writing then set the pace
 
 
 class ManyBricks(Exception):
@@ -48,17 +62,26 @@ def _brick_number(piece: Piece, so_far: int | None) -> int | None:
     return number
 
 
-def spool(stream: Stream, writer: store.Writer, settings: TileSettings, progress: Callable[[int], None]) -> bool:
+def spool(
+    stream: Stream, writer: store.Writer, settings: TileSettings, progress: Callable[[int], None], threads: int = 1
+) -> bool:
     """Write the file of cells, with the brick's tiles. `progress` is told the number of rows read.
 
     Returns whether the file has too many rows to be held whole. If not, its sample window is all of it.
     """
     cells, truth, number, rows = CellWriter(writer), TruthWriter(writer), None, 0
-    for piece in checked_pieces(stream):
-        number = _brick_number(piece, number)
-        cells.add(piece)
-        truth.add(piece)
-        progress(rows := piece.first + piece.rows)
+    with ThreadPoolExecutor(threads := min(threads, MOST_SORTING)) as pool:
+        sorting: deque[Future[Block]] = deque()
+        for piece in checked_pieces(stream):
+            number = _brick_number(piece, number)
+            if len(piece.tracks.x):
+                sorting.append(pool.submit(sorted_block, piece))
+            if len(sorting) > threads:
+                cells.add(sorting.popleft().result())
+            truth.add(piece)
+            progress(rows := piece.first + piece.rows)
+        while sorting:
+            cells.add(sorting.popleft().result())
     truth.finish(stream, rows)
     sample, count = cells.sample.tracks(), cells.sample.count
     check_units(stream.source, sample, stream.published)

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from emshower.data.alignment import Alignment
-from emshower.data.arrays import I64, Ints, Mask
+from emshower.data.arrays import F32, I64, Ints, Mask
 from emshower.data.errors import InputError, in_input
 from emshower.data.models import Trained
 from emshower.data.results import Showers
@@ -16,12 +17,13 @@ from emshower.formats.cells import Cells, in_window
 from emshower.physics.brick.verdict import alignment_problems
 from emshower.physics.tiles import coarse, seams
 from emshower.settings import Settings
+from emshower.settings.reconstruction import AlignSettings
 from emshower.steps import Products
 from emshower.training import use_model
 
 LEAST_SCORE = 1e-4  # below it a score is stored as 0, which lets the background compress
 SLACK = 0.25  # of the margin: two tiles may place a start this differently, and one of them must report it
-FOLLOWED_RADII, FOLLOWED_MARGINS = 4.0, 1.5  # half the side of a shower's own window is at least these
+FOLLOWED_RADII, FOLLOWED_MARGINS = 4.0, 1.25  # half the side of a shower's own window is at least these
 
 
 class Found(NamedTuple):
@@ -49,28 +51,35 @@ class Tiler(NamedTuple):
         core = tiling.tile(number)
         brick, rows = self._read(core.grown(tiling.margin))
         own = core.holds(*brick["brick"].tracks[:3])
-        film_tracks = np.bincount(coarse.film_at(self.films, brick["brick"].tracks.z[own]), minlength=len(self.films.z))
+        film_tracks = coarse.film_counts(self.films, brick["brick"].tracks.z[own])
         try:
             found, model = self._reconstruct(brick, rows)
         except InputError as error:
-            unknown = RowScores(np.sort(rows[own]), np.full(own.sum(), np.nan, np.float32))
+            unknown = self._by_row(rows, np.full(len(rows), np.nan, np.float32), own)
             summary = TileSummary(film_tracks, np.empty(0, bool), str(in_input(error, rows)))
             return TileResult(summary, unknown, Members.none())
         result, regions = brick["result"], brick["alignment"].regions
         reach, problems = seams.reach_of(brick["aligned"], result), brick["problems"]
-        scored = np.flatnonzero(own & (result.score >= LEAST_SCORE))
-        scored = scored[np.argsort(rows[scored])]
-        scores = RowScores(rows[scored], result.score[scored])
+        scores = self._by_row(rows, result.score, own & (result.score >= LEAST_SCORE))
         present = np.bincount(result.shower[own & (result.shower >= 0)], minlength=len(result.showers.x)) > 0
         problems = _tile_problems(result.verdict, problems, brick["alignment"])
+        # If the tile's films lie in place, so do those of a window that reaches out of it.
+        in_place = brick["alignment"].verdict == "well aligned"
+        settings = replace(self.settings, align=AlignSettings(enabled=False)) if in_place else self.settings
         del brick, rows, own, result  # a shower's own window may be as large
-        parts = list(self._settled(core, found, reach, present))
+        parts = list(self._replace(settings=settings)._settled(core, found, reach, present))
         showers, members = _joined(parts)
         about = model.showers.assumed.detector, model.showers.energy_source == "library", len(parts) - 1
         owned = core.holds(showers.x, showers.y, showers.z)
         return TileResult(
             TileSummary(film_tracks, owned, "", showers, regions, tuple(problems), *about), scores, members
         )
+
+    def _by_row(self, rows: I64, score: F32, chosen: Mask) -> RowScores:
+        index = np.flatnonzero(chosen)
+        row = rows[index].astype(np.uint32 if self.cells.contents.rows <= 2**32 else np.int64)
+        order = np.argsort(row)
+        return RowScores(row[order], score[index[order]])
 
     def _settled(self, core: Window, found: Found, reach: seams.Reach, present: Mask) -> Iterator[Found]:
         """The showers that the tile sees whole; then, one by one, those that no tile does, each from its own window."""

@@ -84,7 +84,9 @@ rule tiles:
         stage=stage,
         job=job(*sections("showers"), code=code("tiles", "tiles", *TILE_STEPS)),
     shell:
-        "{params.stage} tiles tiles --in cells {input.cells:q} --in stack {input.stack:q}"
+        # With these, glibc keeps the memory of one tile for the next, which spares the system clearing it again.
+        "MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=4000000000"
+        " {params.stage} tiles tiles --in cells {input.cells:q} --in stack {input.stack:q}"
         " --in alignment {input.alignment:q} --in track_model {input.track_model:q}"
         " --in shower_model {input.shower_model:q} --in more {input.more:q} --out tiles {output.tiles:q}"
         " --log {log:q} <<< {params.job:q}"

@@ -45,8 +45,8 @@ class Followed(NamedTuple):
 class Muons(NamedTuple):
     """The base tracks of through-going particles."""
 
-    tracks: BaseTracks
-    stack_row: I32  # rows in the stack
+    sample: BaseTracks  # an even one
+    stack_row: I32  # of them all, in the stack
     number: int
     share: float  # of all the brick's tracks, with pieces of muons that are not listed here
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emshower.data.alignment import Regions
-from emshower.data.arrays import F32, F64, I32, I64, Mask
+from emshower.data.arrays import F32, F64, I32, I64, Ints, Mask
 from emshower.data.results import Showers
 
 
@@ -84,7 +84,7 @@ class Members(NamedTuple):
 
 
 class RowScores(NamedTuple):
-    row: I64  # ascending
+    row: Ints  # ascending; in 32 bits where the brick's allow
     score: F32
 
 

@@ -65,13 +65,23 @@ class EvenSample:
         return Tracks(*np.concatenate(self.parts).T.copy())
 
 
-def sorted_records(piece: Piece) -> tuple[F32, I64]:
-    """A row for each track, by cell; and those cells."""
+class Block(NamedTuple):
+    first_row: int
+    records: F32  # a row for each track, by cell
+    cell: I64  # those that hold any
+    start: I64  # of each, and the end of the last
+    bounds: list[tuple[float, float]]
+
+
+def sorted_block(piece: Piece) -> Block:
     columns = [column for column in piece.tracks if column is not None]
     keys = (_cell(piece.tracks.y) << _AXIS_BITS | _cell(piece.tracks.x)) << _PLACE_BITS | np.arange(len(columns[0]))
     keys.sort()
     records = np.stack([*columns, piece.places().astype(np.int32).view(np.float32)], axis=1)
-    return records.take(keys & (1 << _PLACE_BITS) - 1, axis=0), keys >> _PLACE_BITS
+    records, cells = records.take(keys & (1 << _PLACE_BITS) - 1, axis=0), keys >> _PLACE_BITS
+    starts = np.r_[0, np.flatnonzero(cells[1:] != cells[:-1]) + 1]
+    bounds = [(float(column.min()), float(column.max())) for column in piece.tracks[:3]]
+    return Block(piece.first, records, cells[starts], np.append(starts, len(cells)), bounds)
 
 
 class CellWriter:
@@ -79,15 +89,12 @@ class CellWriter:
         self.writer, self.sample = writer, EvenSample()
         self.table: list[tuple[int, int, int, list[tuple[float, float]]]] = []
 
-    def add(self, piece: Piece) -> None:
-        if not len(piece.tracks.x):
-            return
-        (records, cells), name = sorted_records(piece), f"blocks/{len(self.table)}"
-        starts = np.flatnonzero(np.diff(cells, prepend=-1))
-        self.writer.put(name, {"tracks": records, "cell": cells[starts], "start": np.append(starts, len(cells))})
-        bounds = [(float(column.min()), float(column.max())) for column in piece.tracks[:3]]
-        self.table.append((piece.first, self.writer.file[f"{name}/tracks"].id.get_offset(), records.shape[1], bounds))
-        self.sample.add(records)
+    def add(self, block: Block) -> None:
+        name = f"blocks/{len(self.table)}"
+        self.writer.put(name, {"tracks": block.records, "cell": block.cell, "start": block.start})
+        offset = self.writer.file[f"{name}/tracks"].id.get_offset()
+        self.table.append((block.first_row, offset, block.records.shape[1], block.bounds))
+        self.sample.add(block.records)
 
     def blocks(self) -> Blocks:
         return Blocks._make(map(np.array, zip(*self.table, strict=True)))

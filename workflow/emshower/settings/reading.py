@@ -93,10 +93,10 @@ class LimitSettings(Section):
 class TileSettings(Section):
     """A large brick is reconstructed in tiles. docs/tiles.md says how, and which files."""
 
-    tracks: Annotated[int, Meta(ge=1000, le=500_000_000)] = 7_000_000
+    tracks: Annotated[int, Meta(ge=1000, le=500_000_000)] = 11_000_000
     "The most base tracks in a tile with its margin, where they are a beam's. The default keeps a job within 2 GB."
     margin: Annotated[Positive, UM] | Auto = "auto"
-    "How far a tile sees beyond its edge. `auto` is 8 % of its side."
+    "How far a tile sees beyond its edge. `auto` is 8 % of its side, or 5 % in a beam, where halos are narrow."
     region: Region | None = None
     "Use only the tracks within `[x_min, x_max, y_min, y_max]`, in um (`--region`). Training samples stay whole."
 

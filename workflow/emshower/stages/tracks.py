@@ -58,7 +58,11 @@ def read(job: Job, source: Path, tiled: bool, provenance: Callable[[], store.Pro
             with contextlib.suppress(spooling.ManyBricks):
                 with store.create(cells, "cells", provenance) as writer:
                     large = spooling.spool(
-                        stream, writer, job.settings.tiles, lambda rows: progress.show(rows, f"{rows:,} rows read")
+                        stream,
+                        writer,
+                        job.settings.tiles,
+                        lambda rows: progress.show(rows, f"{rows:,} rows read"),
+                        job.threads,
                     )
                 sample = spooling.sample_window(cells, stream)
     sample = sample or spooling.read_region(source, job.settings)

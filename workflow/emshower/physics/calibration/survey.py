@@ -12,10 +12,19 @@ from emshower.data.links import CHAIN, MIDDLE, NEXT, PREVIOUS, Chains, Scores
 from emshower.data.models import Shape
 from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import Tracks, coordinates
+from emshower.physics.density.scene import scene_of
 from emshower.physics.showers.claiming import Gate
 from emshower.physics.showers.primary import FAR
 from emshower.physics.showers.profile import measured_at
-from emshower.physics.showers.seeds import MANY_MUONS, Seeds, describe_seeds, find_seeds, halo_tracks, with_support
+from emshower.physics.showers.seeds import (
+    MANY_MUONS,
+    Seeds,
+    beside_muons,
+    describe_seeds,
+    find_seeds,
+    halo_tracks,
+    with_support,
+)
 from emshower.physics.tracking.cores import find_cores
 from emshower.physics.tracking.muons import EDGE_FILMS
 from emshower.settings.detector import Response
@@ -69,7 +78,7 @@ def rough_seeds(chains: Chains, shape: Shape) -> tuple[Scores, Seeds]:
 
 
 def _outside_showers(stack: Stack, chains: Chains, scores: Scores, seeds: Seeds, shape: Shape) -> tuple[int, Mask, F32]:
-    described = describe_seeds(chains, scores, seeds)
+    described = describe_seeds(chains, scores, beside_muons(seeds, scene_of(stack, chains)))
     companions, apart = described.multiplicity, described.alone
     least = LONE_TRACKS * ((apart & (companions < LONE_TRACKS)).sum() >= MANY)
     real = companions >= least

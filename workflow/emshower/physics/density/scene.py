@@ -12,8 +12,6 @@ from emshower.physics.brick.beam import peak_of
 from emshower.physics.tracking.errors import measure_errors
 from emshower.physics.tracking.pairs import MISS, RESOLUTION
 
-SAMPLE = 1500  # muons, which give the beam's width to 2 %
-
 
 class Scene(NamedTuple):
     tracks: BaseTracks
@@ -24,6 +22,7 @@ class Scene(NamedTuple):
     slope_error: float
     efficiency: float
     beam: F64  # the slopes of most muons, and their median distance from those
+    steepest: float  # of the muons' slopes, but for 1 in some thousands
 
 
 def scene_of(stack: Stack, chains: Chains) -> Scene:
@@ -33,6 +32,7 @@ def scene_of(stack: Stack, chains: Chains) -> Scene:
     stiff = chains.links.stack_row[chains.linked.scatter[chains.linked.number] < RESOLUTION]
     position, slope = measure_errors(tracks, stack.geometry, muons if len(muons) > len(stiff) else stiff)
     efficiency = float(np.clip(np.nan_to_num(chains.efficiency, nan=1 - MISS), 0.3, 0.98))
-    slopes = (column[:: len(muons) // SAMPLE + 1] for column in (chains.muons.tracks.tx, chains.muons.tracks.ty))
-    beam = np.array(peak_of(*slopes)[:3] if len(muons) else (0.0, 0.0, 1.0))
-    return Scene(tracks, stack.geometry, chains.links.background, muon, position, slope, efficiency, beam)
+    sample = chains.muons.sample
+    beam = np.array(peak_of(sample.tx, sample.ty)[:3] if len(muons) else (0.0, 0.0, 1.0))
+    steepest = float(np.abs([sample.tx, sample.ty]).max(initial=0))
+    return Scene(tracks, stack.geometry, chains.links.background, muon, position, slope, efficiency, beam, steepest)

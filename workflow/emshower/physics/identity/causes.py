@@ -58,7 +58,7 @@ def describe_showers(around: Surroundings, members: Members, energy: F64, pair_o
     leader_length[shower[leading]], leader_scatter[shower[leading]] = length[leading], scatter[leading]
     own = (
         *(np.log(np.maximum(energy, 0.01)), np.log(size), dense, pair_odds),
-        *(muon_distances(chains.muons.tracks, geometry, start), leader_scatter),
+        *(muon_distances(around.scene, start), leader_scatter),
         *(mean(length >= PENETRATES), mean(scatter < RESOLUTION), mean(scatter > SOFTEST), mean(1 / length)),
         *(mean(off / (np.abs(depth) + geometry.pitch)), longest, leader_length),
     )

@@ -11,10 +11,12 @@ from emshower.physics.identity.cores import dense_seeds
 from emshower.physics.identity.starts import Surroundings
 from emshower.physics.showers.entering import moved
 from emshower.physics.showers.halo import Z, axes_of, axis_of
+from emshower.physics.showers.primary import muon_distances
 from emshower.physics.showers.seeds import (
     SAME_LINE,
     TYPICAL_SIZE,
     Seeds,
+    beside_muons,
     claims,
     entering_starts,
     find_seeds,
@@ -28,6 +30,7 @@ def all_seeds(
 ) -> tuple[Seeds, I32]:
     """The seeds, and each candidate's (-1 if not clustered). A dense core takes over the clusters on its axis."""
     seeds, label = find_seeds(chains, scores, cores, shape)
+    seeds = beside_muons(seeds, around.scene)
     dense = dense_seeds(around, model)
     likely = dense.confidence >= 0.5
     if not likely.any():
@@ -49,6 +52,7 @@ def all_seeds(
         np.concatenate([leader, seeds.leader[free]]),
         np.concatenate([dense.excess[own], seeds.core[free]]),
         np.concatenate([dense.confidence[own], seeds.dense[free]]),
+        np.concatenate([muon_distances(around.scene, start), seeds.muon[free]]),
     )
     return merged, number[label]
 

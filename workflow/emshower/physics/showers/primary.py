@@ -4,14 +4,14 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I32, I64
 from emshower.data.links import Links
-from emshower.data.stack import BaseTracks, Geometry
+from emshower.data.stack import BaseTracks
 from emshower.physics.clustering.groups import rows_by_label
-from emshower.physics.compute.kernels import kernel
+from emshower.physics.compute.kernels import kernel, spread
+from emshower.physics.density.scene import Scene
 from emshower.physics.showers.halo import axis_of, line_of, relative
 from emshower.physics.tracking.pairs import in_square, norm, project
 
 FAR = 250.0  # um; a muon farther from a start than this counts as this far
-SAMPLE = 2000
 COUNTED = (1, 2, 3, 4, 6, 9)
 NAMES = (*(f"extra_tracks_in_{films}_films" for films in COUNTED), "films_to_second_track", "opening", "tracks")
 _SECOND_TRACK, _OPENING, _TRACKS = range(len(COUNTED), len(NAMES))
@@ -43,22 +43,26 @@ def _describe(tracks: BaseTracks, rows: I32, first: I64, start: F64, pitch: floa
     return out
 
 
-@kernel
-def muon_distances(muons: BaseTracks, geometry: Geometry, start: F64) -> F64:
+def muon_distances(scene: Scene, start: F64) -> F64:
     """How close a through-going track comes to each start point, in um."""
-    result, every, steepest = np.full(len(start), FAR), len(muons.ty) // SAMPLE + 1, 0.0
-    for j in range(0, len(muons.ty), every):  # a beam's muons need a far narrower search than a scan's
-        steepest = max(steepest, abs(muons.tx[j]), abs(muons.ty[j]))
+    result = np.full(len(start), FAR)
+    spread(_approach, len(start), scene, np.ascontiguousarray(start), result, grain=32)
+    return result
+
+
+@kernel
+def _approach(begin: int, stop: int, scene: Scene, start: F64, result: F64) -> None:
+    tracks, muon, geometry, steepest = scene.tracks, scene.muon, scene.geometry, scene.steepest
     half = geometry.pitch / 2  # a start's depth is known only to within its plate
-    for shower in range(len(start)):
+    for shower in range(begin, stop):
         x, y, z, tx, ty = axis_of(start, shower)
         for film in range(len(geometry.film_z)):
             step = abs(geometry.film_z[film] - z)
             if step < 3 * geometry.pitch:
                 reach = min(result[shower] + half * (steepest + max(abs(tx), abs(ty))), FAR) + step * steepest
-                for j in in_square(muons, film, x, y, reach):
-                    at_x, at_y = project(muons, j, z)
-                    dx, dy, kx, ky = at_x - x, at_y - y, muons.tx[j] - tx, muons.ty[j] - ty
-                    slide = min(max(-(dx * kx + dy * ky) / (kx * kx + ky * ky + 1e-12), -half), half)
-                    result[shower] = min(result[shower], norm(dx + kx * slide, dy + ky * slide))
-    return result
+                for j in in_square(tracks, film, x, y, reach):
+                    if muon[j]:
+                        at_x, at_y = project(tracks, j, z)
+                        dx, dy, kx, ky = at_x - x, at_y - y, tracks.tx[j] - tx, tracks.ty[j] - ty
+                        slide = min(max(-(dx * kx + dy * ky) / (kx * kx + ky * ky + 1e-12), -half), half)
+                        result[shower] = min(result[shower], norm(dx + kx * slide, dy + ky * slide))

@@ -142,10 +142,10 @@ def _accepted(angles: F64, slope: F64, acceptance: float, loss: float, reference
 
 def measured_at(chains: Chains) -> float:
     """The typical slope of the tracks that measured the brick's efficiency."""
-    muons, step = chains.muons.tracks, len(chains.muons.stack_row) // 10_000 + 1
+    muons = chains.muons.sample
     if chains.muons.number < BEAM_MUONS:
         return TYPICAL_SLOPE
-    return round(float(np.hypot(muons.tx[::step], muons.ty[::step]).mean()), 2)
+    return round(float(np.hypot(muons.tx, muons.ty).mean()), 2)
 
 
 def expected_tracks(

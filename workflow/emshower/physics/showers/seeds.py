@@ -7,9 +7,10 @@ import numpy as np
 from emshower.data.arrays import F32, F64, I32, Mask
 from emshower.data.links import Chains, Cores, Links, Scores
 from emshower.data.models import Form, Shape
-from emshower.data.stack import BaseTracks, Stack
+from emshower.data.stack import Stack
 from emshower.physics.background.lookup import place_of
 from emshower.physics.compute.kernels import inline, kernel, spread
+from emshower.physics.density.scene import Scene
 from emshower.physics.showers import halo
 from emshower.physics.showers.axes import NEAR, fit_axes
 from emshower.physics.showers.claiming import FAVOUR, Gate, Pairs, pair_up
@@ -61,6 +62,7 @@ class Seeds(NamedTuple):
     leader: I32  # the first track, among the candidates
     core: F64  # clustered tracks, or those of its dense core
     dense: F64  # the confidence of a dense core; 0 for a seed of clusters alone
+    muon: F64  # um from its start to the nearest one; FAR until `beside_muons` has looked
 
 
 class Description(NamedTuple):
@@ -89,7 +91,7 @@ def find_seeds(chains: Chains, scores: Scores, cores: Cores, shape: Shape) -> tu
         size = np.bincount(number[:-1], axes.size * np.where(carried, UNDERRATED, 1)).astype(np.float64)
         axes, leader, label = halo.axes_of(shape, start[kept], size), leader[kept], number[label]
     core = np.bincount(label[label >= 0], minlength=len(leader)).astype(np.float64)
-    return Seeds(axes, leader, core, np.zeros(len(core))), label
+    return Seeds(axes, leader, core, np.zeros(len(core)), np.full(len(core), FAR)), label
 
 
 def _joined(start: F64, point: F64, reach: F64, shape: Shape, pitch: float) -> tuple[I32, I32]:
@@ -143,10 +145,14 @@ def with_support(chains: Chains, scores: Scores, start: F64, shape: Shape) -> Ax
     return halo.axes_of(shape, start, size)
 
 
+def beside_muons(seeds: Seeds, scene: Scene) -> Seeds:
+    return seeds._replace(muon=muon_distances(scene, seeds.axes.start))
+
+
 def only(seeds: Seeds, keep: Mask, chains: Chains, scores: Scores, shape: Shape) -> Seeds:
     """Some of the seeds, sized anew without the others."""
     axes = with_support(chains, scores, seeds.axes.start[keep], shape)
-    return Seeds(axes, seeds.leader[keep], seeds.core[keep], seeds.dense[keep])
+    return Seeds(axes, seeds.leader[keep], seeds.core[keep], seeds.dense[keep], seeds.muon[keep])
 
 
 def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> Description:
@@ -154,10 +160,10 @@ def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> Description:
     pairs, film = claims(chains, seeds.axes), links.tracks.film()
     sums = _sum_claims(links, film, seeds.axes, pairs, scores.probability)
     support, near, claimed, gain, weight, multiplicity, crowd = sums
-    upstream, (distance, density, depth, muon) = np.empty(count, np.float32), np.empty((4, count))
+    upstream, (distance, density, depth) = np.empty(count, np.float32), np.empty((3, count))
     count_films(0, count, links, film, seeds.leader, -1, MOST_FILMS, upstream)
-    spread(_describe_starts, count, links, seeds, chains.muons.tracks, (distance, density, depth, muon), grain=16)
-    own_share, muon = support / (claimed + 1e-3), np.where(multiplicity > KNOCK_ON, FAR, muon)
+    spread(_describe_starts, count, links, seeds, (distance, density, depth), grain=16)
+    own_share, muon = support / (claimed + 1e-3), np.where(multiplicity > KNOCK_ON, FAR, seeds.muon)
     # Only a lone track that enters from outside is likely to be a muon's.
     track, clear = chains.linked.number[seeds.leader], np.where(missed_films(links, start), CLEAR_FILMS, upstream)
     columns = (
@@ -223,13 +229,11 @@ def _sum_claims(links: Links, film: I32, axes: Axes, pairs: Pairs, probability: 
 
 
 @kernel
-def _describe_starts(
-    begin: int, stop: int, links: Links, seeds: Seeds, muons: BaseTracks, out: tuple[F64, ...]
-) -> None:
-    """Each start's axis distance, density and depth in the shower that is densest there, and its nearest muon."""
-    (distance, density, depth, muon), start, pitch = out, seeds.axes.start, links.geometry.pitch
-    for seed, nearest in enumerate(muon_distances(muons, links.geometry, start[begin:stop]), begin):
-        distance[seed], density[seed], depth[seed], muon[seed] = 10, 0, 0, nearest
+def _describe_starts(begin: int, stop: int, links: Links, seeds: Seeds, out: tuple[F64, ...]) -> None:
+    """Each start's axis distance, density and depth in the shower that is densest there."""
+    (distance, density, depth), start, pitch = out, seeds.axes.start, links.geometry.pitch
+    for seed in range(begin, stop):
+        distance[seed], density[seed], depth[seed] = 10, 0, 0
         leader, highest = line_of(links.tracks, seeds.leader[seed]), 0.0
         for other in range(len(start)):
             axis = axis_of(start, other)

@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from emshower.data.alignment import Alignment, film_centre, linear_maps, mapped
+from emshower.data.alignment import Alignment, film_centre, linear_maps
 from emshower.data.arrays import F32, F64, I64
 from emshower.data.stack import Stack
 from emshower.data.tiles import Window
+from emshower.physics.alignment.formulas import mapped
+from emshower.physics.compute.kernels import kernel
+from emshower.physics.tracking.pairs import between
 
 
 class Films(NamedTuple):
@@ -27,26 +30,28 @@ def films_of(stack: Stack, alignment: Alignment) -> Films:
     return Films(geometry.film_z + geometry.origin[2], stack.beam, complex(*geometry.origin[:2]), maps)
 
 
-def film_at(films: Films, z: F32) -> I64:
-    """The nearest film to each z of the input."""
-    return np.searchsorted(((films.z[1:] + films.z[:-1]) / 2).astype(np.float32), films.beam * z)
+def _edges(films: Films) -> F32:
+    return ((films.z[1:] + films.z[:-1]) / 2).astype(np.float32)
+
+
+def film_counts(films: Films, z: F32) -> I64:
+    """How many of these z of the input are nearest to each film. Sorting is quicker than looking each one up."""
+    return np.diff(np.searchsorted(np.sort(films.beam * z), _edges(films), "right"), prepend=0, append=len(z))
 
 
 def correct(films: Films, x: F32, y: F32, z: F32, tx: F32, ty: F32) -> None:
     """Move tracks in place."""
     if films.maps is not None:
-        beam, own = films.beam, films.maps[film_at(films, z)]
-        position, depth, slope = mapped(
-            x + 1j * y.astype(np.float64) - films.corner, beam * z, beam * (tx + 1j * ty), own
-        )
-        position += films.corner
-        x[:], y[:], z[:], tx[:], ty[:] = (
-            position.real,
-            position.imag,
-            beam * depth,
-            beam * slope.real,
-            beam * slope.imag,
-        )
+        _correct(films.maps, _edges(films), films.beam, films.corner, x, y, z, tx, ty)
+
+
+@kernel
+def _correct(maps: Any, edges: F32, beam: int, corner: complex, x: F32, y: F32, z: F32, tx: F32, ty: F32) -> None:
+    for k in range(len(x)):
+        own = maps[between(edges, 0, len(edges), beam * z[k], beam * z[k])[0]]
+        at, depth, slope = mapped(complex(x[k], y[k]) - corner, beam * z[k], beam * complex(tx[k], ty[k]), own)
+        x[k], y[k], z[k] = at.real + corner.real, at.imag + corner.imag, beam * depth
+        tx[k], ty[k] = beam * slope.real, beam * slope.imag
 
 
 def largest_move(films: Films, window: Window, extent: Window) -> float:

@@ -13,11 +13,11 @@ from emshower.physics.brick.beam import Peak, highest_peak
 from emshower.settings.reading import TileSettings
 
 SAMPLE = 200_000  # tracks in which to look for a beam
-FULL_BEAM = 0.3  # the share from which nearly all the memory goes to linked tracks
-UNLINKED_GAIN = 3.2  # times as many tracks fit in the same memory where hardly any of them link
+FULL_BEAM = 0.3  # the share from which a track takes the most memory
+UNLINKED_GAIN = 2.0  # times as many tracks fit in the same memory where hardly any of them link or shower
 WORTH_CUTTING = 1.25  # tiles; a brick that is smaller needs no margins, and its steps are jobs of their own
-MARGIN = 0.08  # of a tile's side
-SAMPLE_SHARE = 0.6  # of a tile's tracks, in the window that films and models are measured in
+MARGINS = (0.08, 0.05)  # of a tile's side: with no beam, and in a full one, where only narrow halos stand out
+SAMPLE_SHARE = 0.3  # of a tile's tracks, in the window that films and models are measured in
 STRAYS = 0.002  # share of the tracks on each side that says nothing about the extent
 SPARE = 0.97  # of a tile's tracks are aimed at, so that the sample's noise does not cut it again
 
@@ -29,7 +29,7 @@ def find_beam(tracks: Tracks) -> Peak:
 
 
 def tracks_per_tile(beam: Peak, settings: TileSettings) -> float:
-    """Memory goes to linked tracks, and a beam's all link."""
+    """Memory goes to linked tracks and to showers, and a beam's muons make both."""
     linked = min(beam.share / FULL_BEAM, 1)
     return settings.tracks / (linked + (1 - linked) / UNLINKED_GAIN)
 
@@ -46,7 +46,11 @@ def plan_tiles(sample: Tracks, count: int, settings: TileSettings) -> Tiling:
     points = np.stack(plane.projected(sample.x, sample.y, sample.z)).astype(np.float64)
     most = tracks_per_tile(beam, settings) * len(sample.x) / count  # of the sample's
     side = _side_holding(points, most)
-    margin = float(round(MARGIN * side)) if settings.margin == "auto" else settings.margin
+    margin = (
+        float(round(np.interp(beam.share, (0, FULL_BEAM), MARGINS) * side))
+        if settings.margin == "auto"
+        else settings.margin
+    )
     boxes = np.array(list(_cut(np.reshape(plane[:4], (2, 2)), points, most, margin))).reshape(-1, 4)
     extent = Window._make([*_span(points[0]), *_span(points[1]), *plane[4:]])
     window = plane if len(boxes) == 1 else _densest(points, SAMPLE_SHARE * most, extent)

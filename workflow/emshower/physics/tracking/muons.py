@@ -12,6 +12,7 @@ from emshower.physics.tracking.pairs import film_of, in_square, norm, project
 from emshower.settings.reconstruction import ChainSettings
 
 EDGE_FILMS = 3  # a through-going track may be missed in this many films at either end
+SAMPLE = 2000  # base tracks, which give a beam's width to 2 %
 FEWEST_TRACKS = 5  # of one that clips a corner
 BEAM_WIDTH = 0.01  # in slope
 BEAM_MUONS, BEAM_SHARE = 30, 0.005  # so many through-going tracks within that width, and this share of all, are a beam
@@ -30,20 +31,15 @@ def find_muons(
     in_beam = _in_beam(chord, linked, through, settings)
     aside, outlier = through | in_beam, np.where(in_beam, BEAM_OUTLIER, OUTLIER)
     rows = _own_tracks(links.tracks, linked.number, chord, outlier, through | (aside & (linked.length >= PIECE)))
-    tracks, stack_row, number, count = (
-        links.tracks,
-        gather(links.stack_row, rows),
-        through.sum(),
-        linked.length[aside].sum(),
-    )
+    tracks, stack_row = links.tracks, gather(links.stack_row, rows)
+    number, count = int(through.sum()), linked.length[aside].sum()
     if beam:
         every = beam.taken.copy()
         every[stack_row] = True
         tracks, number, count = beam.tracks, number + beam.number, count + np.count_nonzero(beam.taken)
         rows = stack_row = rows_of(every, True)
-    return Muons(
-        take_tracks(tracks, rows), stack_row, int(number), float(count / links.geometry.film_tracks.sum())
-    ), aside
+    sample = take_tracks(tracks, rows[:: len(rows) // SAMPLE + 1].copy())
+    return Muons(sample, stack_row, number, float(count / links.geometry.film_tracks.sum())), aside
 
 
 def _through_going(links: Links, linked: LinkedTracks, settings: ChainSettings) -> Mask:
