@@ -36,10 +36,8 @@ def test_followed_muons_join_the_linked_ones_and_an_electron_along_the_beam_is_l
     taken = followed.tracks.row[followed.taken]
     assert is_muon[taken].mean() > 0.999 and 0.75 < len(taken) / is_muon.sum() < 0.85
     assert (taken >= len(is_muon) - len(electron)).sum() <= 1
-    assert (
-        np.isin(taken, followed.tracks.row[chains.muons.stack_row]).all()
-        and len(chains.muons.stack_row) > 0.93 * is_muon.sum()
-    )
+    assert np.isin(taken, followed.tracks.row[chains.muons.stack_row]).all()
+    assert len(chains.muons.stack_row) > 0.93 * is_muon.sum()
     assert not np.isin(taken, brick["links"].tracks.row).any()
     np.testing.assert_array_equal(followed.tracks.row[chains.links.stack_row], chains.links.tracks.row)
     assert chains.muons.number == pytest.approx(9100, rel=0.05)

@@ -72,15 +72,21 @@ def test_a_window_holds_the_tracks_that_brute_force_finds_with_rows_beyond_32_bi
     monkeypatch.setattr(cells, "_BATCH", 100)
     rng, frame = np.random.default_rng(seed), brick_frame(6000, seed)
     tracks = tracks_of(frame.sort_values("z") if seed % 2 else frame)._replace(chi2=rng.random(6000, np.float32))
+    if seed == 2:  # the first block's z takes few values, the second's one more that is rare, and the third's many
+        tracks = tracks._replace(
+            z=np.r_[-1300 * (np.arange(3999) % 7), 0.01, tracks.z[4000:] + rng.random(2000)].astype(np.float32)
+        )
     rows = np.concatenate([2**32 * block + 2 * np.arange(2000) for block in range(3)])
     with store.create(tmp_path / "cells.h5", "cells") as writer:
         blocks = cells.CellWriter(writer)
         for block in range(3):
             part = Tracks(*(column[2000 * block :][:2000] for column in tracks))
-            blocks.add(cells.sorted_block(Piece(2**32 * block, 4000, part, 2 * np.arange(2000), None, None, None)))
+            piece = Piece(2**32 * block, 4000, part, 2 * np.arange(2000), None, None, None)
+            blocks.add(piece, cells.sorted_block(piece))
     x, y = rng.uniform(-15_000, 10_000, 2)
     window = Window(x, x + 15_000, y, np.inf if seed else y + 9000, -5000, *rng.uniform(-0.4, 0.4, 2))
     with store.Reader(tmp_path / "cells.h5") as reader:
+        assert seed != 2 or [reader.file[f"blocks/{block}/tracks"].shape[1] for block in range(3)] == [6, 7, 7]
         stored = cells.Cells(reader, cells.Contents(None, blocks.blocks(), 6000, 2**34, 0, ""))
         found, found_rows = cells.in_row_order(*cells.in_window(stored.around(window), window))
     u, v = tracks.x - window.tx * (tracks.z + 5000), tracks.y - window.ty * (tracks.z + 5000)
@@ -94,7 +100,7 @@ def test_the_sample_stays_even_and_bounded(monkeypatch):
     monkeypatch.setattr(cells, "_SAMPLE", 100)
     sample, every = cells.EvenSample(), np.arange(5000, dtype=np.float32)[:, None].repeat(5, 1)
     for part in np.split(every, [7, 300, 301, 2222]):
-        sample.add(part)
+        sample.add(Tracks(*part.T))
     np.testing.assert_array_equal(sample.tracks().x, np.arange(0, 5000, 64))
 
 

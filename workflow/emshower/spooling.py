@@ -70,18 +70,22 @@ def spool(
     Returns whether the file has too many rows to be held whole. If not, its sample window is all of it.
     """
     cells, truth, number, rows = CellWriter(writer), TruthWriter(writer), None, 0
+    sorting: deque[tuple[Piece, Future[Block]]] = deque()
+
+    def write(ahead: int) -> None:
+        while len(sorting) > ahead:
+            earliest, block = sorting.popleft()
+            cells.add(earliest, block.result())
+
     with ThreadPoolExecutor(threads := min(threads, MOST_SORTING)) as pool:
-        sorting: deque[Future[Block]] = deque()
         for piece in checked_pieces(stream):
             number = _brick_number(piece, number)
             if len(piece.tracks.x):
-                sorting.append(pool.submit(sorted_block, piece))
-            if len(sorting) > threads:
-                cells.add(sorting.popleft().result())
+                sorting.append((piece, pool.submit(sorted_block, piece)))
+            write(threads)
             truth.add(piece)
             progress(rows := piece.first + piece.rows)
-        while sorting:
-            cells.add(sorting.popleft().result())
+        write(0)
     truth.finish(stream, rows)
     sample, count = cells.sample.tracks(), cells.sample.count
     check_units(stream.source, sample, stream.published)
@@ -122,7 +126,7 @@ def overview(stream: Stream, settings: TileSettings) -> Overview:
     for piece in checked_pieces(stream):
         number, rows = _brick_number(piece, number), piece.first + piece.rows
         has_chi2 &= piece.tracks.chi2 is not None
-        sample.add(np.stack(piece.tracks[:5], axis=1))
+        sample.add(piece.tracks)
         for name, column in piece.tracks._asdict().items():
             if column is not None and len(column):
                 low, high = ranges.get(name, (np.inf, -np.inf))

@@ -77,7 +77,7 @@ class Tiler(NamedTuple):
 
     def _by_row(self, rows: I64, score: F32, chosen: Mask) -> RowScores:
         index = np.flatnonzero(chosen)
-        row = rows[index].astype(np.uint32 if self.cells.contents.rows <= 2**32 else np.int64)
+        row = rows[index].astype(np.uint32) if self.cells.contents.rows <= 2**32 else rows[index]
         order = np.argsort(row)
         return RowScores(row[order], score[index[order]])
 

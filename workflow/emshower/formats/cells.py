@@ -1,7 +1,8 @@
 """A large brick on disk, such that the tracks of any window can be read without the rest.
 
 Each piece of the input becomes one block, sorted by square cell. A track is its coordinates and its place in the
-piece, so its row has 64 bits at the cost of 32. Nothing about the brick need be known before it is written.
+piece, so its row has 64 bits at the cost of 32. Where z takes few values, as it does if each film has one, the spare
+bits of the place say which. Nothing about the brick need be known before it is written.
 """
 
 import os
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I64
+from emshower.data.arrays import F32, F64, I64, U32, Mask
 from emshower.data.tiles import Tiling, Window
 from emshower.data.tracks import Tracks
 from emshower.formats import store
@@ -21,6 +22,7 @@ from emshower.formats.tracks.stream import PIECE_ROWS, Piece
 KIND = "cells"
 CELL = 512.0  # um
 _AXIS_BITS, _PLACE_BITS = 20, 22  # 2^20 cells span 500 m
+_PLACES = (1 << _PLACE_BITS) - 1
 _SAMPLE = 1 << 21  # tracks at most, and at least half as many
 _BATCH = 1 << 18  # tracks that are handed over together
 assert PIECE_ROWS <= 1 << _PLACE_BITS
@@ -29,7 +31,7 @@ assert PIECE_ROWS <= 1 << _PLACE_BITS
 class Blocks(NamedTuple):
     first_row: I64
     offset: I64  # in bytes, of the block's tracks
-    columns: I64  # of 4 bytes: x, y, z, tx, ty, perhaps chi2, and the place in the piece
+    has_chi2: Mask
     bounds: F64  # shape (blocks, 3, 2): the least and the most x, y and z
 
 
@@ -54,10 +56,9 @@ class EvenSample:
         self.parts: list[F32] = []
         self.step, self.count = 1, 0
 
-    def add(self, records: F32) -> None:
-        """`records` has a row for each track, which begins with its coordinates."""
-        self.parts.append(records[-self.count % self.step :: self.step, :5].copy())
-        self.count += len(records)
+    def add(self, tracks: Tracks) -> None:
+        self.parts.append(np.column_stack([column[-self.count % self.step :: self.step] for column in tracks[:5]]))
+        self.count += len(tracks.x)
         while self.count > self.step * _SAMPLE:
             self.parts, self.step = [np.concatenate(self.parts)[::2].copy()], 2 * self.step
 
@@ -66,35 +67,49 @@ class EvenSample:
 
 
 class Block(NamedTuple):
-    first_row: int
-    records: F32  # a row for each track, by cell
-    cell: I64  # those that hold any
+    """A piece, by cell."""
+
+    tracks: F32  # a row for each: x, y, tx, ty, perhaps chi2, z if there are no `levels`, and the bits of its place
+    levels: F32  # the values that z takes
+    cell: I64  # those that hold a track
     start: I64  # of each, and the end of the last
-    bounds: list[tuple[float, float]]
+
+
+def _levels(z: F32) -> tuple[F32, U32] | None:
+    """The values of z, and which one each track has; None if they are too many, or too rare or close to look up."""
+    levels = np.unique(z[::64])
+    if len(levels) > 1 << 32 - _PLACE_BITS:
+        return None
+    scale, table = np.float32((2**16 - 2) / max(float(np.ptp(levels)), 1.0)), np.zeros(2**16, np.uint32)
+    table[((levels - levels[0]) * scale).astype(np.intp)] = np.arange(len(levels))
+    level = table.take(((z - levels[0]) * scale).astype(np.intp), mode="clip")
+    return (levels, level) if np.array_equal(levels.take(level), z) else None
 
 
 def sorted_block(piece: Piece) -> Block:
-    columns = [column for column in piece.tracks if column is not None]
-    keys = (_cell(piece.tracks.y) << _AXIS_BITS | _cell(piece.tracks.x)) << _PLACE_BITS | np.arange(len(columns[0]))
+    x, y, z, tx, ty, chi2 = piece.tracks
+    keys = (_cell(y) << _AXIS_BITS | _cell(x)) << _PLACE_BITS | np.arange(len(x))
     keys.sort()
-    records = np.stack([*columns, piece.places().astype(np.int32).view(np.float32)], axis=1)
-    records, cells = records.take(keys & (1 << _PLACE_BITS) - 1, axis=0), keys >> _PLACE_BITS
+    levels, level = _levels(z) or (z[:0], np.uint32(0))
+    place = (piece.places().astype(np.uint32) | level << _PLACE_BITS).view(np.float32)
+    columns = (x, y, tx, ty, chi2, None if len(levels) else z, place)
+    records, cells = np.stack([column for column in columns if column is not None], axis=1), keys >> _PLACE_BITS
     starts = np.r_[0, np.flatnonzero(cells[1:] != cells[:-1]) + 1]
-    bounds = [(float(column.min()), float(column.max())) for column in piece.tracks[:3]]
-    return Block(piece.first, records, cells[starts], np.append(starts, len(cells)), bounds)
+    return Block(records.take(keys & _PLACES, axis=0), levels, cells[starts], np.append(starts, len(cells)))
 
 
 class CellWriter:
     def __init__(self, writer: store.Writer) -> None:
         self.writer, self.sample = writer, EvenSample()
-        self.table: list[tuple[int, int, int, list[tuple[float, float]]]] = []
+        self.table: list[tuple[int, int, bool, list[tuple[float, float]]]] = []
 
-    def add(self, block: Block) -> None:
-        name = f"blocks/{len(self.table)}"
-        self.writer.put(name, {"tracks": block.records, "cell": block.cell, "start": block.start})
+    def add(self, piece: Piece, block: Block) -> None:
+        name, tracks = f"blocks/{len(self.table)}", piece.tracks
+        self.writer.put(name, block)
         offset = self.writer.file[f"{name}/tracks"].id.get_offset()
-        self.table.append((block.first_row, offset, block.records.shape[1], block.bounds))
-        self.sample.add(block.records)
+        bounds = [(float(column.min()), float(column.max())) for column in tracks[:3]]
+        self.table.append((piece.first, offset, tracks.chi2 is not None, bounds))
+        self.sample.add(tracks)
 
     def blocks(self) -> Blocks:
         return Blocks._make(map(np.array, zip(*self.table, strict=True)))
@@ -109,20 +124,23 @@ class Cells:
     def around(self, window: Window, pad: float = 0) -> Iterator[tuple[Tracks, I64]]:
         """Batches of tracks with their rows, among which are all that lie within `pad` of the window."""
         blocks, box = self.contents.blocks, np.reshape(window.grown(pad + 1)[:4], (2, 2))
-        columns = 6 if (blocks.columns == 7).all() else 5
         drift = np.array([window.tx, window.ty])[:, None] * (blocks.bounds[:, None, 2] - window.z)
         low = np.maximum(box[:, 0] + drift.min(axis=2), blocks.bounds[:, :2, 0])
         high = np.minimum(box[:, 1] + drift.max(axis=2), blocks.bounds[:, :2, 1])
         with self.reader.path.open("rb", buffering=0) as file:
             for block in np.flatnonzero((low <= high).all(axis=1)).tolist():
+                levels = self.reader.file[f"blocks/{block}/levels"][:]
                 for records in self._records(file.fileno(), block, _cell(low[block]), _cell(high[block])):
-                    places = records[:, -1].view(np.int32)
-                    yield Tracks(*records[:, :columns].T.copy()), blocks.first_row[block] + places
+                    x, y, tx, ty, *more, bits = records.T.copy()
+                    place = bits.view(np.uint32)
+                    z = levels.take(place >> _PLACE_BITS) if len(levels) else more[-1]
+                    chi2 = more[0] if blocks.has_chi2.all() else None
+                    yield Tracks(x, y, z, tx, ty, chi2), blocks.first_row[block] + (place & _PLACES)
 
     def _records(self, descriptor: int, block: int, low: I64, high: I64) -> Iterator[F32]:
         """A line of cells along x lies together. It is read, not mapped, so that it counts as no job's memory."""
         group, blocks = self.reader.file[f"blocks/{block}"], self.contents.blocks
-        cell, start, size = group["cell"][:], group["start"][:], 4 * int(blocks.columns[block])
+        cell, start, size = group["cell"][:], group["start"][:], 4 * group["tracks"].shape[1]
         lines = cell[slice(*np.searchsorted(cell, [low[1] << _AXIS_BITS, high[1] + 1 << _AXIS_BITS]))] >> _AXIS_BITS
         lines = lines[np.diff(lines, prepend=-1) > 0] << _AXIS_BITS
         first, last = (
