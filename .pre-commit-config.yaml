@@ -6,12 +6,12 @@ repos:
         name: ruff check
         entry: .venv/bin/ruff check --fix
         language: system
-        types: [python]
+        types_or: [python, jupyter]
       - id: ruff-format
         name: ruff format
         entry: .venv/bin/ruff format
         language: system
-        types: [python]
+        types_or: [python, jupyter]
       - id: mypy
         name: mypy
         entry: .venv/bin/mypy

@@ -16,7 +16,7 @@ from emshower.data.models import Trained
 from emshower.physics.evaluation.events import electron_curve
 from emshower.physics.evaluation.figures import event_tallies, figures
 from emshower.physics.evaluation.tally import tally_brick
-from emshower.plots.colours import BLUE, GREY
+from emshower.plots.colours import GREY, PLAIN
 from emshower.steps import Products
 
 DETECTORS = {"pions": "opera", "ship": "opera", "lhc": "snd", "raw": "snd", "faser": "faser"}
@@ -48,7 +48,7 @@ def draw(curves: dict[str, dict[str, list[float]]], path: Path) -> None:
     figure = Figure((6, 3.6), layout="constrained")
     axes = figure.subplots()
     beams = {name: curve for name, curve in curves.items() if DETECTORS[name] != "opera"}
-    for (name, curve), style in zip(beams.items(), ((BLUE, "-"), (BLUE, "--"), (GREY, "-")), strict=False):
+    for (name, curve), style in zip(beams.items(), ((PLAIN, "-"), (PLAIN, "--"), (GREY, "-")), strict=False):
         rate, share = curve["false_electrons_per_cm2"], curve["electrons_identified"]
         axes.plot(rate, share, color=style[0], linestyle=style[1], label=name)
         axes.plot(rate[curve["cut"].index(0.5)], share[curve["cut"].index(0.5)], "o", color=style[0])

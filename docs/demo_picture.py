@@ -20,12 +20,12 @@ def main(results: Path, target: Path) -> None:
     brick = run.bricks[0]
     view = run.view(0, brick["tracks"], brick["showers"])
     side = display_chart(view).panels[2]
-    tracks, *fitted = side.layers
-    scanned = tracks._replace(by=None, colour="#1c2430")
+    *_, tracks, axes_drawn, starts = side.layers
+    scanned = tracks._replace(by=None, within=None, colour="#1c2430")
     panels = [
         side._replace(layers=[scanned], title=f"A simulated brick of {brick['tracks']:,} base tracks"),
         side._replace(
-            layers=[tracks._replace(within=("shower", 0, brick["showers"])), *fitted],
+            layers=[tracks, axes_drawn, starts],
             title=f"The {brick['showers']} showers that emshower finds in it",
         ),
     ]

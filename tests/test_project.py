@@ -27,8 +27,8 @@ LAYERS = [
     ("steps",),
     ("model", "training", "spooling", "merging"),
     ("tiles", "identity"),
-    ("api", "plan", "report"),
-    ("stages", "cli"),
+    ("plan", "report"),
+    ("api", "stages", "cli"),
 ]
 PYPI_NAMES = {"python-xxhash": "xxhash", "py-xgboost": "xgboost", "matplotlib-base": "matplotlib"}
 ENVIRONMENTS = {path.stem: read_yaml(path) for path in sorted((CHECKOUT / "envs").glob("*.yaml"))}

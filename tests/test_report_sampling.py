@@ -9,10 +9,11 @@ from emshower.data.alignment import AFFINE, RIGID, Distortion, unmeasured
 from emshower.data.results import Reconstruction, Showers
 from emshower.physics.alignment.moving import aligned
 from emshower.physics.brick.films import stack_films
-from emshower.plots import calorimeter, listings
-from emshower.plots.bricks import film_chart
+from emshower.plots import calorimeter, findings, listings
+from emshower.plots.bricks import MOST_AXES, display_chart, film_chart, shower_chart
 from emshower.plots.description import Frame, Section
 from emshower.plots.page import Page, render
+from emshower.plots.paper import draw
 from emshower.report.sampling import RINGS, brick_view
 
 
@@ -113,6 +114,21 @@ def test_a_focus_holds_exactly_the_tracks_around_that_shower(perfect):
     assert (view.tracks["shower"] == 1).sum() == result.showers.tracks[1]
 
 
+def test_a_focus_keeps_all_its_own_tracks_in_the_smallest_sample(perfect):
+    size, largest = perfect[2].showers.tracks.max(), perfect[2].showers.tracks.argmax()
+    assert size > 100 and (view_of(perfect, 100, focus=largest).tracks["shower"] == largest).sum() == size
+    assert "drawn)" in shower_chart(view_of(perfect, 100)).choice.options[largest]
+
+
+def test_a_crowd_of_showers_gets_the_axes_of_the_most_energetic(perfect):
+    view = view_of(perfect, 100)
+    crowd = Frame(view.showers.take(np.zeros(300, int)), x=np.arange(300.0), energy=np.arange(300.0))
+    chart = display_chart(view._replace(showers=crowd))
+    *_, axes, starts = draw(chart._replace(panels=chart.panels[1:2])).axes[0].lines
+    assert list(axes.get_ydata()[::3]) == list(range(300 - MOST_AXES, 300))
+    assert len(starts.get_xdata()) == 300 and f"{MOST_AXES} most energetic" in chart.footnote
+
+
 def test_a_page_that_is_full_to_every_default_limit_stays_under_20_mb(perfect):
     limits, rng = load().report, np.random.default_rng(3)
 
@@ -135,13 +151,19 @@ def test_a_page_that_is_full_to_every_default_limit_stays_under_20_mb(perfect):
             table["shower"] = np.arange(table.size) + 40_000
         views[place] = view._replace(**tables)
     showers = made_up(2 * limits.rows, *Showers._fields, "sample", "brick", "shower", "place")
-    films = made_up(limits.rows, "place", "film", "density", "efficiency", "dx", "dy", "rotation", "dtx", "dty")
+    films = made_up(
+        limits.rows, "place", "film", "tracks", "density", "efficiency", "dx", "dy", "rotation", "dtx", "dty"
+    )
     films |= {"scanned": np.ones(limits.rows, bool), "place": np.arange(limits.rows), "matches": films["dx"]}
     rows = np.arange(limits.hits)
-    hits = Frame(made_up(limits.hits, "x", "z"), event=rows % 12, precluster=rows, cluster=rows, truth=rows)
-    events = calorimeter.EventView(["e"], hits, Frame(a=rows, b=rows, event=rows % 12, kept=rows > 0), "")
+    hits = Frame(
+        made_up(limits.hits, "x", "y", "z", "energy"), event=rows % 12, precluster=rows, cluster=rows, truth=rows
+    )
+    events = calorimeter.EventView(
+        ["e"], hits, hits.take(slice(144)), Frame(a=rows, b=rows, event=rows % 12, kept=rows > 0), ""
+    )
     table = listings.shower_listing(showers, ["s"], limits.rows)
-    section = Section("calorimeter", "", [calorimeter.event_chart(events)])
-    page = Page("", [], [], [], [], [table], views, None, film_chart(films, {0: "b"}), [section], {})
+    section = Section("calorimeter", "", [calorimeter.event_chart(events), findings.map_chart(showers, ["s"])])
+    page = Page("", [], [], [], [], [table], views, film_chart(films, {0: "b"}), [section], {})
     assert "Sampled" in table.caption
     assert 10e6 < len("".join(render(page)).encode()) < 19e6  # the rest is for truth plots and thousands of bricks

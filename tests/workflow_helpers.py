@@ -12,6 +12,9 @@ import numpy as np
 
 COMMAND = [sys.executable, "-m", "emshower.cli"]
 CHECKOUT = Path(__file__).resolve().parents[1]
+HOSTILE = "</script><img src=x onerror=window.hit=1><a href='x'>$\\frac$ &amp; é"
+NAME = "a\"' onclick=window.hit=1 $\\frac$ &lt;b&gt; é"  # a sample's name can hold no angle brackets
+BEAM = 12  # GeV
 
 
 class Run(NamedTuple):

@@ -1,4 +1,15 @@
-"""Find electromagnetic showers in nuclear-emulsion bricks."""
+"""Find electromagnetic showers in nuclear-emulsion bricks.
+
+    import emshower
+
+    (brick,) = emshower.load_tracks("tracks.csv")   # or simulate("demo")
+    model = emshower.calibrate(brick)               # or train(labelled_bricks), or load_model("results/model")
+    result = emshower.reconstruct(brick, model)
+    emshower.shower_table(result)                   # also track_table, link_table and feature_table
+    emshower.plot_shower(brick, result)             # also plot_brick
+
+Lengths are in micrometres, directions are slopes, and energies are in GeV. docs/tutorial.ipynb goes through each step.
+"""
 
 # ruff: noqa: F403, F405
 from typing import TYPE_CHECKING, Any
@@ -11,13 +22,23 @@ __all__ = [
     "Model",
     "calibrate",
     "evaluate",
+    "feature_table",
+    "link_table",
     "load_model",
     "load_tracks",
+    "plot_brick",
+    "plot_shower",
     "reconstruct",
     "shower_table",
     "simulate",
+    "track_table",
     "train",
+    "write_submission",
 ]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *(name for name in globals() if name.startswith("__"))]
 
 
 def __getattr__(name: str) -> Any:

@@ -39,6 +39,21 @@ class Model:
     config: Settings
     more: tuple[Trained, ...] = ()
 
+    def __repr__(self) -> str:
+        least, most, checked = self.tracks.least, self.tracks.most, self.showers.validation
+        lines = [
+            f"Model for {self.showers.assumed.detector}, with the energy scale of its {self.showers.energy_source}",
+            f"Track classifier: {self.config.model.kind}, {len(self.tracks.forest.names)} features, "
+            f"cut {self.tracks.cut:.3g}",
+            f"Trained at a pitch of {(least.pitch + most.pitch) / 2:,.0f} um, "
+            f"on up to {most.density:.3g} tracks per mm^2 and film",
+        ]
+        if checked and "found" in checked.figures:
+            lines.append(
+                f"Found {checked.figures['found']:.0%} of {checked.figures['showers']:,.0f} validation showers"
+            )
+        return "\n  ".join(lines + [f"{len(self.more)} further model(s) for bricks that differ"] * bool(self.more))
+
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the folder that `load_model` and `emshower run --model` take."""
         tracks, showers = (Path(folder) / name for name in FILES.values())
@@ -58,9 +73,12 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
         What `Model.save` wrote, or the ``model/`` of a run, in this version or an earlier one.
     """
     settings = config.load(recorded=recorded_settings(Path(folder)))
-    tracks, showers = (Path(folder) / name for name in FILES.values())
-    first = store.load(tracks, "track_model", TrackModel), store.load(showers, "shower_model", ShowerModel)
-    return Model(*first, settings, tuple(read_more(Path(folder).glob(MORE))))
+    return Model(*read_first(Path(folder)), settings, tuple(read_more(Path(folder).glob(MORE))))
+
+
+def read_first(folder: Path) -> Trained:
+    tracks, showers = (folder / name for name in FILES.values())
+    return Trained(store.load(tracks, "track_model", TrackModel), store.load(showers, "shower_model", ShowerModel))
 
 
 def read_more(paths: Iterable[Path]) -> list[Trained]:

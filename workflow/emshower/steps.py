@@ -221,6 +221,7 @@ def train_showers(
     identity: Identity,
 ) -> ShowerModel:
     """The classifier is too sure of the bricks that it learnt from, so those are scored anew, as if unseen."""
+    from emshower.physics.evaluation.validation import validation_of
     from emshower.physics.learning.folds import track_folds
     from emshower.physics.showers.training import train_showers
     from emshower.physics.tracking.scoring import scores_from, unseen_odds
@@ -235,7 +236,9 @@ def train_showers(
         )
     clustered = "aligned", "chains", "scores", "cores", "truth"
     settings = msgspec.structs.replace(settings, detector=detector)
-    return train_showers(_take(train, *clustered), _take(validation, *clustered), library, assumed, identity, settings)
+    model = train_showers(_take(train, *clustered), _take(validation, *clustered), library, assumed, identity, settings)
+    unseen = (Products(settings, **brick | {"shower_model": model, "origins": None}) for brick in validation)
+    return model._replace(validation=validation_of((brick["truth"], brick["found"]) for brick in unseen))
 
 
 @step(makes="found", reads=["neighbours", "score", "refine", "showers"])

@@ -157,6 +157,10 @@ def made_hits(wildcards):
     )
 
 
+def beam_energies(wildcards):
+    return {name: PLAN.settings(entry=PLAN.samples[name]).energy.beam for name in PLAN.bricks}
+
+
 def drawn_files(wildcards):
     """The names of the files that the report and `emshower show` draw, which the summary passes on to them."""
     outputs = {
@@ -173,7 +177,12 @@ def drawn_files(wildcards):
 
 def drawn(wildcards):
     """Every file that the summary names for drawing."""
-    bricks = [*rules.showers.output, *rules.train_tracks.output, rules.evaluate.output.json]
+    bricks = [
+        *rules.showers.output,
+        *rules.train_tracks.output,
+        *rules.train_showers.output,
+        rules.evaluate.output.json,
+    ]
     bricks += [rules.ingest.output.stack, rules.ingest.output.truth]
     hits = [rules.calo_cut.output.reco, *rules.calo_ingest.output, *rules.calo_tree.output]
     each_brick = (expand(bricks, variant="", sample=name, group=PLAN.group_of(name)) for name in PLAN.bricks)

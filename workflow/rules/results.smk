@@ -151,6 +151,7 @@ rule summary:
             pretrained=PLAN.pretrained,
             inherited=lambda wildcards: PLAN.inherited(),
             files=drawn_files,
+            beams=beam_energies,
         ),
     shell:
         "{params.stage} results summary --in reco {input.reco:q} --in evaluation {input.evaluation:q}"

@@ -127,7 +127,7 @@ rule showers:
         stage=stage,
         code=code("showers", "check", "refine", "showers"),
         sources=sample_sources,
-        job=job(*sections("showers"), stamps=stamps_of(origins_table)),
+        job=job(*sections("showers"), "energy.scale", stamps=stamps_of(origins_table)),
     shell:
         "{params.stage} showers showers --in stack {input.stack:q} --in alignment {input.alignment:q}"
         " --in chains {input.chains:q} --in scores {input.scores:q} --in cores {input.cores:q}"

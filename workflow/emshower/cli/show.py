@@ -22,7 +22,7 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.shower is not None:
         part = around_shower(run, place, arguments.shower, chosen)
     view = run.view(place, limits.brick_tracks, limits.showers, arguments.shower, part)
-    write_page(path, brick_page(run, place, view, arguments.shower, limits))
+    write_page(path, brick_page(run, place, view, limits))
     print(f"The display of {view.title} is in {path}", flush=True)
     if not arguments.write and not webbrowser.open(path.resolve().as_uri()):
         print("No browser could be started here; copy that file to a machine that has one.")

@@ -7,6 +7,8 @@ from emshower.data.arrays import F32, F64, I32, I64, Mask
 # The first four are those of arXiv:2104.02040. An unseen shower left no track, and enters no figure.
 VERDICTS = ("recovered", "stuck", "broken", "lost", "unseen")
 RECOVERED, STUCK, BROKEN, LOST, UNSEEN = range(5)
+ONE_SIGMA = (15.87, 50, 84.13)  # percentiles
+CALIBRATION_EDGES = (0, 0.001, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1)  # of the score
 
 
 class Levels(NamedTuple):

@@ -144,6 +144,13 @@ class Identity(NamedTuple):
     causes: CauseModel
 
 
+class Validation(NamedTuple):
+    """How the whole reconstruction did on the validation bricks, as physics/evaluation/figures.py gives it."""
+
+    figures: dict[str, float]
+    curves: dict[str, dict[str, F64]]
+
+
 class ShowerModel(NamedTuple):
     seeds: Forest
     pairs: Forest
@@ -159,6 +166,7 @@ class ShowerModel(NamedTuple):
     energy_source: str  # "training" or, where the training data holds no energies, "library"
     assumed: Assumption
     identity: Identity
+    validation: Validation | None = None  # None where no brick could be held out
 
 
 class Trained(NamedTuple):

@@ -38,10 +38,33 @@ class Reconstruction(NamedTuple):
     showers: Showers
     verdict: str = ""  # that the brick is clean, or each of its problems with the remedy
 
+    def __repr__(self) -> str:
+        showers, members = self.showers, np.count_nonzero(self.shower >= 0)
+        lines = [f"Reconstruction: {len(showers.x):,} shower(s), with {members:,} of the {len(self.score):,} tracks"]
+        if len(known := showers.energy[np.isfinite(showers.energy)]):
+            electrons = candidates(showers._asdict()).sum()
+            lines.append(f"{known.min():,.1f} to {known.max():,.1f} GeV; {electrons:,} electron candidate(s)")
+        lines += [self.verdict, "Fields: score, shower, showers, verdict. See shower_table and track_table."]
+        return "\n  ".join(filter(None, lines))
+
+
+def no_showers(tracks: int) -> Reconstruction:
+    showers = Showers._make(np.empty(0) for _ in Showers._fields)
+    return Reconstruction(np.zeros(tracks, np.float32), np.full(tracks, -1, np.int32), showers)
+
+
+def rescaled(showers: Showers, scale: float) -> Showers:
+    return showers._replace(energy=scale * showers.energy, energy_error=scale * showers.energy_error)
+
 
 def candidates(showers: Mapping[str, Any]) -> Mask:
     """Which rows of a table of showers are likely electrons that began inside the scanned volume."""
     return np.asarray((showers["electron_probability"] >= CALLED) & ~showers["incoming"].astype(bool))
+
+
+def likeliest_cause(showers: Mapping[str, Any]) -> I64:
+    """Each row's place in CAUSES."""
+    return np.asarray(np.nan_to_num([showers[f"{cause}_probability"] for cause in CAUSES]).argmax(axis=0))
 
 
 def ranked(showers: Mapping[str, Any]) -> I64:

@@ -103,6 +103,10 @@ class Brick(NamedTuple):
     detector: str = ""  # the preset that the file's format belongs to, if any
     plates: Plates | None = None
 
+    def __repr__(self) -> str:
+        truth = f"{np.count_nonzero(self.truth.shower != BACKGROUND):,} in true showers" if self.truth else "no truth"
+        return f"Brick {self.number}: {len(self.tracks.x):,} base tracks, {truth}"
+
 
 class Sample(NamedTuple):
     """One input file or folder. Rows that a quality cut removed count in `rows` but belong to no brick."""

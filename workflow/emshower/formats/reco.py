@@ -18,7 +18,7 @@ Columns = dict[str, NDArray[Any]]
 
 
 class Remarks(NamedTuple):
-    """What is worth knowing about a result and is not a column. The last three have an entry for each brick."""
+    """What is worth knowing about a result and is not a column. The last three lists have an entry for each brick."""
 
     format: str
     notes: list[str]
@@ -27,6 +27,7 @@ class Remarks(NamedTuple):
     alignment: list[str]
     refusals: list[str]  # why the brick was not reconstructed; empty if it was
     verdicts: list[str]
+    energy_scale: float  # the factor that its energies have been multiplied by
 
 
 class BrickResult(NamedTuple):

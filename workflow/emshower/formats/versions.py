@@ -138,12 +138,12 @@ def _showers(columns: Values, _: Values) -> None:
 
 
 def _remarks(remarks: Values, _: Values) -> None:
-    remarks["verdicts"] = [_NO_VERDICT] * len(remarks["refusals"])
+    remarks.update(verdicts=[_NO_VERDICT] * len(remarks["refusals"]), energy_scale=1.0)
 
 
 def _summary(summary: Values, _: Values) -> None:
     work = {name: f"work/{{sample}}/{name}.h5" for name in ("stack", "truth", "events", "trees", "particles")}
-    summary.update(inherited=[], bricks=[brick | {"verdict": _NO_VERDICT} for brick in summary["bricks"]])
+    summary.update(inherited=[], spectra={}, bricks=[brick | {"verdict": _NO_VERDICT} for brick in summary["bricks"]])
     summary["files"] = {
         **work,
         "reco": "reco/{sample}.h5",

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from emshower.data.results import CAUSES, ranked
+from emshower.data.results import CAUSES, likeliest_cause, ranked
+from emshower.plots.comparisons import study_title
 from emshower.plots.description import Column, Frame, Listing, from_rows
 from emshower.plots.quality import Rows
-from emshower.plots.studies import study_title
 
 _YES_NO = ("no", "yes")
 _FIGURES = {
@@ -17,8 +17,10 @@ _FIGURES = {
     "completeness": "Completeness",
     "genuine": "Genuine",
     "false_per_brick": "False per brick",
+    "energy_bias": "Energy bias",
     "energy_resolution": "Energy resolution",
     "average_precision": "Average precision",
+    "roc_auc": "Area under ROC",
 }
 _SAMPLE = Column("sample", "Sample")
 _BRICK_COLUMNS = (
@@ -62,12 +64,13 @@ def shower_listing(showers: Frame, samples: Sequence[str], most: int) -> Listing
     if showers.size > most:
         caption += f" Sampled: these are the first {most:,} of {showers.size:,}; showers.csv has them all."
     table = showers.take(ranked(showers)[:most])
-    table |= {name: table[name] / 1000 for name in "xyz"}
+    table |= {name: table[name] / 1000 for name in "xyz"} | {"cause": likeliest_cause(table)}
     columns = [
         Column("sample", "Sample", names=samples),
         Column("brick", "Brick"),
         Column("shower", "Shower"),
         Column("energy", "Energy", "GeV", 1, error="energy_error"),
+        Column("cause", "Cause", names=CAUSES),
         *(Column(f"{cause}_probability", f"P({cause})", "", 2) for cause in CAUSES),
         Column("vertex_tracks", "Vertex", "particles"),
         Column("tracks", "Tracks"),
@@ -93,6 +96,13 @@ def merit_listing(overall: Mapping[str, float], bricks: Rows) -> Listing:
     return _listing("merit", "Figures of merit", "With standard errors; evaluation.csv has more.", rows, *columns)
 
 
+def validation_listing(models: Mapping[str, Mapping[str, float]]) -> Listing:
+    rows = [{**figures, "model": name} for name, figures in models.items()]
+    columns = Column("model", "Model"), Column("bricks", "Bricks"), Column("showers", "True showers")
+    caption = "The cuts and the confidence were fitted to these bricks too, so other bricks may fare a little worse."
+    return _listing("validated", "Figures of merit", caption, rows, *columns, *_figure_columns(rows))
+
+
 def comparison_listing(study: str, variants: Rows) -> Listing:
     rows = [{**variant["figures"], "variant": variant["variant"]} for variant in variants]
     columns = Column("variant", "Variant"), Column("reported", "Showers"), *_figure_columns(rows)
@@ -105,6 +115,17 @@ def sample_listing(name: str, title: str, caption: str, rows: Mapping[str, Any],
     return _listing(name, title, caption, [{**row, "sample": key} for key, row in rows.items()], _SAMPLE, *columns)
 
 
+def _with_limits(key: str) -> list[Column]:
+    limits = Column(f"{key}_low", "Lower limit", digits=3), Column(f"{key}_high", "Upper limit", digits=3)
+    return [Column(key, key.title(), digits=3), *limits]
+
+
+def _rate_with_limits(key: str, unit: str) -> list[Column]:
+    return [
+        Column(name, label, unit, 3) for name, label in ((key, "Rate"), ("low", "Lower limit"), ("high", "Upper limit"))
+    ]
+
+
 def injection_listing(samples: Mapping[str, Rows]) -> Listing:
     return sample_listing(
         "injected",
@@ -112,9 +133,7 @@ def injection_listing(samples: Mapping[str, Rows]) -> Listing:
         "The limits are those of a 68 % interval.",
         {sample: rows[0] for sample, rows in samples.items()},
         Column("showers", "Injected"),
-        Column("found", "Found", digits=3),
-        Column("found_low", "Lower limit", digits=3),
-        Column("found_high", "Upper limit", digits=3),
+        *_with_limits("found"),
         Column("recovered", "Recovered", digits=3),
         Column("response", "Reconstructed / true energy", "median", 3),
     )
@@ -128,9 +147,38 @@ def shuffle_listing(rates: Mapping[str, Any]) -> Listing:
         rates,
         Column("copies", "Shuffled copies"),
         Column("showers", "Showers found"),
-        Column("per_brick", "Rate", "per brick", 3),
-        Column("low", "Lower limit", "per brick", 3),
-        Column("high", "Upper limit", "per brick", 3),
+        *_rate_with_limits("per_brick", "per brick"),
+    )
+
+
+def injected_event_listing(samples: Mapping[str, Mapping[str, Any]]) -> Listing:
+    """`samples` holds the table of events of each."""
+    return sample_listing(
+        "injected_events",
+        "Efficiency for the electrons of injected neutrino events",
+        "The limits are those of a 68 % interval. The other events are those with no primary electron.",
+        {sample: {**table, **next(iter(table["rows"]), {"electrons": 0})} for sample, table in samples.items()},
+        Column("electrons", "Electrons"),
+        *_with_limits("located"),
+        *_with_limits("identified"),
+        Column("response", "Reconstructed / true energy", "median", 3),
+        Column("others", "Other events"),
+        Column("mistaken", "Mistaken", digits=3),
+    )
+
+
+def false_electron_listing(rows: Rows) -> Listing:
+    return _listing(
+        "false_electrons",
+        "False electrons",
+        "By chance, with the films shuffled; and from radiating muons, injected along the brick's beam and scaled to "
+        "its flux. The limits are 68 % Poisson limits.",
+        rows,
+        _SAMPLE,
+        Column("source", "From"),
+        Column("candidates", "Called electrons"),
+        Column("cm2", "Equivalent area", "cm²", 1),
+        *_rate_with_limits("per_cm2", "per cm²"),
     )
 
 

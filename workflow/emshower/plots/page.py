@@ -2,6 +2,7 @@
 
 import base64
 import importlib.util
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,11 +13,12 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from emshower.plots.bricks import BrickView, display_chart, shower_chart
-from emshower.plots.colours import NEGATIVE_COLOURS, PALETTE
+from emshower.plots.colours import MEANS, PALE, PALETTE
 from emshower.plots.description import Chart, Choice, Frame, Listing, Section
+from emshower.plots.terms import used_in
 
 WEB = Path(__file__).with_name("web")
-SCRIPTS = ("data.js", "charts.js", "listings.js", "display.js", "main.js")
+SCRIPTS = ("data.js", "charts.js", "pictures.js", "listings.js", "address.js", "display.js", "main.js")
 
 
 class Page(NamedTuple):
@@ -27,7 +29,6 @@ class Page(NamedTuple):
     notes: Sequence[str]
     summary: Sequence[Listing]
     views: Mapping[int, BrickView]  # by each brick's place in the run
-    shower: int | None  # the one that the display opens on
     films: Chart | None
     sections: Sequence[Section]
     record: Mapping[str, Mapping[str, str]]  # titled lists of names and values
@@ -38,13 +39,19 @@ def render(page: Page) -> Iterator[str]:
     """The page's text, piece by piece."""
     tables: dict[int, tuple[int, Frame]] = {}
     displays = [
-        {"place": place, "display": display_chart(view), "shower": shower_chart(view)}
+        {
+            "place": place,
+            **{name: getattr(view, name) for name in ("title", "sample", "brick", "focus", "tracks", "showers")},
+            "colourings": {by: display_chart(view, by) for by in ("shower", "truth") if by in view.tracks},
+            "closeUp": shower_chart(view),
+        }
         for place, view in page.views.items()
     ]
     items = [*page.summary, *filter(None, [page.films]), *(item for each in page.sections for item in each.items)]
     content = _plain({"displays": displays, "items": {item.name: item for item in items}}, tables)
+    terms = used_in(json.dumps([content, page.headline, [section.text for section in page.sections]]))
     content["tables"] = [{name: _packed(column) for name, column in table.items()} for _, table in tables.values()]
-    content |= {"shower": page.shower, "palette": PALETTE, "negativeColours": NEGATIVE_COLOURS}
+    content |= {"palette": PALETTE, "pale": PALE, "means": MEANS, "terms": terms}
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(WEB), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True

@@ -9,13 +9,13 @@ import numpy as np
 from emshower.data.alignment import Alignment
 from emshower.data.arrays import I32, I64
 from emshower.data.errors import InputError
-from emshower.data.models import TrackModel
+from emshower.data.models import Trained
 from emshower.data.placement import Placement
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.stack import Stack
 from emshower.formats import store
 from emshower.formats.reco import joined, read_correction, read_reco, read_rows
-from emshower.model import FILES
+from emshower.model import read_first
 from emshower.plots.bricks import BrickView
 from emshower.plots.description import Frame
 from emshower.report.closing import SUMMARY
@@ -121,17 +121,18 @@ class RunFolder:
         numbers = bricks["showers"][:index].sum() + np.arange(bricks["showers"][index])
         if stack.rows < bricks["tracks"][index]:  # a window of a brick in tiles
             numbers = np.setdiff1d(result.shower, [-1]).astype(np.int64)
-        numbers = np.sort(numbers[np.lexsort((-fitted.energy[numbers], numbers != focus))[:most_showers]])
-        return brick_view(self.title(place), stack, alignment, result, truth, numbers, most_tracks, focus)
+        most_energetic = np.sort(numbers[np.argsort(-fitted.energy[numbers], kind="stable")[:most_showers]])
+        numbers = most_energetic if focus is None else np.array([focus])
+        view = brick_view(self.title(place), stack, alignment, result, truth, numbers, most_tracks, focus)
+        return view._replace(sample=sample, brick=self.bricks[place]["brick"])
 
-    def classifiers(self, most: int) -> dict[str, TrackModel]:
-        """The track classifiers that the first `most` models of the run use, by their folders."""
+    def models(self, most: int) -> dict[str, Trained]:
+        """The first `most` models that the run uses, by their folders."""
         folders: dict[Path, None] = {}
         for sample in self.first_place:
             with store.Reader(self.file("reco", sample)) as reader:
                 folders |= {Path(name).parent: None for name in reader.provenance.inputs if name.startswith("model/")}
-        paths = {f"{folder}/": self.path / folder / FILES["track_model"] for folder in list(folders)[:most]}
-        return {name: store.load(path, "track_model", TrackModel) for name, path in paths.items()}
+        return {f"{folder}/": read_first(self.path / folder) for folder in list(folders)[:most]}
 
 
 def _film_density(films: dict[str, Any], bricks: dict[str, Any], index: np.ndarray) -> np.ndarray:

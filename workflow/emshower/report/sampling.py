@@ -8,7 +8,7 @@ from emshower.data.results import Reconstruction
 from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import BACKGROUND, COORDINATES, mirrored
 from emshower.plots.bricks import BrickView
-from emshower.plots.description import Frame
+from emshower.plots.description import Frame, matched
 
 NOTABLE_SCORE = 0.01  # tracks that reach it are rare, so a uniform sample would miss them
 SHARES = (0.55, 0.15)  # of a crowded display, for tracks in showers and for other notable ones
@@ -29,7 +29,8 @@ def brick_view(
 ) -> BrickView:
     """The brick with up to `most` of its tracks and the showers of ascending `numbers`.
 
-    `result.shower` holds such numbers, as rows of `result.showers`. With `focus`, only tracks near that shower count.
+    `result.shower` holds such numbers, as rows of `result.showers`. With `focus`, only tracks near that shower count,
+    and all of its own are held, however many they are.
     """
     row, result = stack.base_tracks.row, result._replace(showers=mirrored(result.showers, stack.beam))
     marked = _marked(result, truth)
@@ -62,24 +63,28 @@ def brick_view(
         plain = len(others)
     totals = [len(groups[0]), len(groups[1]), plain]
     counts = _share_out(most, [*totals[:2], len(others)])
+    label = result.shower[row[groups[0]]]
+    counts[0] = max(counts[0], int(np.count_nonzero(label == focus)))
     shown = [
-        _evenly(groups[0], result.shower[row[groups[0]]], counts[0], rng),
+        _evenly(groups[0], label, focus, counts[0], rng),
         rng.choice(groups[1], counts[1], replace=False),
         rng.choice(others, counts[2], replace=False),
     ]
     sampling = _sampling(counts, totals, truth is not None, focus)
-    if len(numbers) < len(described_all := np.unique(members["shower"])):
+    if focus is None and len(numbers) < len(described_all := np.unique(members["shower"])):
         sampling += (
             f" Only the {len(numbers):,} most energetic of {len(described_all):,} showers have axes and profiles."
         )
     tracks = tracks_at(np.sort(np.concatenate(shown)))
+    if truth is not None:
+        tracks["truth"] = matched(tracks["truth"], tracks["shower"])
     film_z = (stack.geometry.film_z + stack.geometry.origin[2]) / 1000
     profiles = _profiles(showers, described, owner, film_z)
     if stack.beam < 0:  # back to the input's frame
         for table in (tracks, showers):
             table |= {name: -table[name] for name in ("z", "tx", "ty")}
         showers |= {"z_low": -showers["z_high"], "z_high": -showers["z_low"]}
-    return BrickView(title, pitch, tracks, showers, *profiles, sampling)
+    return BrickView(title, pitch, tracks, showers, *profiles, sampling, focus)
 
 
 def coordinates(tracks: BaseTracks, origin: F64) -> Frame:
@@ -146,13 +151,13 @@ def _share_out(most: int, sizes: list[int]) -> list[int]:
     return counts
 
 
-def _evenly(indices: I64, shower: I32, count: int, rng: np.random.Generator) -> I64:
-    """`count` of the showers' tracks. The largest showers lose theirs first, so that none disappears."""
+def _evenly(indices: I64, shower: I32, focus: int | None, count: int, rng: np.random.Generator) -> I64:
+    """`count` of the showers' tracks. The largest lose theirs first, so that none disappears; `focus` keeps all."""
     if count == len(indices):
         return indices
     order = np.lexsort((rng.random(len(indices)), shower))
     rank = np.arange(len(indices)) - np.searchsorted(shower[order], shower[order])
-    return indices[order[np.argsort(rank, kind="stable")[:count]]]
+    return indices[order[np.lexsort((rank, shower[order] != focus))[:count]]]
 
 
 def _sampling(counts: list[int], totals: list[int], labelled: bool, focus: int | None) -> str:
@@ -184,5 +189,6 @@ def _profiles(showers: Frame, members: Frame, owner: I64, film_z: Floats) -> tup
     # Roots of (n - mean)^2 = mean: an interval that stays above zero, as a logarithmic axis needs.
     low, high = (tracks + 0.5 + sign * np.sqrt(tracks + 0.25) for sign in (-1, 1))
     middle = np.sqrt(RINGS[ring] * RINGS[ring + 1])
-    densities = {"density": tracks / area, "low": low / area, "high": high / area}
+    densities = {"density": tracks / area, "low": low / area, "high": high / area, "tracks": tracks}
+    densities |= {"from": np.r_[0, RINGS[1:]][ring], "to": RINGS[ring + 1]}
     return along, Frame(shower=showers["shower"][row], radius=middle, **densities)

@@ -5,10 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from emshower.data.results import CAUSES, candidates, ranked
+from emshower.data.results import CAUSES, candidates, likeliest_cause, ranked
+from emshower.report.spectrum import beam_remark, peak_of
 
 MOST_ROWS = 10
-_ELECTRONS = ("electrons_located", "electrons_identified", "events_mistaken", "false_electrons_per_cm2")
+_AGAINST_TRUTH = (
+    *("found", "recovered", "completeness", "genuine", "false_per_brick", "average_precision"),
+    *("energy_bias", "energy_resolution", "electrons_located", "electrons_identified", "events_mistaken"),
+    *("false_electrons_per_cm2", "electron_energy_bias", "electron_energy_resolution"),
+)
 _FIGURES = {
     "found": "found",
     "recovered": "recovered",
@@ -62,25 +67,40 @@ def _showers(summary: Mapping[str, Any], showers: Mapping[str, Any]) -> Iterator
     if count := int(candidates(showers).sum()):
         title += f" {_counted(count, 'electron candidate')}, listed first:"
     formats = {"sample": "", "brick": "d", "x": ".0f", "y": ".0f", "z": ".0f", "tx": ".3f", "ty": ".3f", "tracks": "d"}
+    causes = likeliest_cause(showers)
     rows = [
         [
             *(format(showers[name][row], style) for name, style in formats.items()),
             f"{showers['energy'][row]:.1f} +- {showers['energy_error'][row]:.1f}",
             f"{showers['confidence'][row]:.2f}",
-            _cause(showers, row),
+            _cause(showers, row, CAUSES[causes[row]]),
             showers["vertex_tracks"][row],
         ]
         for row in ranked(showers)
     ]
     header = ["sample", "brick", "x/um", "y/um", "z/um", "tx", "ty", "tracks", "energy/GeV", "confidence"]
     yield _table(title, [*header, "cause", "vertex"], rows, "showers.csv") if rows else title
+    counts = zip(np.bincount(causes).tolist(), CAUSES, strict=False)
+    if started := ", ".join(_counted(count, cause) for count, cause in counts if count):
+        yield "\n".join([f"Likeliest causes: {started}.", *energy_remarks(summary, showers)])
     yield "\n".join(assumptions(summary))
 
 
-def _cause(showers: Mapping[str, Any], row: int) -> str:
-    probability = [showers[f"{cause}_probability"][row] for cause in CAUSES]
-    best = int(np.nanargmax(probability))
-    return f"{'incoming ' if showers['incoming'][row] else ''}{CAUSES[best]} {probability[best]:.2f}"
+def _cause(showers: Mapping[str, Any], row: int, cause: str) -> str:
+    return f"{'incoming ' if showers['incoming'][row] else ''}{cause} {showers[f'{cause}_probability'][row]:.2f}"
+
+
+def energy_remarks(summary: Mapping[str, Any], showers: Mapping[str, Any]) -> list[str]:
+    """The spectrum's peak, or for each sample from a test beam, what that says of the energy scale."""
+    beams = [f"{name}: {beam_remark(each)}" for name, each in summary["spectra"].items() if each["beam"]]
+    if not beams and (peak := peak_of(showers)):
+        return [f"Energies of electrons and photons: {peak}."]
+    return _first(beams)
+
+
+def _first(lines: list[str]) -> list[str]:
+    more = [f"... and {len(lines) - MOST_ROWS} more in summary.json"] if len(lines) > MOST_ROWS else []
+    return [*lines[:MOST_ROWS], *more]
 
 
 def verdicts(bricks: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -96,8 +116,7 @@ def verdicts(bricks: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def _verdicts(summary: Mapping[str, Any]) -> Iterator[str]:
     if lines := verdicts(summary["bricks"]):
-        more = [f"... and {len(lines) - MOST_ROWS} more in summary.json"] if len(lines) > MOST_ROWS else []
-        yield "\n  ".join(["Verdict:", *lines[:MOST_ROWS], *more])
+        yield "\n  ".join(["Verdict:", *_first(lines)])
 
 
 def assumptions(summary: Mapping[str, Any]) -> list[str]:
@@ -114,6 +133,8 @@ def assumptions(summary: Mapping[str, Any]) -> list[str]:
     lines = [model, f"Detector assumed: {summary['detector']}. The energy scale depends on it (--detector)."]
     if summary["library_energies"] or summary["calibrated_on"]:
         lines.append("Energies rest on the calibration of its shower library, not on energies in your data.")
+    if scales := sorted({each["scale"] for each in summary["spectra"].values()} - {1}):
+        lines.append(f"Energies are multiplied by energy.scale, which is {' or '.join(map('{:g}'.format, scales))}.")
     return lines
 
 
@@ -125,9 +146,9 @@ def _figure(figures: Mapping[str, float], name: str) -> str:
 def _evaluation(summary: Mapping[str, Any]) -> Iterator[str]:
     figures = summary["evaluation"]
     if figures:
-        names = ("found", "recovered", "completeness", "genuine", "false_per_brick", "average_precision", *_ELECTRONS)
+        rows = [[name, _figure(figures, name)] for name in _AGAINST_TRUTH if name in figures]
         title = f"Against the truth ({_counted(figures['showers'], 'true shower')}; evaluation.csv):"
-        yield _table(title, ["figure", "value"], [[name, _figure(figures, name)] for name in names if name in figures])
+        yield _table(title, ["figure", "value"], rows)
     for study, variants in summary["comparisons"].items():
         known = {name: head for name, head in _FIGURES.items() if any(name in each["figures"] for each in variants)}
         rows = [
@@ -155,21 +176,29 @@ def _studies(summary: Mapping[str, Any]) -> Iterator[str]:
     if rates:
         rows = [[name, r["copies"], _interval(r["per_brick"], r["low"], r["high"])] for name, r in rates.items()]
         yield _table("Chance showers with the films shuffled:", ["sample", "copies", "per brick"], rows, "false_rate/")
-    yield from _electron_studies(summary["injection"], rates)
+    yield from _electron_studies(summary)
 
 
-def _electron_studies(injection: Mapping[str, Any], rates: Mapping[str, Any]) -> Iterator[str]:
+def false_electrons(summary: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """A row for each sample and source."""
+    return [
+        {"sample": name, "source": source, **rate}
+        for name, each in summary["false_rate"].items()
+        for source, rate in each.get("electrons", {}).items()
+    ]
+
+
+def _electron_studies(summary: Mapping[str, Any]) -> Iterator[str]:
     shares = ("located", "identified")
     if rows := [
         [name, row["electrons"], *(_interval(row[key], row[f"{key}_low"], row[f"{key}_high"]) for key in shares)]
-        for name, each in injection.items()
+        for name, each in summary["injection"].items()
         for row in each.get("events", {}).get("rows", [])[:1]
     ]:
         yield _table("Electrons of injected neutrino events:", ["sample", "injected", *shares], rows, "injection/")
     if rows := [
-        [name, source, _interval(rate["per_cm2"], rate["low"], rate["high"])]
-        for name, each in rates.items()
-        for source, rate in each.get("electrons", {}).items()
+        [rate["sample"], rate["source"], _interval(rate["per_cm2"], rate["low"], rate["high"])]
+        for rate in false_electrons(summary)
     ]:
         yield _table("False electrons:", ["sample", "from", "per cm^2"], rows, "false_rate/")
 
@@ -184,10 +213,9 @@ def _calorimeter(summary: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _notes(summary: Mapping[str, Any]) -> Iterator[str]:
-    notes = [f"  {sample}: {note}" for sample, own in summary["notes"].items() for note in own]
+    notes = [f"{sample}: {note}" for sample, own in summary["notes"].items() for note in own]
     if notes:
-        more = [f"  ... and {len(notes) - MOST_ROWS} more in summary.json"] if len(notes) > MOST_ROWS else []
-        yield "\n".join(["Notes on the input:", *notes[:MOST_ROWS], *more])
+        yield "\n  ".join(["Notes on the input:", *_first(notes)])
     if summary["refused"]:
         yield "\n  ".join(["Not reconstructed:", *left_out(summary)])
 

@@ -106,6 +106,7 @@ class Settings(Section, kw_only=True):
     cluster: reconstruction.ClusterSettings = reconstruction.ClusterSettings()
     refine: reconstruction.RefineSettings = reconstruction.RefineSettings()
     showers: reconstruction.ShowerSettings = reconstruction.ShowerSettings()
+    energy: reconstruction.EnergySettings = reconstruction.EnergySettings()
     calibrate: reconstruction.CalibrateSettings = reconstruction.CalibrateSettings()
     simulate: Scenario
     inject: InjectSettings = InjectSettings()

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from emshower.settings.types import RAD, SLOPE, UM, Auto, Count, CountOrZero, NotNegative, Positive, Section, Share
+from emshower.settings.types import GEV, RAD, SLOPE, UM, Auto, Count, CountOrZero, NotNegative, Positive, Section, Share
 
 Chance = Annotated[float, Meta(gt=0, le=5)]
 Trees = Annotated[int, Meta(ge=2, le=2000)]
@@ -138,6 +138,15 @@ class ShowerSettings(Section):
     "Give energies of NaN where the data contradict the detector, or fit no preset. The verdict says so either way."
     containment: Share = 0.9
     "A shower is `contained` if this share of its base tracks is expected inside the scanned volume."
+
+
+class EnergySettings(Section):
+    """The energy scale, from a test beam. A model does not keep these keys, and a change of them trains nothing."""
+
+    beam: Annotated[Positive, GEV] | None = None
+    "The known energy of a beam of electrons. The summary then gives the `scale` that puts the spectrum's peak there."
+    scale: Annotated[float, Meta(ge=0.1, le=10)] = 1
+    "A factor on every reported energy and its error."
 
 
 class CalibrateSettings(Section):

@@ -130,10 +130,14 @@ def export(job: Job, source: str) -> None:
             export(kind, path, stream_rows(stream) if stream else sample_rows(read_sample(*reading)), result)
 
 
-def summary(job: Job, samples: list[str], calorimeter: list[str], unexported: list[str], **about: Any) -> None:
+def summary(
+    job: Job, samples: list[str], calorimeter: list[str], unexported: list[str], beams: dict[str, Any], **about: Any
+) -> None:
+    from emshower.report.spectrum import spectrum_of
     from emshower.report.summary_text import summary_text
 
     showers, films, bricks, notes, detectors, library_energies = [], [], [], {}, [], False
+    spectra = {}
     refused = [{"sample": sample, "brick": None, "reason": reason} for sample, reason in job.settings.skip.items()]
     for sample, path in zip(samples, job.inputs["reco"], strict=True):
         (own_showers, own_films, own_bricks), remarks = (
@@ -149,6 +153,7 @@ def summary(job: Job, samples: list[str], calorimeter: list[str], unexported: li
             bricks.append({"sample": sample, "format": remarks.format, **row, "alignment": aligned, "verdict": verdict})
             if reason:
                 refused.append({"sample": sample, "brick": row["brick"], "reason": reason})
+        spectra[sample] = spectrum_of(own_showers, remarks.energy_scale, beams[sample])
         notes[sample] = remarks.notes
         library_energies |= remarks.library_energies
 
@@ -163,6 +168,7 @@ def summary(job: Job, samples: list[str], calorimeter: list[str], unexported: li
         **about,
         "library_energies": library_energies,
         "bricks": bricks,
+        "spectra": spectra,
         "notes": notes,
         "refused": refused,
         "evaluation": next((each["overall"] for each in contents("evaluation")), {}),

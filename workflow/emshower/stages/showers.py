@@ -8,7 +8,7 @@ import numpy as np
 from emshower.data.errors import InputError
 from emshower.data.models import ShowerModel
 from emshower.data.placement import About
-from emshower.data.results import Reconstruction
+from emshower.data.results import Reconstruction, rescaled
 from emshower.data.tracks import BACKGROUND, Origins
 from emshower.formats.cells import read_contents
 from emshower.formats.reco import BrickResult, Remarks, write_reco
@@ -44,7 +44,7 @@ def showers(job: Job) -> None:
             used += [] if isinstance(made, InputError) else [made[1]]
             verdicts.append(found.verdict if found else f"Refused: {made}.")
             refusals.append("" if found else str(made))
-            own = found and found.showers
+            own = found and rescaled(found.showers, job.settings.energy.scale)
             rows.append(BrickResult(place.number, place.tracks, brick["stack"], brick["alignment"], own))
             if found is None:
                 score[place.rows] = np.nan
@@ -58,7 +58,9 @@ def showers(job: Job) -> None:
         raise InputError(refusals[0])
     detector = ", ".join(dict.fromkeys(model.assumed.detector for model in used))
     library, aligned = any(model.energy_source == "library" for model in used), [row.alignment.verdict for row in rows]
-    remarks = Remarks(about.format, about.notes, detector, library, aligned, refusals, verdicts)
+    remarks = Remarks(
+        about.format, about.notes, detector, library, aligned, refusals, verdicts, job.settings.energy.scale
+    )
     write_reco(job.output("reco"), {"score": score, "shower": shower}, rows, remarks, job.provenance)
 
 

@@ -36,7 +36,7 @@ from emshower.physics.evaluation.events import electron_score
 from emshower.physics.evaluation.figures import event_tallies
 from emshower.physics.evaluation.tally import tally_brick
 from emshower.physics.tracking.cores import find_cores
-from emshower.plots.studies import Clusterings
+from emshower.plots.comparisons import Clusterings
 from emshower.report.sampling import coordinates
 from emshower.scenarios import event_library, muon_library
 from emshower.settings.detector import Detector

@@ -7,6 +7,7 @@ import shutil
 
 from emshower.data.errors import InputError
 from emshower.data.placement import About
+from emshower.data.results import rescaled
 from emshower.data.tiles import TileResult
 from emshower.formats import cells, store
 from emshower.formats.reco import BrickResult, Remarks, write_reco
@@ -55,13 +56,12 @@ def merge(job: Job, contents: cells.Contents) -> None:
         geometry = stack.geometry._replace(film_tracks=sum(tile.film_tracks for tile in merged.summaries))
         problems = [*alignment_problems(alignment), *merged.problems()]
         alignment = alignment._replace(regions=merged.unaligned())
-        brick = BrickResult(
-            contents.number, contents.tracks, stack._replace(geometry=geometry), alignment, merged.showers
-        )
+        showers = rescaled(merged.showers, scale := job.settings.energy.scale)
+        brick = BrickResult(contents.number, contents.tracks, stack._replace(geometry=geometry), alignment, showers)
         detector = ", ".join(dict.fromkeys(tile.detector for tile in merged.done))
         library = any(tile.library_energies for tile in merged.done)
         verdicts = [verdict(problems, alignment)]
-        remarks = Remarks(about.format, about.notes, detector, library, [alignment.verdict], [""], verdicts)
+        remarks = Remarks(about.format, about.notes, detector, library, [alignment.verdict], [""], verdicts, scale)
         note(f"{len(merged.showers.x):,} showers; {sum(tile.followed for tile in merged.done):,} windows followed one")
         blocks = Progress(contents.rows).through(merged.tracks(), lambda block: block[0], "rows merged")
         write_reco(job.output("reco"), blocks, [brick], remarks, job.provenance)

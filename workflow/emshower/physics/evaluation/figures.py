@@ -13,7 +13,17 @@ from typing import Any
 import numpy as np
 
 from emshower.data.arrays import F32, F64, Floats, Ints, Mask
-from emshower.data.evaluation import RECOVERED, UNSEEN, VERDICTS, EventTally, Levels, Matches, Tally
+from emshower.data.evaluation import (
+    CALIBRATION_EDGES,
+    ONE_SIGMA,
+    RECOVERED,
+    UNSEEN,
+    VERDICTS,
+    EventTally,
+    Levels,
+    Matches,
+    Tally,
+)
 from emshower.data.results import CALLED
 from emshower.data.tracks import COORDINATES, ELECTRON, PHOTON
 from emshower.physics.evaluation import statistics
@@ -27,7 +37,6 @@ __all__ = ["binned_efficiency", "curves", "efficiencies", "figures", "pooled_mat
 Figure = tuple[str, float, float | Callable[[], float]]
 
 CURVE_POINTS = 200
-CALIBRATION_EDGES = (0, 0.001, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1)
 
 
 def pooled_matches(tallies: Sequence[Tally]) -> Matches:
@@ -238,7 +247,7 @@ def share_with_limits(name: str, passed: Mask) -> dict[str, float]:
 def response_with_limits(ratio: F64) -> dict[str, Any]:
     """The median and the central 68 % range of the known ratios of fitted over true energy."""
     ratio = ratio[np.isfinite(ratio)]
-    spread = np.percentile(ratio, statistics.ONE_SIGMA).tolist() if len(ratio) else [None] * 3
+    spread = np.percentile(ratio, ONE_SIGMA).tolist() if len(ratio) else [None] * 3
     return dict(zip(("response_low", "response", "response_high"), spread, strict=True))
 
 

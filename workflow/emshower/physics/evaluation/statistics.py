@@ -9,11 +9,11 @@ from collections.abc import Callable
 import numpy as np
 
 from emshower.data.arrays import Floats, Ints
+from emshower.data.evaluation import ONE_SIGMA
 
 Counts = Floats | Ints
 
 RESAMPLES = 200
-ONE_SIGMA = (15.87, 50, 84.13)  # percentiles
 
 
 def binomial_interval(passed: int, total: int) -> tuple[float, float]:

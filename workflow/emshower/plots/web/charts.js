@@ -1,24 +1,29 @@
 // The charts of description.py, drawn with plotly.js.
 "use strict";
 
-const COLOURS = [...content.negativeColours, ...content.palette];
+const COLOURS = [content.pale, ...content.palette];
 const GRID = "#e6e9ee";
-const PLOT_CONFIG = {
-  responsive: true,
-  displaylogo: false,
-  scrollZoom: false,
-  modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
-  toImageButtonOptions: { scale: 2 },
-};
-const SCENE_CONFIG = {
-  ...PLOT_CONFIG,
-  modeBarButtons: [["toImage", "zoom3d", "pan3d", "tableRotation", "resetCameraLastSave3d"]],
-  displayModeBar: true,
-};
 
 // plotly.js reads tags and links in its labels.
 function literal(text) {
   return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+// plotly.js cuts a long label off, so it is broken into lines: at spaces and commas, or else anywhere.
+function wrapped(text, width) {
+  const lines = text.match(new RegExp(`.{1,${width}}(?:$|(?<=[ ,]))|.{1,${width}}`, "gsu")) ?? [];
+  return lines.map(literal).join("<br>");
+}
+
+// A layer's text, with a row's values in place of the columns' names.
+function filled(text, layer, columns, row) {
+  return text.replace(/{(\w+)}/g, (_, name) => {
+    const value = columns[name][row];
+    if (name === "sample") return layer.samples[value];
+    if (Number.isNaN(value)) return "–";
+    if (isLabel(name)) return value;
+    return Math.abs(value) >= 1000 ? counted(Math.round(value)) : Number(value.toPrecision(3));
+  });
 }
 
 function layerRows(layer, columns, select) {
@@ -28,13 +33,13 @@ function layerRows(layer, columns, select) {
   return rows.filter((row) => columns[name][row] >= low && columns[name][row] < high);
 }
 
-// The rows of each colour, background first.
+// The rows of each colour that has any, background first.
 function coloured(layer, columns, rows) {
-  if (!layer.by) return [[layer.colour, rows]];
+  if (!layer.by) return rows.length ? [[layer.colour, rows]] : [];
   const groups = COLOURS.map((colour) => [colour, []]);
   for (const row of rows) {
     const number = columns[layer.by][row];
-    groups[number < 0 ? -1 - number : content.negativeColours.length + (number % content.palette.length)][1].push(row);
+    groups[number < 0 ? 0 : 1 + (number % content.palette.length)][1].push(row);
   }
   return groups.filter(([, own]) => own.length);
 }
@@ -55,13 +60,23 @@ function trace(layer, columns, rows, colour, panel) {
   const scene = panel.axes.length === 3;
   const flat = panel.axes[1].names.length > 0;
   const pick = (name) => rows.map((row) => columns[name][row]);
-  const made = { type: scene ? "scatter3d" : "scatter", name: literal(layer.label), showlegend: !!layer.label };
+  const label = layer.mark === "discs" ? filled(layer.label, layer, columns, rows[0]) : layer.label;
+  const made = { type: scene ? "scatter3d" : "scatter", name: wrapped(label, 36), legendgroup: label };
   layer.columns.forEach((name, i) => {
     made["xyz"[i]] = layer.mark === "segments" ? segmentEnds(layer, columns, name, rows) : pick(name);
   });
-  made.hoverinfo = flat ? "x+name" : layer.label ? "x+y+z+name" : "x+y+z";
+  made.hoverinfo = layer.hover ? "text" : "skip";
+  if (layer.hover) {
+    const prefix = label && layer.mark !== "discs" ? `${literal(label)}<br>` : "";
+    made.hovertext = rows.map((row) => prefix + wrapped(filled(layer.hover, layer, columns, row), 44));
+  }
   if (layer.mark === "bars") {
-    return { ...made, type: "bar", orientation: flat ? "h" : "v", width: layer.size, marker: { color: colour } };
+    const [width, base] = [columns[layer.size] ? pick(layer.size) : layer.size, layer.base ? pick(layer.base) : 0];
+    return { ...made, type: "bar", orientation: flat ? "h" : "v", width, base, marker: { color: colour } };
+  }
+  if (layer.mark === "discs") {
+    const marker = { color: colour, size: 1.3 * layer.size, line: { color: "white", width: 1.5 } };
+    return { ...made, mode: "markers+text", marker, text: pick(layer.by).map(String), textfont: { color: "white", size: 10 } };
   }
   if (layer.mark === "points") {
     if (layer.errors) {
@@ -69,16 +84,10 @@ function trace(layer, columns, rows, colour, panel) {
       const [array, arrayminus] = [values.map((v, i) => high[i] - v), values.map((v, i) => v - low[i])];
       made[flat ? "error_x" : "error_y"] = { array, arrayminus, color: colour, thickness: 1.2, width: 0 };
     }
-    if (columns.shower && columns.energy) {
-      made.text = rows.map((row) => `shower ${columns.shower[row]}: ${columns.energy[row].toFixed(1)} GeV`);
-      made.hoverinfo = "text";
-    }
     return { ...made, mode: "markers", marker: { color: colour, size: layer.size * (scene ? 0.8 : 1.3) } };
   }
-  const thin = colour === COLOURS[0];
-  const width = layer.mark === "segments" ? (thin ? 0.6 : 1.2) : layer.size;
+  const width = layer.mark === "segments" ? (layer.thickness ?? (colour === content.pale ? 0.6 : 1.2)) : layer.size;
   const line = { color: colour, width: scene ? 2 * width : width, dash: layer.mark === "dashes" ? "dash" : "solid" };
-  if (layer.mark !== "line" || columns.shower) made.hoverinfo = "skip";
   return { ...made, mode: "lines", line };
 }
 
@@ -97,67 +106,92 @@ function axisLayout(axis, values) {
   const layout = { title: { text: axis.label, standoff: 8 }, gridcolor: GRID, zeroline: false, hoverformat: ".4~g" };
   Object.assign(layout, { showline: true, linecolor: "#9aa3b0", ticks: "outside", ticklen: 3, automargin: true });
   if (axis.log) Object.assign(layout, { type: "log" }, logTicks(values()));
+  if (axis.whole && values().every((value) => value < 6)) layout.dtick = 1;
   if (axis.limits) layout.range = [...axis.limits];
   if (axis.names.length) {
-    const [tickvals, ticktext] = [[...axis.names.keys()], axis.names.map(literal)];
+    const [tickvals, ticktext] = [[...axis.names.keys()], axis.names.map((name) => wrapped(name, 26))];
     Object.assign(layout, { tickvals, ticktext, range: [axis.names.length - 0.4, -0.6] });
   }
   return layout;
 }
 
-// Draw a panel. `select(layer, columns, rows)` says which rows to show, and `extra` adds to the layout.
-function drawPanel(target, panel, select, extra = {}) {
+// Draw a panel. `select(layer, columns, rows)` says which rows to show, and `title` what a saved picture shows.
+// A zoom lasts for as long as the `subject` stays the same.
+function drawPanel(target, panel, { select, title, footnote, subject = title, scene }) {
   const traces = panel.layers.flatMap((layer) => {
     const columns = table(layer.table);
     const groups = coloured(layer, columns, layerRows(layer, columns, select));
     return groups.map(([colour, rows]) => trace(layer, columns, rows, colour, panel));
   });
+  const named = new Set([""]);
+  for (const each of traces) each.showlegend = named.size < named.add(each.name).size;
   const [xaxis, yaxis, zaxis] = panel.axes.map((axis, i) => axisLayout(axis, () => traces.flatMap((t) => t["xyz"[i]])));
-  const labels = panel.layers.filter((layer) => layer.label).length;
   const layout = {
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#1c2430" },
-    title: { text: literal(panel.title), font: { size: 13 }, x: 0.5, xref: "paper", y: 1, yanchor: "top", pad: { t: 8 } },
-    margin: { l: 62, r: 14, t: 30 + (panel.title && labels ? 18 : 0), b: 46 },
-    legend: labels > 5 ? { font: { size: 11 } } : { orientation: "h", x: 0.5, xanchor: "center", y: 1, yanchor: "bottom" },
-    showlegend: labels > 0,
+    margin: { l: 62, r: 30, t: 10, b: 46 },
+    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", itemsizing: "constant", traceorder: "normal" },
+    showlegend: named.size > 1,
+    modebar: { orientation: "v" },
+    barmode: "overlay",
     hovermode: "closest",
-    ...extra,
+    uirevision: subject,
   };
   if (zaxis) {
     for (const axis of [xaxis, yaxis, zaxis]) Object.assign(axis, { showspikes: false, nticks: 7 });
-    Object.assign(layout, { margin: { l: 0, r: 0, t: 0, b: 0 }, scene: { xaxis, yaxis, zaxis, ...extra.scene } });
+    Object.assign(layout, { margin: { l: 0, r: 0, t: 0, b: 0 }, scene: { xaxis, yaxis, zaxis, ...scene } });
   } else {
     Object.assign(layout, { xaxis, yaxis: panel.to_scale ? { ...yaxis, scaleanchor: "x" } : yaxis });
   }
-  return Plotly.react(target, traces, layout, zaxis ? SCENE_CONFIG : PLOT_CONFIG);
+  if (traces.length === 0) layout.annotations = [{ text: "Nothing to show", showarrow: false, xref: "paper", yref: "paper", x: 0.5, y: 0.5 }];
+  // plotly.js resets the axes to the first ranges that it drew in an element, so a new subject needs a new plot.
+  if (target.layout?.uirevision !== subject) Plotly.purge(target);
+  target.picture = { title, footnote };
+  const tools = zaxis ? ["zoom3d", "pan3d", "tableRotation", "resetCameraLastSave3d"] : ["zoom2d", "pan2d", "resetScale2d"];
+  const config = { responsive: true, displaylogo: false, scrollZoom: false, modeBarButtons: [[saveButton(), ...tools]] };
+  return Plotly.react(target, traces, layout, zaxis ? { ...config, displayModeBar: true } : config);
 }
 
-// Lay a chart out in a card. Returns `draw()`, and `choose(value)`, which draws another option.
-function layOutChart(card, chart) {
-  const names = Math.max(...chart.panels.map((panel) => panel.axes[1].names.length));
-  const targets = chart.panels.map(() => element("div", { style: `height: ${Math.max(310, 90 + 22 * names)}px` }));
+// Lay a chart's panels out in a card. Returns `draw(value)`, which draws that option of its choice.
+function layOutPanels(card, chart) {
+  const names = Math.max(...chart.panels.map((panel) => panel.axes[1].names.reduce((sum, name) => sum + Math.ceil(name.length / 26), 0)));
+  const long = chart.panels.some((panel) => panel.layers.filter((layer) => layer.label).length > 6 || panel.layers.some((layer) => layer.mark === "discs"));
+  const height = Math.max(long ? 380 : 310, 90 + 22 * names);
+  const targets = chart.panels.map(() => element("div", { style: `height: ${height}px` }));
+  const figures = chart.panels.map((panel, i) => element("figure", {}, element("figcaption", {}, panel.title), targets[i]));
   const style = `--across: ${Math.min(chart.across, targets.length)}`;
   card.querySelectorAll(".js-plotly-plot").forEach((old) => Plotly.purge(old));
-  card.querySelector("select")?.remove();
-  card.querySelector(".card-body").replaceChildren(element("div", { className: "panels", style }, ...targets));
+  card.querySelector(".card-body").replaceChildren(element("div", { className: "panels", style }, ...figures));
 
+  return (value) => {
+    const option = chart.choice?.options.find(([each]) => each === value)?.[1];
+    const select = (layer, columns, rows) => {
+      const column = chart.choice && columns[chart.choice.column];
+      return column ? rows.filter((row) => column[row] === value) : rows;
+    };
+    const drawn = chart.panels.map((panel, i) => {
+      const axes = panel.axes.map((axis) => axis.label).filter(Boolean);
+      const title = [chart.title, option, panel.title || axes.reverse().join(" against ")].filter(Boolean).join(", ");
+      return drawPanel(targets[i], panel, { select, title, footnote: chart.footnote });
+    });
+    return Promise.all(drawn);
+  };
+}
+
+// The same with a menu for its choice. Returns `draw()`, and `choose(value)`, which draws another option.
+function layOutChart(card, chart) {
+  const [drawOption, options] = [layOutPanels(card, chart), chart.choice?.options ?? []];
   const menu = element("select", { ariaLabel: "Shown", onchange: draw });
-  if (chart.choice) {
-    setOptions(menu, chart.choice.options);
-    card.querySelector(".card-head").append(menu);
-  }
-
-  function select(layer, columns, rows) {
-    const [column, value] = [chart.choice && columns[chart.choice.column], Number(menu.value)];
-    return column ? rows.filter((row) => column[row] === value) : rows;
+  setOptions(menu, options);
+  if (options.length) {
+    card.querySelector(".card-head").append(options.length > 1 ? menu : element("span", { className: "shown" }, options[0][1]));
   }
 
   function draw() {
-    return Promise.all(chart.panels.map((panel, i) => drawPanel(targets[i], panel, select)));
+    return drawOption(Number(menu.value));
   }
 
   function choose(value) {
-    if (!chart.choice.options.some(([option]) => option === value)) return;
+    if (value === Number(menu.value) || !options.some(([option]) => option === value)) return;
     menu.value = value;
     draw();
   }

@@ -33,6 +33,13 @@ function setOptions(select, options) {
   for (const [value, text] of options) select.add(new Option(text, value));
 }
 
+const WHOLE = new Intl.NumberFormat("en");
+
 function counted(number) {
-  return number.toLocaleString("en");
+  return WHOLE.format(number);
+}
+
+// These columns hold names, not amounts.
+function isLabel(key) {
+  return /^(brick|shower|cluster)$/.test(key);
 }

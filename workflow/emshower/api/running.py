@@ -1,34 +1,30 @@
-"""The Python interface: the workflow's steps on arrays, DataFrames and files."""
+"""Read, simulate, train, reconstruct and evaluate."""
 
 import os
-from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from emshower import config as configuration
 from emshower import scenarios, training
+from emshower.api.arguments import Source, bricks_of, model_of, one_brick, results_of
+from emshower.api.tables import feature_frame
 from emshower.config import Changes
 from emshower.data.errors import InputError
-from emshower.data.models import Trained
-from emshower.data.results import Reconstruction
-from emshower.data.tracks import Brick, Origins, Tracks
-from emshower.formats.tracks import sample_from
-from emshower.formats.tracks.stream import sample_within
+from emshower.data.links import Scores
+from emshower.data.models import Calibration, Trained
+from emshower.data.results import Reconstruction, rescaled
+from emshower.data.tracks import Brick, Origins
 from emshower.model import RECORDED, Model, refuse_contradictions
-from emshower.model import load_model as load_model
 from emshower.physics.evaluation.figures import figures
 from emshower.physics.evaluation.tally import tally_brick
+from emshower.physics.learning.forest import logit
 from emshower.settings import Settings
 from emshower.settings.reading import TileSettings
-from emshower.spooling import read_region
+from emshower.settings.reconstruction import EnergySettings
 from emshower.steps import Products
-
-if TYPE_CHECKING:
-    import pandas
-
-Source = Brick | Tracks | str | os.PathLike[str] | Any
 
 
 def load_tracks(source: Source, config: Changes | None = None) -> list[Brick]:
@@ -47,7 +43,7 @@ def load_tracks(source: Source, config: Changes | None = None) -> list[Brick]:
     list of Brick
         Each has `tracks` (x, y, z in micrometres; tx, ty as slopes; chi2 or None), and `truth` if the source has it.
     """
-    return _bricks(source, configuration.load(config))
+    return bricks_of(source, configuration.load(config))
 
 
 def simulate(scenario: str, role: str = "test", config: Changes | None = None) -> list[Brick]:
@@ -87,7 +83,7 @@ def train(bricks: Iterable[Source], validation: Iterable[Source] = (), config: C
     Model
     """
     settings = configuration.load(config)
-    return _model([training.trained(_bricks(bricks, settings), _bricks(validation, settings), settings)], settings)
+    return _model([training.trained(bricks_of(bricks, settings), bricks_of(validation, settings), settings)], settings)
 
 
 def calibrate(brick: Source, config: Changes | None = None) -> Model:
@@ -105,23 +101,31 @@ def calibrate(brick: Source, config: Changes | None = None) -> Model:
     Model
     """
     settings = configuration.load(config)
-    bricks = (Products(settings, brick=each) for each in _bricks(brick, settings))
+    bricks = (Products(settings, brick=each) for each in bricks_of(brick, settings))
     return _model(training.further_models(bricks, []), settings)
 
 
 def reconstruct(
-    brick: Source, model: Model, origins: Origins | None = None, config: Changes | None = None
+    brick: Source,
+    model: Model | str | os.PathLike[str],
+    origins: Origins | None = None,
+    config: Changes | None = None,
+    classifier: Any = None,
 ) -> Reconstruction:
     """Find the showers of one brick.
 
     Parameters
     ----------
     brick : Brick, or what `load_tracks` reads
-    model : Model
+    model : Model, or the folder that holds one
     origins : Origins, optional
         Known start points in micrometres, with slopes. Each gives one shower, and no other is looked for.
     config : mapping, optional
-        Config keys that need no retraining, such as ``score.cut`` or ``cluster.method``.
+        Config keys that need no retraining, such as ``score.cut``, ``cluster.method`` or ``energy.scale``.
+    classifier : estimator or function, optional
+        Scores the candidates in place of the model's own: a fitted scikit-learn classifier, or a function that takes
+        a `feature_table` and gives each row's probability of being a shower track. Those that pass ``score.cut`` are
+        clustered. With ``refine.enabled`` false, these probabilities are the result's `score`.
 
     Returns
     -------
@@ -130,24 +134,28 @@ def reconstruct(
         `showers`, with start points in micrometres, slopes, and energies in GeV; and the brick's `verdict`, which
         says why if they are NaN.
     """
+    model = model_of(model)
     settings = model.config
     if config:
         settings = configuration.load(config, recorded=configuration.excerpt(settings, [*RECORDED, "limits"]))
         refuse_contradictions(model.config, settings, "the model")
-    products = Products(settings, brick=_one(brick, settings), origins=origins)
+    products = Products(settings, brick=one_brick(brick, settings), origins=origins)
     training.use_model(products, [Trained(model.tracks, model.showers), *model.more])
-    return products["result"]
+    if classifier is not None:
+        products["scores"] = _scored_by(classifier, products)
+    result: Reconstruction = products["result"]
+    return result._replace(showers=rescaled(result.showers, settings.energy.scale))
 
 
 def evaluate(
-    bricks: Iterable[Source], results: Iterable[Reconstruction], config: Changes | None = None
+    bricks: Source, results: Reconstruction | Iterable[Reconstruction], config: Changes | None = None
 ) -> dict[str, float]:
     """Compare reconstructions with the truth.
 
     Parameters
     ----------
-    bricks : iterable of Brick, or of what `load_tracks` reads
-    results : iterable of Reconstruction
+    bricks : Brick, or what `load_tracks` reads, or several of these
+    results : Reconstruction, or several
         One for each brick, in order.
     config : mapping, optional
         Config keys for reading the bricks.
@@ -157,41 +165,37 @@ def evaluate(
     dict
         The figures of merit of docs/simulation.md, with their standard errors. Lengths are in micrometres.
     """
-    labelled = _bricks(bricks, configuration.load(config))
-    return figures(
-        [tally_brick(training.truth_of(brick), result) for brick, result in zip(labelled, results, strict=True)]
-    )
+    labelled = bricks_of(bricks, configuration.load(config))
+    pairs = zip(labelled, results_of(results, labelled), strict=True)
+    return figures([tally_brick(training.truth_of(brick), result) for brick, result in pairs])
 
 
-def shower_table(result: Reconstruction) -> "pandas.DataFrame":
-    """A DataFrame with a row for each shower: micrometres, slopes and GeV, as in docs/outputs.md."""
-    import pandas
+def _scored_by(classifier: Any, brick: Products) -> Scores:
+    from emshower.physics.tracking.scoring import scores_from
 
-    return pandas.DataFrame(result.showers._asdict())
-
-
-def _bricks(sources: Any, settings: Settings) -> list[Brick]:
-    if isinstance(sources, Brick):
-        return [sources]
-    if isinstance(sources, str | os.PathLike):
-        return read_region(Path(sources), settings).bricks
-    if isinstance(sources, Tracks):
-        sources = {name: column for name, column in sources._asdict().items() if column is not None}
-    if isinstance(sources, Mapping) or hasattr(sources, "columns"):
-        sample = sample_from(sources, settings.reading(), settings.limits)
-        return sample_within("tracks", sample, settings.tiles.region).bricks
-    return [brick for source in sources for brick in _bricks(source, settings)]
-
-
-def _one(source: Source, settings: Settings) -> Brick:
-    bricks = _bricks(source, settings)
-    if len(bricks) != 1:
-        raise InputError(f"the input holds {len(bricks)} bricks; take them from load_tracks, and pass one at a time")
-    return bricks[0]
+    brick["scores"]  # refuses a brick that the rest of the model does not suit
+    table = feature_frame(brick["features"])
+    predict = getattr(classifier, "predict_proba", classifier)
+    if not callable(predict):
+        raise InputError("the classifier needs a method predict_proba, or must be a function of the feature table")
+    names = list(getattr(classifier, "feature_names_in_", table.columns))
+    if missing := [name for name in names if name not in table]:
+        raise InputError(f"the classifier needs the feature {missing[0]}, which this brick lacks; see feature_table")
+    probability = np.asarray(predict(table[names]) if len(table) else [], float)
+    if probability.ndim == 2 and probability.shape[1] <= 2:
+        probability = probability[:, -1]
+    if probability.shape != (len(table),) or not ((probability >= 0) & (probability <= 1)).all():
+        raise InputError(
+            f"the classifier must give each of the {len(table):,} rows one probability from 0 to 1; "
+            "train it on two classes, with shower tracks as the second"
+        )
+    as_given = brick["track_model"]._replace(calibration=Calibration(1.0, 0.0))
+    return scores_from(logit(probability), brick["chains"], brick["features"], as_given, brick.settings.score)
 
 
 def _model(models: list[Trained], settings: Settings) -> Model:
     if not models:
         raise InputError("there are no bricks to learn from; give at least one")
     detector = configuration.detector_called(models[0].showers.assumed.detector, settings)
-    return Model(*models[0], replace(settings, detector=detector, tiles=TileSettings()), tuple(models[1:]))
+    kept = replace(settings, detector=detector, tiles=TileSettings(), energy=EnergySettings())
+    return Model(*models[0], kept, tuple(models[1:]))
