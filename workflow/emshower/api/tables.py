@@ -64,7 +64,8 @@ def link_table(brick: Source, config: Changes | None = None) -> "pandas.DataFram
     -------
     DataFrame
         `previous` and `next`, the rows of its best continuations; `linked_track`, a number that the candidates of one
-        run of mutual links share; each -1 where there is none. `muon` marks the through-going tracks.
+        run of mutual links share; each -1 where there is none. `muon` marks the through-going tracks;
+        those of a beam are mostly followed rather than linked.
     """
     made = _products(brick, config)
     links, chains, count = made["links"], made["chains"], made["stack"].rows
@@ -72,7 +73,8 @@ def link_table(brick: Source, config: Changes | None = None) -> "pandas.DataFram
     for side in ("previous", "next"):
         columns[side][links.tracks.row] = np.append(links.tracks.row, -1)[getattr(links, side)]
     columns["linked_track"][chains.links.tracks.row] = chains.linked.number
-    return _frame(columns | {"muon": np.isin(np.arange(count), chains.muons.tracks.row)}, "track")
+    muons = made["aligned"].base_tracks.row[chains.muons.stack_row]
+    return _frame(columns | {"muon": np.isin(np.arange(count), muons)}, "track")
 
 
 def feature_table(brick: Source, config: Changes | None = None) -> "pandas.DataFrame":
