@@ -15,6 +15,9 @@ comparisons:
     xgboost_field: {model.kind: xgboost, score.field: true}
     random_forest: {model.kind: random_forest, score.field: false}
     random_forest_field: {model.kind: random_forest, score.field: true}
+    recurrent: {model.kind: recurrent, score.field: false}
+    message_passing: {refine.kind: network, refine.enabled: true}
+    trees_alone: {refine.kind: trees, refine.enabled: true}
     kmeans: {cluster.method: kmeans, refine.enabled: true}
     kmeans_unrefined: {cluster.method: kmeans, refine.enabled: false}
     dbscan_euclidean: {cluster.method: dbscan, cluster.metric: euclidean, cluster.radius: 250, refine.enabled: true}

@@ -47,10 +47,11 @@ BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiv
 
 def meanings(cls: type[Section]) -> dict[str, str]:
     """The text below each key of a class."""
-    (definition,) = ast.parse(inspect.getsource(cls)).body
+    own = (each for each in cls.__mro__ if issubclass(each, Section))
     return {
         key.target.id: " ".join(text.value.value.split())
-        for key, text in itertools.pairwise(definition.body)
+        for each in own
+        for key, text in itertools.pairwise(ast.parse(inspect.getsource(each)).body[0].body)
         if isinstance(key, ast.AnnAssign) and isinstance(text, ast.Expr)
     }
 
@@ -73,7 +74,8 @@ def _inlined(node: dict[str, Any]) -> dict[str, Any]:
     if "$defs" not in node:
         return node
     (name,) = node.pop("$defs")
-    (cls,) = (each for each in Section.__subclasses__() if each.__name__ == name)
+    sections = (each for direct in Section.__subclasses__() for each in (direct, *direct.__subclasses__()))
+    (cls,) = (each for each in sections if each.__name__ == name)
     fields = msgspec.structs.fields(cls)
     own = schema(cls, {field.name: field.default for field in fields if not field.required})
     own["required"] = [field.name for field in fields if field.required]

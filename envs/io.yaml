@@ -9,6 +9,7 @@ dependencies:
   - numpy=2.4.6
   - pyyaml=6.0.3
   - python-xxhash=3.7.0
+  - threadpoolctl=3.7.0
   - awkward=2.9.0
   - pandas=3.0.6
   - pyarrow=25.0.0

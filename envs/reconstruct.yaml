@@ -9,5 +9,6 @@ dependencies:
   - numpy=2.4.6
   - pyyaml=6.0.3
   - python-xxhash=3.7.0
+  - threadpoolctl=3.7.0
 variables:
   EMSHOWER_PYTHON: python

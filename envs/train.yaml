@@ -1,4 +1,4 @@
-# Rules that grow trees.
+# Rules that grow trees or train networks.
 channels:
   - conda-forge
 dependencies:
@@ -9,6 +9,10 @@ dependencies:
   - numpy=2.4.6
   - pyyaml=6.0.3
   - python-xxhash=3.7.0
+  - threadpoolctl=3.7.0
   - py-xgboost=3.2.0=cpu*
+  - jax=0.10.2
+  - jaxlib=0.10.2=cpu*
+  - optax=0.2.8
 variables:
   EMSHOWER_PYTHON: python

@@ -185,7 +185,7 @@ def test_an_electron_that_crosses_a_thin_stack_is_told_from_a_muon_by_its_shower
 def test_a_flawed_scan_calibrates_itself_and_gives_up_its_showers(flaw):
     keys = {"bricks": 3, "width": 32_000, "height": 32_000, "showers": 16, "muon_showers": False} | flaw
     bricks = emshower.simulate("demo", "test", {f"simulate.{key}": value for key, value in keys.items()})
-    model = emshower.calibrate(Brick(bricks[0].tracks), {"calibrate.showers": 150})
+    model = emshower.calibrate(Brick(bricks[0].tracks), {"calibrate.showers": 150, "refine.adapt_steps": 0})
     figures = emshower.evaluate(bricks, [emshower.reconstruct(brick, model) for brick in bricks])
     assert min(figures["found"], figures["genuine"]) >= 0.88
     assert "films" in flaw or abs(figures["energy_bias"]) < 0.1  # a thin stack holds too little of a shower

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.slow
 BEAM = {
     "detector": "snd",
     "calibrate.showers": 100,
+    "refine.adapt_steps": 0,
     "simulate.scenario": "lhc",
     "simulate.width": 7000,
     "simulate.height": 7000,

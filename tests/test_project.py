@@ -25,8 +25,8 @@ LAYERS = [
     ("physics", "geant4", "formats", "plots", "config"),
     ("scenarios", "estimators", "calorimeter"),
     ("steps",),
-    ("model", "training", "spooling", "merging"),
-    ("tiles", "identity"),
+    ("model", "training", "spooling", "merging", "mixes"),
+    ("tiles", "identity", "network"),
     ("plan", "report"),
     ("api", "stages", "cli"),
 ]
@@ -102,8 +102,9 @@ def test_reconstruction_jobs_and_the_command_import_nothing_heavy():
         )
 
     stages = ["tracks", "showers", "results"]
-    heavy = {"pandas", "xgboost", "sklearn", "jsonschema", "snakemake", "uproot", "matplotlib", "pyarrow"}
-    assert not loaded(*(f"emshower.stages.{name}" for name in stages), "emshower.api") & heavy
+    heavy = {"jax", "pandas", "xgboost", "sklearn", "jsonschema", "snakemake", "uproot", "matplotlib", "pyarrow"}
+    steps = "emshower.physics.tracking.scoring", "emshower.physics.showers.finding"
+    assert not loaded(*(f"emshower.stages.{name}" for name in stages), "emshower.api", *steps) & heavy
     assert not loaded("emshower.cli.__main__") & {*heavy, "numpy", "numba", "yaml"}
 
 

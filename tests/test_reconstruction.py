@@ -1,5 +1,7 @@
 """The whole method through the Python interface, on bricks simulated from library particles it has not seen."""
 
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,6 +55,15 @@ def test_showers_are_found_and_measured(unseen, results):
     assert abs(figures["energy_bias"]) < 0.05
     assert 0.8 < figures["energy_pull_width"] < 1.2
     assert figures["electron_auc"] > 0.75
+
+
+def test_the_network_is_adapted_and_beats_the_trees_that_it_corrects(model, unseen, results):
+    trees = quality(dataclasses.replace(model, showers=model.showers._replace(network=None)), unseen)
+    figures = emshower.evaluate(unseen, results)
+    assert 1 - figures["average_precision"] < 0.9 * (1 - trees["average_precision"])
+    assert figures["fowlkes_mallows"] > trees["fowlkes_mallows"]
+    bundled, adaptation = model.showers.network.curves
+    assert bundled.kept > adaptation.step[-1] > 0
 
 
 def test_the_score_is_a_calibrated_probability(unseen, results):

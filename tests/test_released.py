@@ -48,6 +48,7 @@ def test_a_model_keeps_its_settings_and_takes_the_defaults_for_those_that_it_lac
     model = emshower.load_model(RUN / "model")
     assert (model.config.model.trees, model.config.films) == (20, emshower.config.load().films)
     assert model.config.align == emshower.config.load().align and model.showers.assumed.pitch == 1293
+    assert (model.config.refine.kind, model.showers.network, model.tracks.network) == ("trees", None, None)
     model.save(tmp_path)
     with store.Reader(tmp_path / "tracks.h5") as reader:
         assert reader.file.attrs["format_version"] == versions.current("track_model") > 1

@@ -102,13 +102,14 @@ def test_a_single_brick_is_not_validated_on_what_was_learnt_from_it(labelled):
 
 
 def test_the_later_models_see_scores_like_those_of_a_new_brick(labelled, monkeypatch):
-    errors, study = [], training._study
+    errors, study = [], training.study
 
-    def spy(stack, chains, scores, cores, truth, *models):
+    def spy(brick, *models):
+        _, chains, scores, _, truth = brick
         errors.append(np.mean((scores.probability - (truth.shower[chains.links.tracks.row] >= 0)) ** 2))
-        return study(stack, chains, scores, cores, truth, *models)
+        return study(brick, *models)
 
-    monkeypatch.setattr(training, "_study", spy)
+    monkeypatch.setattr(training, "study", spy)
     emshower.train(labelled[:2], labelled[2:], config=MEMORISING)
     assert 0.6 * errors[2] < np.mean(errors[:2]) < 2 * errors[2]
 

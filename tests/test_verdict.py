@@ -16,7 +16,7 @@ from emshower.physics.brick.verdict import named_films
 from emshower.physics.calibration.detector import detector_problem
 from emshower.steps import Products
 
-QUICK = {"calibrate.showers": 120}
+QUICK = {"calibrate.showers": 120, "refine.adapt_steps": 0}
 CROWDED = {"width": 20_000, "height": 20_000, "showers": 14, "min_tracks": 150, "muons": 0.5}
 AGREES, DIFFERS = DepthScale(1.02, 0.03, 20), DepthScale(1.6, 0.05, 20)
 
@@ -142,7 +142,9 @@ def test_bricks_that_differ_get_models_of_their_own_and_one_verdict_everywhere(t
     for name, brick in bricks.items():
         write_native(tmp_path / f"{name}.h5", [brick], {})
     files = [tmp_path / f"{name}.h5" for name in bricks]
-    run = command("run", *files, "--out", tmp_path / "out", "--set", "calibrate.showers=120", check=False)
+    run = command(
+        "run", *files, "--out", tmp_path / "out", *(f"--set={key}={value}" for key, value in QUICK.items()), check=False
+    )
     assert "input.beam" in run.one_line() and len(emshower.load_model(run.out / "model").more) == 1
     assert all(each["found"] > 0.8 and each["genuine"] > 0.8 for each in run.json("evaluation.json")["bricks"])
 

@@ -46,7 +46,7 @@ def test_a_new_brick_with_a_stored_model(model_run, brick_files):
 def test_the_method_comparison_shares_what_it_can(trained_run):
     planned = trained_run.planned("--compare")
     assert not {job.partition(":")[0] for job in planned} & set(ORDER[:3])
-    assert (planned.count("train_tracks"), planned.count("score:a"), planned.count("comparison")) == (1, 3, 1)
+    assert (planned.count("train_tracks"), planned.count("score:a"), planned.count("comparison")) == (2, 4, 1)
 
 
 def test_an_edited_input_or_one_film_of_a_fedra_folder(trained_run, brick_files, tmp_path):

@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import inspect
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -24,7 +25,8 @@ Changes = Mapping[str, Any]  # config keys, dotted or nested
 
 AUTO = "auto"  # the name of the detector while it is still to be chosen
 # Users choose the keys in these, so a dot is part of the name.
-_USERS_NAMES = ("scan", "comparisons", "skip", "identity")
+_USERS_NAMES = ("scan", "comparisons", "skip", "identity", "network")
+_FILES = ("library", "muon_library", "event_library", "identity", "network")  # among a detector's keys
 
 
 def load(
@@ -45,7 +47,7 @@ def load(
     config["simulate"] = _scenario(config, place)
     # The second conversion gives defaults their declared types too; 300 and 300.0 would compile a kernel twice.
     settings = msgspec.convert(msgspec.to_builtins(checked(config, Settings, place)), Settings)
-    own = {key: getattr(settings.detector, key) for key in ("library", "muon_library", "event_library", "identity")}
+    own = {key: getattr(settings.detector, key) for key in _FILES}
     paths = {key: str(located(name, start)) for key, name in own.items() if not (RESOURCES / name).is_file()}
     if plates := settings.input.plates:
         reading = msgspec.structs.replace(settings.input, plates=str((start / Path(plates).expanduser()).resolve()))
@@ -156,7 +158,7 @@ def is_section(hint: Any) -> bool:
 
 
 def types_of(cls: type[Section]) -> dict[str, Any]:
-    return cls.__annotations__
+    return {key: hint for each in reversed(cls.__mro__) for key, hint in inspect.get_annotations(each).items()}
 
 
 def excerpt(settings: Settings, keys: Iterable[str]) -> dict[str, Any]:

@@ -3,23 +3,18 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import numpy as np
-
-from emshower import config, scenarios, training
+from emshower import training
 from emshower.data.errors import InputError
 from emshower.data.models import CoreModel, Identity, Trained
+from emshower.mixes import bricks_of
 from emshower.physics.identity.cores import guess_cores
 from emshower.physics.identity.fitting import fit_causes, fit_cores
 from emshower.physics.identity.labelling import LabelledShowers, label_guesses, label_showers
 from emshower.physics.identity.starts import surroundings_of
 from emshower.physics.showers.finding import measure_showers
 from emshower.physics.showers.growing import grow_showers
-from emshower.physics.simulate.selecting import selected
 from emshower.settings import Settings
-from emshower.settings.identity import Kind
 from emshower.steps import Products
-
-HELD_OUT = 3  # every so many bricks
 
 
 def train_identity(settings: Settings, start: Path = Path(), note: Callable[[str], None] = print) -> Identity:
@@ -38,16 +33,6 @@ def train_identity(settings: Settings, start: Path = Path(), note: Callable[[str
         note(f"showers of {name}")
         showers += labelled_showers(bricks_of(name, kind, settings.seed, start), cores, kind.event_weight)
     return Identity(cores, fit_causes(showers, held, settings.seed))
-
-
-def bricks_of(name: str, kind: Kind, seed: int, start: Path) -> Iterator[tuple[bool, Products]]:
-    """Each brick, and whether it is held out. None has a particle that test bricks have."""
-    for role, count in (("train", kind.bricks - kind.bricks // HELD_OUT), ("validation", kind.bricks // HELD_OUT)):
-        settings = config.load(kind.changes, {"seed": seed, "simulate.bricks": count}, start=start, place=name)
-        for brick in scenarios.simulate(settings, role, f"{name}-{role}"):
-            if kind.selected:
-                brick = selected(brick, np.random.default_rng([seed, brick.number]))
-            yield role != "train", Products(settings, brick=brick, truth=brick.truth)
 
 
 def labelled_showers(bricks: Iterator[tuple[bool, Products]], cores: CoreModel, weight: float) -> list[LabelledShowers]:

@@ -19,7 +19,7 @@ from emshower.data.checks import UNKNOWN_SCALE, agreement
 from emshower.data.errors import InputError
 from emshower.data.library import Library, bulk
 from emshower.data.links import Chains, Cores, Features, Followed, Links, Scores
-from emshower.data.models import Assumption, Identity, ShowerModel, TrackModel
+from emshower.data.models import Assumption, Identity, Network, ShowerModel, TrackModel
 from emshower.data.results import Reconstruction
 from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND, Brick, Origins, mirrored
@@ -171,6 +171,14 @@ def open_identity(settings: Settings, detector: Detector) -> Identity:
     return store.load(config.library_path(detector, "identity"), "identity", Identity)
 
 
+@step(makes="network", reads=["refine"])
+def open_network(settings: Settings, detector: Detector) -> Network | None:
+    from emshower.formats import store
+
+    wanted = settings.refine.kind == "network"
+    return store.load(config.library_path(detector, "network"), "network", Network) if wanted else None
+
+
 @step(makes="examples", reads=["calibrate", "seed"])
 def calibrate(
     settings: Settings, aligned: Stack, chains: Chains, detector: Detector, library: Library
@@ -187,8 +195,8 @@ def train_tracks(settings: Settings, train: list[Products], validation: list[Pro
 
     train, validation = _roles(train, validation)
     folds = [] if validation else track_folds(_take(train, "chains", "truth"))
-    examples = _take(train, "features", "truth"), _take(validation, "features", "truth")
-    return train_tracks(*examples, settings.model, settings.seed, folds)
+    learn, check = (_take(bricks, "chains", "features", "truth") for bricks in (train, validation))
+    return train_tracks(learn, check, settings.model, settings.seed, folds)
 
 
 @step(makes="scores", reads=["score"])
@@ -219,24 +227,26 @@ def train_showers(
     library: Library,
     assumed: Assumption,
     identity: Identity,
+    network: Network | None,
 ) -> ShowerModel:
     """The classifier is too sure of the bricks that it learnt from, so those are scored anew, as if unseen."""
     from emshower.physics.evaluation.validation import validation_of
     from emshower.physics.learning.folds import track_folds
+    from emshower.physics.showers.examples import CLUSTERED
     from emshower.physics.showers.training import train_showers
     from emshower.physics.tracking.scoring import scores_from, unseen_odds
 
     train, validation = _roles(train, validation)
     folds, names = track_folds(_take(train, "chains", "truth")), track_model.forest.names
-    odds = unseen_odds(_take(train, "features", "truth"), folds, names, settings.model, settings.seed)
+    odds = unseen_odds(_take(train, "chains", "features", "truth"), folds, names, settings.model, settings.seed)
     for index, brick in enumerate(train):
         scores = scores_from(odds[index], brick["chains"], brick["features"], track_model, settings.score)
         train[index] = Products(
             settings, **{name: brick[name] for name in ("aligned", "chains", "truth")}, scores=scores
         )
-    clustered = "aligned", "chains", "scores", "cores", "truth"
     settings = msgspec.structs.replace(settings, detector=detector)
-    model = train_showers(_take(train, *clustered), _take(validation, *clustered), library, assumed, identity, settings)
+    bricks = _take(train, *CLUSTERED), _take(validation, *CLUSTERED)
+    model = train_showers(*bricks, library, assumed, identity, network, settings)
     unseen = (Products(settings, **brick | {"shower_model": model, "origins": None}) for brick in validation)
     return model._replace(validation=validation_of((brick["truth"], brick["found"]) for brick in unseen))
 

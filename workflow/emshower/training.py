@@ -25,6 +25,10 @@ def trained(bricks: list[Brick], validation: list[Brick], settings: Settings, **
     if not bricks:
         raise InputError("there are no bricks to train on; give at least one")
     learn, check = ([Products(settings, brick=b, truth=truth_of(b)) for b in part] for part in (bricks, validation))
+    return trained_on(learn, check, settings, **known)
+
+
+def trained_on(learn: list[Products], check: list[Products], settings: Settings, **known: Any) -> Trained:
     training = Products(settings, train=learn, validation=check, **known)
     for brick in (*learn, *check):
         brick["track_model"] = training["track_model"]

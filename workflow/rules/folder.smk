@@ -90,6 +90,7 @@ def possible():
     for paths, keys in (
         (rules.library.input, EXPOSURE),
         (rules.identity.output, ["identity"]),
+        (rules.network.output, ["network"]),
         (rules.calorimeter_library.output, ["calorimeter.geant4"]),
         (rules.calorimeter_joiner.output, ["calorimeter.library", "calorimeter.train", "calorimeter.join"]),
     ):

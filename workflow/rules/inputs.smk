@@ -40,7 +40,7 @@ def own_libraries(*keys):
 
 
 own_library = own_libraries("library")
-own_for_training = own_libraries("library", "identity")
+own_for_training = own_libraries("library", "identity", "network")
 
 
 def muon_library(wildcards):
@@ -136,6 +136,32 @@ def described_variants(wildcards):
     return {name: {"changes": PLAN.variants[each], "folder": PLAN.owner(each, "showers")} for name, each in variants}
 
 
+def timed_jobs(wildcards):
+    """For each method, the benchmarks of the jobs that train its models and of those that use them."""
+
+    def benchmarks(variant, names, samples):
+        return [
+            path
+            for name in names
+            for sample in samples
+            for path in expand(
+                getattr(rules, name).benchmark,
+                variant=PLAN.owner(variant, name, sample),
+                sample=[sample],
+                group=list(PLAN.training),
+            )
+        ]
+
+    return {
+        name: {
+            "training_seconds": benchmarks(each, ["train_tracks", "train_showers"], [None]),
+            "reconstruction_seconds": benchmarks(each, ["score", "cluster", "showers"], PLAN.bricks),
+        }
+        for name, each in PLAN.comparisons[wildcards.study].items()
+        if wildcards.study == "methods"
+    }
+
+
 def calorimeter_file(key):
     return lambda wildcards: existing(
         getattr(JOBS.settings(wildcards).calorimeter, key), f"calorimeter.{key}", PLAN.start
@@ -202,6 +228,9 @@ def model_sources(wildcards):
     return fingerprint(JOBS.model_sources(wildcards.group))
 
 
-def mix_libraries(wildcards):
-    changes = (kind.changes for kind in PLAN.settings().identity.mix.values())
-    return sorted({located(name, PLAN.start) for each in changes for key, name in each.items() if "library" in key})
+def mix_libraries(section):
+    def find(wildcards):
+        changes = (kind.changes for kind in getattr(PLAN.settings(), section).mix.values())
+        return sorted({located(name, PLAN.start) for each in changes for key, name in each.items() if "library" in key})
+
+    return find

@@ -25,7 +25,7 @@ rule comparison:
     params:
         stage=stage,
         code=code("studies", "comparison"),
-        job=job(variants=described_variants),
+        job=job(variants=described_variants, benchmarks=timed_jobs),
     shell:
         "{params.stage} studies comparison --in evaluations {input.evaluations:q}"
         " --in validations {input.validations:q} --out json {output.json:q}"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from emshower.data.arrays import F32, F64
+from emshower.data.arrays import F32, F64, I64
 from emshower.data.links import Conditions
 
 
@@ -21,6 +21,25 @@ class Forest(NamedTuple):
     booster: NDArray[np.uint8]  # the same trees as XGBoost saves them (UBJSON); empty if there was one class to learn
 
 
+class Curves(NamedTuple):
+    """A network's mean loss as it was trained. Step 0 has the weights that it started from."""
+
+    step: I64
+    training: F64  # over the steps since the last entry; NaN at step 0
+    validation: F64
+    kept: int  # the step whose weights were kept
+
+
+class Network(NamedTuple):
+    """The weights of one of the functions in physics/learning/networks.py."""
+
+    weights: dict[str, F32]
+    names: list[str]  # of its features
+    centre: F32  # each feature is taken less this,
+    spread: F32  # and over this
+    curves: list[Curves]  # of its first training, and then of each adaptation
+
+
 class Calibration(NamedTuple):
     """The probability is the logistic function of `slope` x log-odds + `offset`."""
 
@@ -34,6 +53,7 @@ class TrackModel(NamedTuple):
     cut: float  # on the probability, chosen on validation bricks
     least: Conditions  # among the training bricks
     most: Conditions
+    network: Network | None = None  # the recurrent one, which corrects a forest of a single leaf
 
 
 class Development(NamedTuple):
@@ -166,6 +186,7 @@ class ShowerModel(NamedTuple):
     energy_source: str  # "training" or, where the training data holds no energies, "library"
     assumed: Assumption
     identity: Identity
+    network: Network | None = None  # corrects `pairs`
     validation: Validation | None = None  # None where no brick could be held out
 
 

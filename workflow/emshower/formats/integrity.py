@@ -11,7 +11,16 @@ import xxhash
 from emshower.data.errors import InputError
 
 # Files that are shared and kept for years, and small enough to be checked whenever they are read.
-CHECKED = ("track_model", "shower_model", "more_models", "identity", "joiner", "library", "calorimeter_library")
+CHECKED = (
+    "track_model",
+    "shower_model",
+    "more_models",
+    "identity",
+    "network",
+    "joiner",
+    "library",
+    "calorimeter_library",
+)
 
 
 def damaged(path: object, cause: object) -> InputError:

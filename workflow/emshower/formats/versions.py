@@ -91,6 +91,7 @@ def _shower_model(model: Values, settings: Values) -> None:
 
 def _settings(settings: Values, _: Values) -> None:
     """A model records every key. Those that stood at the defaults of a narrower alignment take today's."""
+    settings.setdefault("refine", {})["kind"] = "trees"  # its other parts were fitted without a network
     for key, default in {"max_shift": 200, "max_rotation": 0.003, "min_matches": 30}.items():
         if settings.get("align", {}).get(key) == default:
             del settings["align"][key]

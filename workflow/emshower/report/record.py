@@ -10,7 +10,7 @@ from typing import Any
 
 from emshower import __version__
 
-PACKAGES = ("snakemake", "numpy", "numba", "h5py", "xgboost", "pandas", "uproot", "plotly", "matplotlib")
+PACKAGES = ("snakemake", "numpy", "numba", "h5py", "xgboost", "jax", "pandas", "uproot", "plotly", "matplotlib")
 
 
 def versions() -> dict[str, str]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from emshower.settings import reconstruction
 from emshower.settings.calorimeter import CalorimeterSettings
 from emshower.settings.detector import Detector
-from emshower.settings.identity import IdentityTraining
+from emshower.settings.mixes import IdentityTraining, NetworkTraining
 from emshower.settings.reading import InputSettings, LimitSettings, TileSettings
 from emshower.settings.simulation import Geant4Settings, InjectSettings, Scenario
 from emshower.settings.types import MB, Auto, Count, NotNegative, Section
@@ -112,6 +112,7 @@ class Settings(Section, kw_only=True):
     inject: InjectSettings = InjectSettings()
     geant4: Geant4Settings = Geant4Settings()
     identity: IdentityTraining = IdentityTraining()
+    network: NetworkTraining = NetworkTraining()
     calorimeter: CalorimeterSettings = CalorimeterSettings()
     report: ReportSettings = ReportSettings()
     jobs: JobSettings = JobSettings()

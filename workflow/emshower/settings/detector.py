@@ -113,6 +113,8 @@ class Detector(Section, kw_only=True):
     "Library of neutrino events and hadrons, likewise."
     identity: str = "identity.h5"
     "The classifiers of what started a shower, likewise. A model keeps a copy."
+    network: str = "network.h5"
+    "The weights that the message-passing network starts from, likewise."
     cell: Cell
     films: Films
     "Films in a brick."

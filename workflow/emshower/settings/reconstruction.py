@@ -62,14 +62,18 @@ class ChainSettings(Section):
 class ModelSettings(Section):
     """The track classifier."""
 
-    kind: Literal["xgboost", "random_forest"] = "xgboost"
-    "Boosted trees, or a random forest."
+    kind: Literal["xgboost", "random_forest", "recurrent"] = "xgboost"
+    "Boosted trees, a random forest, or a recurrent network over each base track's chain."
     trees: Trees = 60
     "Number of trees."
     depth: Depth = 6
     "Depth of each tree. A random forest's are 4 deeper, up to 12."
     learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.2
     "Of the boosting."
+    width: Annotated[int, Meta(ge=2, le=256)] = 16
+    "Numbers in the recurrent network's state."
+    steps: Count = 400
+    "The most steps of its training."
 
 
 class ScoreSettings(Section):
@@ -109,6 +113,10 @@ class RefineSettings(Section):
 
     enabled: bool = True
     "If false, the bare clusters are reported as showers."
+    kind: Literal["network", "trees"] = "network"
+    "What assigns base tracks to showers: trees with a message-passing network on top, or the trees alone."
+    adapt_steps: CountOrZero = 100
+    "The most steps in which training adapts the network; 0 keeps its weights."
     chance: Chance = 0.5
     "Chance links allowed per base track and film, near a shower."
     min_odds: Annotated[float, Meta(gt=0, le=1)] = 0.01

@@ -1,7 +1,9 @@
 """Variants side by side, and the efficiency and false rate on the user's own bricks."""
 
+import csv
 import json
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -55,7 +57,7 @@ PICTURED_METHODS = {
 }
 
 
-def comparison(job: Job, variants: dict[str, dict[str, Any]]) -> None:
+def comparison(job: Job, variants: dict[str, dict[str, Any]], benchmarks: dict[str, dict[str, list[str]]]) -> None:
     """A scan's figures are those of the validation bricks, so that a choice among its rows leaves the test fair."""
     study, described, table, curves = job.wildcards["study"], [], [], []
     bricks = "validation" if study == "scan" else "test"
@@ -65,13 +67,20 @@ def comparison(job: Job, variants: dict[str, dict[str, Any]]) -> None:
         if study == "scan":
             judged = [store.read_json(path, "evaluation") for path in job.inputs["validations"][index : index + 1]]
             evaluation = judged[0] if judged else {"overall": {}, "efficiencies": []}
-        figures = reported | evaluation["overall"]
+        costs = {cost: _seconds(paths) for cost, paths in benchmarks.get(name, {}).items()}
+        figures = reported | evaluation["overall"] | costs
         described.append({"variant": name, **about, "figures": figures, "efficiencies": evaluation["efficiencies"]})
         table.append({"variant": name, "settings": json.dumps(about["changes"]), "judged_on": bricks, **figures})
         curves += [{"variant": name, **row} for row in evaluation["efficiencies"]]
     job.write_json("json", "comparison", {"study": study, "judged_on": bricks, "variants": described})
     job.write_rows("csv", table)
     job.write_rows("curves", curves, ["variant", "against"])
+
+
+def _seconds(benchmarks: list[str]) -> float:
+    """The jobs' time on the clock, as far as their benchmarks are still there."""
+    tables = (path.read_text().splitlines() for path in map(Path, set(benchmarks)) if path.exists())
+    return round(sum(float(row["s"]) for table in tables for row in csv.DictReader(table, delimiter="\t")), 1)
 
 
 def clusterings(job: Job, sample: str) -> None:

@@ -22,6 +22,14 @@ def thin(label: Mask, rng: np.random.Generator, most: int = MOST_ROWS) -> tuple[
     return keep, (1 / share[keep]).astype(np.float32)
 
 
+def constant_forest(label: Mask, weight: F32 | None, names: Sequence[str]) -> Forest:
+    """One leaf, with the log-odds of the two classes."""
+    negative, positive = np.bincount(label, weight, minlength=2)
+    split, leaf = np.zeros((1, 1), np.uint32), np.full((1, 1), np.log((positive + 0.5) / (negative + 0.5)), np.float32)
+    none = np.zeros(len(names), np.float32)
+    return Forest(split, split.astype(np.float32), leaf, none, list(names), np.zeros(len(names)), np.empty(0, np.uint8))
+
+
 def fit_forest(
     values: F32,
     label: Mask,
@@ -36,18 +44,15 @@ def fit_forest(
 
     With one class or none, the forest gives a constant.
     """
-    none = np.zeros(len(names), np.float32)
     positive, negative = np.bincount(label, weight, minlength=2)[::-1]
     if not (positive and negative):
-        split, odds = np.zeros((1, 1), np.uint32), np.log((positive + 0.5) / (negative + 0.5))
-        cut, leaf = split.astype(np.float32), np.full((1, 1), odds, np.float32)
-        return Forest(split, cut, leaf, none, list(names), np.zeros(len(names)), np.empty(0, np.uint8))
+        return constant_forest(label, weight, names)
 
     import xgboost
     from scipy.optimize import brentq
 
     refuse_nan(values)  # or each split would learn a side for it, which a Forest does not keep
-    linear = none if linear is None else linear
+    linear = np.zeros(len(names), np.float32) if linear is None else linear
     margin = linear_term(linear, values, np.arange(len(names))) + prior
     # A random forest takes a single step, which is its trees' vote only if it starts from even odds.
     offset = 0.0

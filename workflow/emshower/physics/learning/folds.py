@@ -7,9 +7,7 @@ import numpy as np
 
 from emshower.data.arrays import F32, Ints, Mask
 from emshower.data.links import Chains
-from emshower.data.models import Forest
 from emshower.data.tracks import BACKGROUND, Truth
-from emshower.physics.learning.forest import log_odds
 
 Item = TypeVar("Item")
 
@@ -44,12 +42,13 @@ def track_folds(bricks: Sequence[tuple[Chains, Truth]]) -> list[Ints]:
     return folds
 
 
-def out_of_fold(fit: Callable[[Mask], Forest], values: F32, names: Sequence[str], folds: Sequence[Ints]) -> list[F32]:
-    """Each row's log-odds by the forest that `fit` makes of the rows of the other folds.
+def out_of_fold(predict: Callable[[Mask], F32], folds: Sequence[Ints]) -> list[F32]:
+    """Each row's log-odds by a model of the other folds. `predict` scores the given rows, having learnt from the rest.
 
-    `folds` has an array for each brick, as has the result; `values` holds the rows of all the bricks.
+    `folds` has an array for each brick, as has the result; `predict` sees the rows of all the bricks together.
     """
-    fold, odds = np.concatenate(folds), np.empty(len(values), np.float32)
+    fold = np.concatenate(folds)
+    odds = np.empty(len(fold), np.float32)
     for number in np.unique(fold):
-        odds[fold == number] = log_odds(fit(fold != number), values[fold == number], names)
+        odds[fold == number] = predict(fold == number)
     return np.split(odds, np.cumsum([len(each) for each in folds])[:-1])

@@ -51,6 +51,7 @@ class Halos(NamedTuple):
     prior: F32  # per pair: the closed form's log-odds, which the trees correct
     expected: F64  # per shower: the tracks in the volume that the prior assumes
     odds: F32  # per track of the stack, summed over the showers
+    overlapping: bool  # a crowded brick with so many seeds that each track lies in many halos
 
 
 def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -> Halos:
@@ -83,7 +84,7 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     competing = np.maximum(pairs.total[pairs.track] - pairs.odds, 0)
     prior = np.minimum(np.log(pairs.odds / (crowding[pairs.track] + competing)), SUREST)
     expected = axes.size * visible(axes, geometry)
-    return Halos(local, pairs, first, values, [*NAMES, *own.names], prior, expected, wide.total)
+    return Halos(local, pairs, first, values, [*NAMES, *own.names], prior, expected, wide.total, crowded)
 
 
 @kernel

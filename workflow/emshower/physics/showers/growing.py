@@ -14,7 +14,7 @@ from emshower.physics.showers.assignment import Halos, gather_halos
 from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.merging import all_seeds
 from emshower.physics.showers.seeds import FEATURES, Description, Seeds, describe_seeds, only, with_support
-from emshower.physics.showers.sharing import Members, in_any, pair_probability, share_out, shares
+from emshower.physics.showers.sharing import Members, in_any, pair_probability, share_out, shares, tree_odds
 from emshower.physics.tracking.crowds import halos_overlap
 from emshower.settings import Settings
 
@@ -46,7 +46,7 @@ def grow_showers(
     odds = log_odds(model.seeds, describe_seeds(chains, scores, seeds).values, list(FEATURES))
     seeds = only(seeds, plausible(seeds, odds, chains), chains, scores, model.shape)
     halos, dense = gather_halos(stack, chains, seeds.axes, settings), seeds.dense > 0
-    probability = pair_probability(halos, model.pairs, settings)
+    probability = pair_probability(halos, tree_odds(halos, model.pairs), model.network, settings)
     values = describe_yield(describe_seeds(chains, scores, seeds), halos, probability)
     confidence = np.where(dense, seeds.dense, logistic(log_odds(model.confidence, values, [*FEATURES, *YIELD])))
     keep = confidence >= settings.showers.min_confidence
@@ -65,7 +65,7 @@ def grow_from(
     """A shower for each of the known starts."""
     axes, every = with_support(chains, scores, start, model.shape), np.ones(len(start), bool)
     halos = gather_halos(stack, chains, axes, settings)
-    probability = pair_probability(halos, model.pairs, settings)
+    probability = pair_probability(halos, tree_odds(halos, model.pairs), model.network, settings)
     members = share_out(halos, probability, axes, every, model.shape, settings, refit=None)[0]
     return Grown(members, halos, probability, np.ones(len(start)), every, ~every)
 

@@ -6,13 +6,15 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I32, I64, Mask
 from emshower.data.links import Chains
-from emshower.data.models import Forest, Shape
+from emshower.data.models import Forest, Network, Shape
 from emshower.physics.compute.kernels import kernel
 from emshower.physics.learning.field import agree
 from emshower.physics.learning.forest import log_odds, logistic
+from emshower.physics.learning.networks import corrected_odds, pass_messages
 from emshower.physics.showers.assignment import Halos
 from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.entering import missed_films
+from emshower.physics.showers.graph import graph_of
 from emshower.physics.showers.halo import Axes
 from emshower.settings import Settings
 
@@ -32,11 +34,19 @@ class Members(NamedTuple):
     weight: F32
 
 
-def pair_probability(halos: Halos, forest: Forest, settings: Settings) -> F32:
+def tree_odds(halos: Halos, forest: Forest) -> F32:
     """Each shower's size is corrected to its tracks' summed probability, in few rounds: many amplify errors."""
     odds, shower = log_odds(forest, halos.values, halos.names) + halos.prior, halos.pairs.shower
     scale = _size_factors(np.exp(np.minimum(odds, np.float32(CERTAIN))), halos.first, shower, halos.expected)
-    odds += np.log(scale).astype(np.float32)[shower]
+    return odds + np.log(scale).astype(np.float32)[shower]
+
+
+def pair_probability(halos: Halos, odds: F32, network: Network | None, settings: Settings) -> F32:
+    """From the `tree_odds`. Overlapping halos in a crowded brick have too many pairs to be worth the network's time."""
+    if network and not halos.overlapping:
+        nodes, graph = graph_of(halos, odds, np.ones(len(halos.expected), bool))
+        odds = odds.copy()
+        odds[nodes] = corrected_odds(pass_messages, network, graph)
     if settings.score.field:
         odds = agree(odds, halos.first, halos.pairs.shower, halos.chains.links, settings.score.coupling)
     return logistic(odds)

@@ -1,67 +1,57 @@
 """Train the models that refine clusters into showers and fit them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from emshower.data.arrays import F32, F64, I32, Floats, Mask
+from emshower.data.arrays import F32, F64, I32, Mask
 from emshower.data.errors import InputError
 from emshower.data.library import Library
-from emshower.data.links import Chains, Cores, Scores
 from emshower.data.models import (
     Assumption,
-    CoreModel,
     EnergyModel,
     Forest,
     Identity,
+    Network,
     Profile,
     Shape,
     ShowerModel,
     TubeScale,
 )
-from emshower.data.stack import Stack
-from emshower.data.tracks import BACKGROUND, UNNAMED, Origins, Truth, unknown_origins
+from emshower.data.tracks import BACKGROUND, Truth, unknown_origins
 from emshower.physics.clustering.groups import best_of_each, majority
 from emshower.physics.density.energy import library_tube, tube_energy
-from emshower.physics.density.scene import Scene
-from emshower.physics.identity.starts import surroundings_of
 from emshower.physics.learning.boosting import MOST_ROWS, fit_calibration, fit_forest, fit_small, thin
+from emshower.physics.learning.descent import Schedule, descend
 from emshower.physics.learning.folds import out_of_fold
 from emshower.physics.learning.forest import columns_of, log_odds, logistic
+from emshower.physics.learning.networks import pass_messages
 from emshower.physics.showers import primary
 from emshower.physics.showers.assignment import Halos, gather_halos
-from emshower.physics.showers.claiming import Gate
 from emshower.physics.showers.energy import CORE_SCALE_ERROR, PER_TRACK, Estimate, estimate, fit_energy, robust_offset
-from emshower.physics.showers.growing import YIELD, bare_cores, describe_yield, plausible, shower_odds
-from emshower.physics.showers.halo import Axes
-from emshower.physics.showers.merging import all_seeds
+from emshower.physics.showers.examples import (
+    Clustered,
+    Example,
+    leading_seeds,
+    network_batches,
+    pair_labels,
+    study,
+    true_showers,
+    with_plausible_seeds,
+)
+from emshower.physics.showers.growing import YIELD, bare_cores, describe_yield, shower_odds
 from emshower.physics.showers.pairing import Primaries, fit_electron, library_primaries
 from emshower.physics.showers.profile import library_profile, measured_at
-from emshower.physics.showers.seeds import FEATURES, Seeds, describe_seeds, halo_tracks, only
+from emshower.physics.showers.seeds import FEATURES, describe_seeds
 from emshower.physics.showers.shape import library_shape
-from emshower.physics.showers.sharing import Members, pair_probability, share_out
+from emshower.physics.showers.sharing import Members, pair_probability, share_out, tree_odds
 from emshower.settings import Settings
 
-Clustered = tuple[Stack, Chains, Scores, Cores, Truth]
 FOLDS = 4
-RUNNERS_UP = 4
-
-
-class _Example(NamedTuple):
-    """A training brick's seeds and what the truth says of them."""
-
-    stack: Stack
-    scene: Scene
-    chains: Chains
-    scores: Scores
-    cores: Cores
-    truth: Truth
-    seeds: Seeds
-    values: F32  # the FEATURES of all its seeds, the implausible ones too
-    shower: I32  # per seed: the true shower that most of its core belongs to, or -1
-    weight: Floats  # how well it explains that shower's tracks
+ADAPTING = (1e-3, 2.0)  # the learning rate, and the standard errors by which it must help
+ADAPTING_EPOCHS = 3  # with more, it learns a few hundred showers by heart
+FEWEST_TO_ADAPT = (80, 15)  # showers to learn from and to validate on; with fewer, no gain can be told from luck
 
 
 def train_showers(
@@ -70,6 +60,7 @@ def train_showers(
     library: Library,
     assumed: Assumption,
     identity: Identity,
+    network: Network | None,
     settings: Settings,
 ) -> ShowerModel:
     """The pair model learns from `train` and is calibrated on `validation`; showers are few, so the rest use both.
@@ -78,16 +69,18 @@ def train_showers(
     Reads the sections seed, neighbours, score, refine, showers and detector.
     """
     shape = library_shape(library)
-    examples = [_study(*brick, shape, identity.cores) for brick in [*train, *validation]]
+    examples = [study(brick, shape, identity.cores) for brick in [*train, *validation]]
     if not any((example.shower >= 0).any() for example in examples):
         raise InputError("no shower was clustered in the training bricks; check their truth, or loosen `cluster`")
     seed_forest, odds = _fit_seeds(examples, settings.seed)
-    examples = [_plausible(example, own, shape) for example, own in zip(examples, odds, strict=True)]
+    examples = [with_plausible_seeds(example, own, shape) for example, own in zip(examples, odds, strict=True)]
 
     halos = [gather_halos(example.stack, example.chains, example.seeds.axes, settings) for example in examples]
-    leading = [_leading(example) for example in examples]
+    leading = [leading_seeds(example) for example in examples]
     pair_forest = _fit_pairs(examples[: len(train)], halos, leading, settings)
-    probability = [pair_probability(halo, pair_forest, settings) for halo in halos]
+    odds = [tree_odds(halo, pair_forest) for halo in halos]
+    network = network and _adapted(network, examples, halos, odds, len(train), settings)
+    probability = [pair_probability(halo, own, network, settings) for halo, own in zip(halos, odds, strict=True)]
     yields = [
         describe_yield(describe_seeds(example.chains, example.scores, example.seeds), halo, chance)
         for example, halo, chance in zip(examples, halos, probability, strict=True)
@@ -96,8 +89,10 @@ def train_showers(
     confidence = fit_small(np.concatenate(yields), np.concatenate(leading), signs, settings.seed)
 
     held = slice(len(train) if validation else 0, None)
-    unseen = probability[held] if validation else _unseen_pairs(examples, halos, leading, settings)
-    signal = [_true(halo.chains, example.truth) != BACKGROUND for example, halo in zip(examples, halos, strict=True)]
+    unseen = probability[held] if validation else _unseen_pairs(examples, halos, leading, network, settings)
+    signal = [
+        true_showers(halo.chains, example.truth) != BACKGROUND for example, halo in zip(examples, halos, strict=True)
+    ]
     sure = [logistic(log_odds(confidence, values, list(signs))) for values in yields[held]]
     total = map(shower_odds, halos[held], unseen, sure, (each >= settings.showers.min_confidence for each in sure))
     calibration = fit_calibration(np.concatenate(list(total)), np.concatenate(signal[held]))
@@ -135,69 +130,28 @@ def train_showers(
         source,
         assumed,
         identity,
+        network,
     )
 
 
-def _true(chains: Chains, truth: Truth) -> I32:
-    return truth.shower[chains.links.tracks.row]
-
-
-def _study(
-    stack: Stack, chains: Chains, scores: Scores, cores: Cores, truth: Truth, shape: Shape, model: CoreModel
-) -> _Example:
-    seeds, label = all_seeds(around := surroundings_of(stack, chains), chains, scores, cores, shape, model)
-    described = describe_seeds(chains, scores, seeds)
-    values, pairs = described.values, described.claims
-    if (truth.shower == UNNAMED).any():
-        truth = _named(truth, stack, chains, Axes(*(column[described.alone] for column in seeds.axes)))
-    true = np.maximum(_true(chains, truth), BACKGROUND)
-    shower = majority(label, true, len(seeds.core))[0]
-    own = true[pairs.track] == shower[pairs.shower]
-    weight = np.bincount(pairs.shower, own * np.log1p(pairs.odds), len(shower)).astype(np.float64)
-    return _Example(stack, around.scene, chains, scores, cores, truth, seeds, values, shower, weight)
-
-
-def _named(truth: Truth, stack: Stack, chains: Chains, alone: Axes) -> Truth:
-    """Where the truth only says "signal", give each such track to the likeliest of the seeds that stand alone."""
-    pairs = halo_tracks(stack, chains, alone, Gate(0.01, 1.0))
-    order, guess = np.argsort(pairs.odds, kind="stable"), np.full(stack.rows, UNNAMED, np.int32)
-    # The guessed showers come after the named ones, which keep their origins.
-    known = truth.origins or unknown_origins(max(truth.shower.max() + 1, 0))
-    guess[stack.base_tracks.row[pairs.track[order]]] = len(known.x) + pairs.shower[order]
-    added = unknown_origins(len(alone.size))
-    origins = Origins(*(np.append(getattr(known, name), getattr(added, name)) for name in Origins._fields))
-    return Truth(np.where(truth.shower == UNNAMED, guess, truth.shower), origins)
-
-
-def _leading(example: _Example) -> Mask:
-    """The one seed of each true shower that explains it best."""
-    return np.isin(np.arange(len(example.shower)), best_of_each(example.shower, example.weight))
-
-
-def _fit_seeds(examples: list[_Example], seed: int) -> tuple[Forest, list[F32]]:
+def _fit_seeds(examples: list[Example], seed: int) -> tuple[Forest, list[F32]]:
     """The seed model, and each seed's log-odds by a model that has not seen it, as in a new brick."""
     values = np.concatenate([example.values for example in examples])
-    label = np.concatenate([_leading(example) for example in examples])
+    label = np.concatenate([leading_seeds(example) for example in examples])
     fold = np.where(label, np.cumsum(label), np.cumsum(~label)) % FOLDS
     folds = np.split(fold, np.cumsum([len(example.values) for example in examples])[:-1])
-    odds = out_of_fold(lambda rows: fit_small(values[rows], label[rows], FEATURES, seed), values, list(FEATURES), folds)
-    return fit_small(values, label, FEATURES, seed), odds
+
+    def predict(rows: Mask) -> F32:
+        return log_odds(fit_small(values[~rows], label[~rows], FEATURES, seed), values[rows], list(FEATURES))
+
+    return fit_small(values, label, FEATURES, seed), out_of_fold(predict, folds)
 
 
-def _plausible(example: _Example, odds: F32, shape: Shape) -> _Example:
-    """The seeds that a new brick would keep, and the best few others, so that there are false ones to learn from."""
-    keep = plausible(example.seeds, odds, example.chains)
-    keep[np.argsort(np.where(keep, np.inf, -odds), kind="stable")[:RUNNERS_UP]] = True
-    seeds = only(example.seeds, keep, example.chains, example.scores, shape)
-    return example._replace(seeds=seeds, shower=example.shower[keep], weight=example.weight[keep])
-
-
-def _fit_pairs(examples: list[_Example], halos: list[Halos], seeds: list[Mask], settings: Settings) -> Forest:
+def _fit_pairs(examples: list[Example], halos: list[Halos], seeds: list[Mask], settings: Settings) -> Forest:
     """Learn from the pairs of these `seeds`."""
     rng, names, parts = np.random.default_rng(settings.seed), min((halo.names for halo in halos), key=len), []
     for example, halo, used in zip(examples, halos, seeds, strict=False):
-        true = _true(halo.chains, example.truth)[halo.pairs.track]
-        label = ((true == example.shower[halo.pairs.shower]) & (true >= 0)) | (true == UNNAMED)
+        label = pair_labels(example, halo)
         # The prior gets each shower's true size here, and seeds that are no shower of their own are left out.
         scale = (np.bincount(halo.pairs.shower, label, len(halo.expected)) + 1) / (halo.expected + 1)
         rows = np.flatnonzero(used[halo.pairs.shower])
@@ -211,29 +165,50 @@ def _fit_pairs(examples: list[_Example], halos: list[Halos], seeds: list[Mask], 
     return fit_forest(values, label, weight, names, settings.refine.trees, options, prior=prior)
 
 
-def _unseen_pairs(examples: list[_Example], halos: list[Halos], leading: list[Mask], settings: Settings) -> list[F32]:
+def _adapted(
+    network: Network, examples: list[Example], halos: list[Halos], odds: list[F32], train: int, settings: Settings
+) -> Network:
+    """The network after a few more steps on the first `train` examples, if those help on the others."""
+    steps, rng = settings.refine.adapt_steps, np.random.default_rng(settings.seed)
+    bricks = list(zip(examples, halos, odds, strict=True))
+    roles = [[brick for brick in role if not brick[1].overlapping] for role in (bricks[:train], bricks[train:])]
+    showers = [sum(leading_seeds(example).sum() for example, *_ in role) for role in roles]
+    if not steps or np.less(showers, FEWEST_TO_ADAPT).any():
+        return network
+    learn, check = (
+        [batch for brick in role for batch in network_batches(*brick, steps // len(role) + 1, rng)] for role in roles
+    )
+    schedule = Schedule(min(steps, ADAPTING_EPOCHS * len(learn)), *ADAPTING)
+    return descend(pass_messages, network, learn, check, schedule, settings.seed)
+
+
+def _unseen_pairs(
+    examples: list[Example], halos: list[Halos], leading: list[Mask], network: Network | None, settings: Settings
+) -> list[F32]:
     """The pairs' probabilities, by models that have not learnt from their seeds."""
     odd = [np.cumsum(seeds) % 2 == 1 for seeds in leading]
     halves = ([seeds & (part == side) for seeds, part in zip(leading, odd, strict=True)] for side in (False, True))
     forests = [_fit_pairs(examples, halos, half, settings) for half in halves]
     return [
-        np.where(part[halo.pairs.shower], *(pair_probability(halo, forest, settings) for forest in forests))
+        pair_probability(
+            halo, np.where(part[halo.pairs.shower], *(tree_odds(halo, f) for f in forests)), network, settings
+        )
         for halo, part in zip(halos, odd, strict=True)
     ]
 
 
-def _leftover(examples: list[_Example], halos: list[Halos]) -> float:
+def _leftover(examples: list[Example], halos: list[Halos]) -> float:
     found, expected = 0.5, 1.0
     for example, halo in zip(examples, halos, strict=True):
         outside = ~np.isin(example.chains.links.stack_row, halo.chains.links.stack_row, kind="table")
-        found += (_true(example.chains, example.truth)[outside] != BACKGROUND).sum()
+        found += (true_showers(example.chains, example.truth)[outside] != BACKGROUND).sum()
         expected += float(example.scores.probability[outside].sum())
     return float(min(found / expected, 1))
 
 
 def _matched(members: Members, truth: Truth) -> tuple[I32, I32]:
     """The found showers that are mostly one true shower and its largest piece, and those true showers."""
-    true = np.maximum(_true(members.chains, truth), BACKGROUND)
+    true = np.maximum(true_showers(members.chains, truth), BACKGROUND)
     shower, votes, purity = majority(members.label, true, len(members.start))
     found = best_of_each(shower, votes)
     found = found[purity[found] > 0.5]
@@ -261,7 +236,7 @@ def _fit_energies(
     return fit_energy(Estimate(*columns), true, measured=measured)
 
 
-def _fit_tube(examples: list[_Example], bricks: list[Members], scale: TubeScale, profile: Profile) -> TubeScale:
+def _fit_tube(examples: list[Example], bricks: list[Members], scale: TubeScale, profile: Profile) -> TubeScale:
     parts = []
     for example, members in zip(examples, bricks, strict=True):
         found, shower = _matched(members, example.truth)

@@ -1,23 +1,35 @@
 """The track classifier: train it, check that it suits a brick, and score candidates."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, Ints, Mask
+from emshower.data.arrays import F32, I32, Ints, Mask
 from emshower.data.conditions import span, unsuited
 from emshower.data.errors import InputError
 from emshower.data.links import Chains, Features, Scores
-from emshower.data.models import Forest, TrackModel
+from emshower.data.models import Forest, Network, TrackModel
 from emshower.data.tracks import BACKGROUND, Truth
-from emshower.physics.learning.boosting import fit_calibration, fit_forest, thin
+from emshower.physics.learning.boosting import constant_forest, fit_calibration, fit_forest, thin
+from emshower.physics.learning.descent import Batch
 from emshower.physics.learning.field import agree
 from emshower.physics.learning.folds import out_of_fold
 from emshower.physics.learning.forest import calibrated, columns_of, log_odds, logistic
+from emshower.physics.learning.networks import corrected_odds, read_chains
+from emshower.physics.tracking.recurrence import chain_batches, chain_graph, fit_recurrent
 from emshower.settings.reconstruction import ModelSettings, ScoreSettings
 
-Examples = Sequence[tuple[Features, Truth]]
+Examples = Sequence[tuple[Chains, Features, Truth]]
 RECALL_WEIGHT = 2.0  # a lost core track costs more than a stray one, which clustering drops anyway
+
+
+class _Table(NamedTuple):
+    """The candidates of one brick or of several."""
+
+    values: F32
+    names: list[str]
+    members: I32
 
 
 def train_tracks(
@@ -25,24 +37,46 @@ def train_tracks(
 ) -> TrackModel:
     """Fit on `train`; calibrate and choose the cut on `validation`. chi2 is used only if every brick has it.
 
-    With no `validation`, each of the `folds` of the training bricks stands in for it, scored by a forest of the others.
+    With no `validation`, each of the `folds` of the training bricks stands in for it, scored by a model of the others.
     """
-    names = min((features.names for features, _ in [*train, *validation]), key=len)
-    values, label = _table(train, names)
+    features = [features for _, features, _ in [*train, *validation]]
+    names = min((each.names for each in features), key=len)
+    table, label = _labelled(train, names)
     if not label.any():
         raise InputError("the training bricks hold no linked shower tracks; check their truth column and their units")
-    forest = _fit(values, label, names, settings, seed)
-    if validation:
-        values, label = _table(validation, names)
-        odds = log_odds(forest, values, names)
+    held = _labelled(validation, names) if validation else None
+    forest, network = _fit(table, label, np.ones(len(label), bool), held, settings, seed)
+    if held:
+        odds, label = _odds(forest, network, held[0]), held[1]
     else:
         odds = np.concatenate(unseen_odds(train, folds, names, settings, seed))
     calibration = fit_calibration(odds, label)
     cut = best_cut(logistic(calibrated(odds, calibration)), label)
-    return TrackModel(forest, calibration, cut, *span([features.conditions for features, _ in [*train, *validation]]))
+    return TrackModel(forest, calibration, cut, *span([each.conditions for each in features]), network)
 
 
-def _fit(values: F32, label: Mask, names: list[str], settings: ModelSettings, seed: int) -> Forest:
+def _fit(
+    table: _Table, label: Mask, rows: Mask, held: tuple[_Table, Mask] | None, settings: ModelSettings, seed: int
+) -> tuple[Forest, Network | None]:
+    """Learn from these `rows`. A network starts from a forest of one leaf, which holds the odds of the two classes."""
+    if settings.kind != "recurrent":
+        return _fit_trees(table.values[rows], label[rows], table.names, settings, seed), None
+    forest = constant_forest(label[rows], None, table.names)
+
+    def batches(part: _Table, own: Mask, wanted: Mask) -> list[Batch]:
+        graph = chain_graph(*part, log_odds(forest, part.values, part.names))
+        return chain_batches(graph, own, wanted, settings.steps, seed)
+
+    train, validation = batches(table, label, rows), batches(*held, np.ones(len(held[1]), bool)) if held else []
+    return forest, fit_recurrent(train, validation, settings, seed) if train else None
+
+
+def _odds(forest: Forest, network: Network | None, table: _Table) -> F32:
+    odds = log_odds(forest, table.values, table.names)
+    return corrected_odds(read_chains, network, chain_graph(*table, odds)) if network else odds
+
+
+def _fit_trees(values: F32, label: Mask, names: list[str], settings: ModelSettings, seed: int) -> Forest:
     keep, weight = thin(label, np.random.default_rng(seed))
     options = {"max_depth": settings.depth, "eta": settings.learning_rate, "seed": seed, "min_child_weight": 3}
     rounds = settings.trees
@@ -55,14 +89,19 @@ def _fit(values: F32, label: Mask, names: list[str], settings: ModelSettings, se
 def unseen_odds(
     train: Examples, folds: Sequence[Ints], names: list[str], settings: ModelSettings, seed: int
 ) -> list[F32]:
-    """Each training brick's log-odds, by forests that have not learnt from the candidates that they score."""
-    values, label = _table(train, names)
-    return out_of_fold(lambda rows: _fit(values[rows], label[rows], names, settings, seed), values, names, folds)
+    """Each training brick's log-odds, by models that have not learnt from the candidates that they score."""
+    table, label = _labelled(train, names)
+    return out_of_fold(lambda rows: _odds(*_fit(table, label, ~rows, None, settings, seed), table)[rows], folds)
 
 
-def _table(bricks: Examples, names: list[str]) -> tuple[F32, Mask]:
-    values = np.concatenate([features.values.take(columns_of(names, features.names), 1) for features, _ in bricks])
-    return values, np.concatenate([truth.shower[features.row] != BACKGROUND for features, truth in bricks])
+def _labelled(bricks: Examples, names: list[str]) -> tuple[_Table, Mask]:
+    values, members, label, first = [], [], [], 0
+    for chains, features, truth in bricks:
+        values.append(features.values.take(columns_of(names, features.names), 1))
+        members.append(np.where(chains.members >= 0, chains.members + first, -1))
+        label.append(truth.shower[features.row] != BACKGROUND)
+        first += len(features.row)
+    return _Table(np.concatenate(values), names, np.concatenate(members)), np.concatenate(label)
 
 
 def best_cut(probability: F32, label: Mask) -> float:
@@ -78,7 +117,8 @@ def score_tracks(chains: Chains, features: Features, model: TrackModel, settings
     """Each candidate's probability of belonging to a shower, and which are worth clustering."""
     if cause := unsuited(model, features.conditions):
         raise InputError(cause)
-    return scores_from(log_odds(model.forest, features.values, features.names), chains, features, model, settings)
+    odds = _odds(model.forest, model.network, _Table(features.values, features.names, chains.members))
+    return scores_from(odds, chains, features, model, settings)
 
 
 def scores_from(odds: F32, chains: Chains, features: Features, model: TrackModel, settings: ScoreSettings) -> Scores:
