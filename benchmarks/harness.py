@@ -124,15 +124,18 @@ def _train(files: list[Path], detector: str, folder: Path) -> float:
     return seconds
 
 
+def job_seconds(record: Path) -> float:
+    with record.open() as file:
+        return float(next(csv.DictReader(file, delimiter="\t"))["s"])
+
+
 def _jobs(out: Path, through: str) -> Iterator[Timing]:
     """Each rule's summed time and largest peak memory, from Snakemake's records and the jobs' logs."""
     rules: dict[str, list[tuple[float, float]]] = {}
     for record in sorted(out.glob("**/benchmarks/**/*.tsv"), key=lambda path: path.stat().st_mtime):
         variant, _, name = record.relative_to(out).with_suffix("").as_posix().partition("benchmarks/")
-        with record.open() as file:
-            seconds = float(next(csv.DictReader(file, delimiter="\t"))["s"])
         peaks = re.findall(r"peak memory (\d+) MB", (out / f"{variant}logs/{name}.log").read_text())
-        rules.setdefault(name.split("/")[0], []).append((seconds, max(map(float, peaks), default=0)))
+        rules.setdefault(name.split("/")[0], []).append((job_seconds(record), max(map(float, peaks), default=0)))
     for rule, jobs in rules.items():
         label = rule if len(jobs) == 1 else f"{rule} ({len(jobs)} jobs)"
         yield Timing(f"- {label}", through, 0, sum(job[0] for job in jobs), max(job[1] for job in jobs))
@@ -145,6 +148,7 @@ class Bench:
     folder: Path
     cores: int
     scale: float
+    fedra: Path | None = None  # a folder of the user's
     made: dict[object, Any] = field(default_factory=dict)
 
     def once(self, key: object, make: Callable[[], Any]) -> Any:

@@ -1,19 +1,35 @@
 """Bricks in tiles: collider bricks laid side by side, through `emshower run`."""
 
+import functools
+import re
 import shutil
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import h5py
 import numpy as np
-from harness import Bench, Timing, megabytes
+from harness import Bench, Timing, apart, job_seconds, megabytes, timed, typical
 from targets import Target, baseline_timings
 
+import emshower
 from emshower import config
 from emshower.data.tracks import COORDINATES
+from emshower.formats.tracks import opened_stream
+from emshower.formats.tracks.stream import PIECE_ROWS
 
 WHOLE_BRICK = 6e9  # base tracks of SND@LHC
-SIDES = {"lhc": (2, 5), "raw": (2,)}  # bricks along each edge
+MOST_MEGABYTES = 2000  # of any job
+# The products that are timed, under the names of their steps.
+STEPS = {
+    "ingest": ["stack"],
+    "align": ["aligned"],
+    "follow": ["beam"],
+    "neighbours": ["links"],
+    "chains, features": ["features", "problems"],
+    "score, cluster": ["cores"],
+    "showers": ["result"],
+}
 
 
 def side_by_side(bench: Bench, scenario: str, side: int) -> tuple[Path, int]:
@@ -29,32 +45,92 @@ def side_by_side(bench: Bench, scenario: str, side: int) -> tuple[Path, int]:
     return path, side**2 * count
 
 
-def _large(bench: Bench, scenario: str) -> Iterator[Timing | Target]:
-    usual, model = baseline_timings(bench, "course")[1].rate(), bench.folder / f"calibrated-{scenario}"
-    smaller = ["--set", f"tiles.tracks={round(config.load().tiles.tracks * bench.scale)}"]
-    for side in SIDES[scenario]:
-        path, tracks = side_by_side(bench, scenario, side)
-        work = f"{side} x {side} `{scenario}` bricks"
-        if not model.exists():
-            whole, jobs = bench.command(f"{work}, self-calibrated", tracks, "run", path, "--detector", "snd", *smaller)
-            shutil.copytree(bench.folder / "out/model", model)
-            yield from (whole, *jobs)
-            calibrating = whole.peak_mb or 0, whole.seconds
-        else:
-            calibrating = None
-        whole, jobs = bench.command(work, tracks, "run", path, "--model", model, *smaller)
-        yield from (whole, *jobs)
-        if calibrating:
-            yield Target(f"{work}, self-calibration", calibrating[1] - whole.seconds, 90, True, "s more")
-            yield Target(f"{work}, self-calibrated, peak memory of any job", calibrating[0], 2000, True, "MB")
-        if scenario == "lhc":
-            yield Target(f"{work}, `emshower run`", whole.rate() / usual, 25, False, "x baseline on `course`")
-        yield Target(f"{work}, peak memory of any job", whole.peak_mb or 0, 2000, True, "MB")
-        yield Target(f"{work}, intermediates on disk", (whole.disk_mb or 0) / megabytes([path]), 1.5, True, "x input")
-        path.unlink()
-    more = WHOLE_BRICK / tracks
-    label = f"a whole brick at the density of `{scenario}`, extrapolated"
-    yield Timing(label, "emshower", int(WHOLE_BRICK), more * whole.seconds, whole.peak_mb, more * (whole.disk_mb or 0))
+def _calibrate(path: Path, folder: Path) -> None:
+    emshower.calibrate(path, {"detector": "snd"}).save(folder)
 
 
-CASES = {scenario: lambda bench, scenario=scenario: _large(bench, scenario) for scenario in SIDES}
+def _model(bench: Bench, scenario: str, make: bool = True) -> Path:
+    """That of a self-calibrated run, if there was one."""
+    folder = bench.folder / f"calibrated-{scenario}"
+    if make and not folder.exists():
+        apart(_calibrate, bench.bricks(scenario).files[0], folder)
+    return folder
+
+
+def _calibration_seconds(out: Path) -> float:
+    """Of every job that only self-calibration needs, one after another, though some run side by side."""
+    records = (out / "benchmarks").rglob("*.tsv")
+    return sum(job_seconds(each) for each in records if re.search("calibrat|train_", str(each.relative_to(out))))
+
+
+def _large(scenario: str, side: int, bench: Bench, calibrating: bool = False) -> Iterator[Timing | Target]:
+    path, tracks = side_by_side(bench, scenario, side)
+    work = f"{side} x {side} `{scenario}` bricks"
+    words = ["run", path, "--set", f"tiles.tracks={round(config.load().tiles.tracks * bench.scale)}"]
+    if calibrating:
+        run = bench.command(work := f"{work}, self-calibrated", tracks, *words, "--detector", "snd")
+        shutil.copytree(bench.folder / "out/model", _model(bench, scenario, make=False), dirs_exist_ok=True)
+    else:
+        run = bench.command(work, tracks, *words, "--model", _model(bench, scenario))
+    whole, size, learning = run.whole, megabytes([path]), _calibration_seconds(bench.folder / "out")
+    path.unlink()
+    shutil.rmtree(bench.folder / "out")
+    yield from (whole, *run.jobs)
+    yield Target(f"{work}, peak memory of any job", whole.peak_mb or 0, MOST_MEGABYTES, True, "MB")
+    if calibrating:
+        yield Target(f"{work}, the jobs that calibrate", learning, 90, True, "s")
+        return
+    usual, more = baseline_timings(bench, "course")[1].rate(), WHOLE_BRICK / tracks
+    yield Target(f"{work}, `emshower run`", whole.rate() / usual, 25, False, "x baseline on `course`")
+    yield Target(f"{work}, intermediates on disk", (whole.disk_mb or 0) / size, 1.5, True, "x input")
+    label, seconds = "a whole brick at that density, all its jobs in turn", sum(job.seconds for job in run.jobs)
+    yield Timing(label, "extrapolated", int(WHOLE_BRICK), more * seconds, whole.peak_mb, more * (whole.disk_mb or 0))
+
+
+def _step_seconds(path: Path, folder: Path) -> dict[str, float]:
+    """On one thread, the second time round; and the time to copy the tracks once, which memory alone limits."""
+    from emshower.physics.compute.kernels import set_threads
+    from emshower.steps import Products
+
+    set_threads(1)
+    (brick,), model, seconds = emshower.load_tracks(path), emshower.load_model(folder), {}
+    for _ in range(2):
+        made = Products(model.config, brick=brick, origins=None, track_model=model.tracks, shower_model=model.showers)
+        for step, products in STEPS.items():
+            start = time.perf_counter()
+            for product in products:
+                made[product]
+            seconds[step] = time.perf_counter() - start
+    source = np.array(brick.tracks[:5])
+    copy = source.copy()
+    return seconds | {"copying the tracks once": min(timed(np.copyto, copy, source)[0] for _ in range(5))}
+
+
+def _steps(bench: Bench) -> Iterator[Timing]:
+    (path,), tracks = bench.bricks("lhc")
+    seconds, _ = apart(_step_seconds, path, _model(bench, "lhc"))
+    for step, own in seconds.items():
+        yield Timing(f"{step}: {own / min(seconds.values()):.0f} x a copy", "Python, 1 thread", tracks, own)
+
+
+def _couples(folder: Path) -> int:
+    settings = config.load()
+    with opened_stream(folder, settings.input, settings.limits) as stream:
+        return sum(piece.rows for piece in stream.pieces(PIECE_ROWS))
+
+
+def _fedra(bench: Bench) -> Iterator[Timing | Target]:
+    """Only ROOT itself can write couples as ROOT 6 stores them, so this takes a folder of the user's."""
+    if bench.fedra:
+        reading = Timing(f"read {bench.fedra.name}", "Python", _couples(bench.fedra), typical(_couples, bench.fedra))
+        yield from (reading, Target("Reading a FEDRA folder", reading.rate() / 1e6, 5, False, "million couples/s"))
+
+
+CASES = {
+    "calibration": functools.partial(_large, "lhc", 2, calibrating=True),
+    "lhc-2": functools.partial(_large, "lhc", 2),
+    "lhc-5": functools.partial(_large, "lhc", 5),
+    "raw-2": functools.partial(_large, "raw", 2),
+    "steps": _steps,
+    "fedra": _fedra,
+}

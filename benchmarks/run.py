@@ -2,7 +2,7 @@
 
 python benchmarks/run.py            every case
 python benchmarks/run.py targets    the cases that have a target: baseline, commands and scaling
-python benchmarks/run.py lhc raw    bricks in tiles, up to 230 million tracks; needs 15 GB of disk
+python benchmarks/run.py large      calibration, lhc-2, lhc-5 (needs 12 GB of disk), raw-2, steps and fedra
 """
 
 import argparse
@@ -24,6 +24,7 @@ from targets import Target
 from emshower import __version__
 
 CASES = targets.CASES | features.CASES | outputs.CASES | large.CASES
+GROUPS = {"targets": targets.CASES, "large": large.CASES}
 
 
 def _machine(cores: int) -> str:
@@ -62,14 +63,15 @@ def _write(out: Path, about: str, goals: list[Target], timings: dict[str, list[T
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"targets, {', '.join(CASES)} (default: all)")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"targets, large, {', '.join(CASES)} (default: all)")
     parser.add_argument("--cores", type=int, default=2, help="(default: %(default)s)")
     parser.add_argument("--out", type=Path, default=Path("build/benchmark"), help="(default: %(default)s)")
     parser.add_argument(
         "--scale", type=float, default=1, help="shrink every brick's area, to check the benchmark itself"
     )
+    parser.add_argument("--fedra", type=Path, metavar="FOLDER", help="a brick to read in the case fedra")
     arguments = parser.parse_args()
-    asked = [case for name in arguments.cases or CASES for case in (targets.CASES if name == "targets" else [name])]
+    asked = [case for name in arguments.cases or CASES for case in GROUPS.get(name, [name])]
     if unknown := set(asked) - set(CASES):
         parser.error(f"no case is called {min(unknown)}")
 
@@ -82,7 +84,7 @@ def main() -> None:
     goals: list[Target] = []
     timings: dict[str, list[Timing]] = {}
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), arguments.cores, arguments.scale)
+        bench = Bench(Path(folder), arguments.cores, arguments.scale, arguments.fedra)
         for case in dict.fromkeys(asked):
             for row in CASES[case](bench):
                 if isinstance(row, Target):

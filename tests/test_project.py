@@ -27,7 +27,7 @@ LAYERS = [
     ("steps",),
     ("model", "training", "spooling", "merging", "mixes"),
     ("tiles", "identity", "network"),
-    ("plan", "report"),
+    ("tiled", "plan", "report"),
     ("api", "stages", "cli"),
 ]
 PYPI_NAMES = {"python-xxhash": "xxhash", "py-xgboost": "xgboost", "matplotlib-base": "matplotlib"}

@@ -23,6 +23,7 @@ from emshower.physics.tiles import seams
 from emshower.physics.tiles.planning import plan_tiles
 from emshower.plan.journal import Record, TileClock
 from emshower.settings.reading import TileSettings
+from emshower.tiled import without_cut_rows
 
 FRAME = contest(brick_frame(1000))
 WRITERS = {
@@ -162,6 +163,9 @@ def test_a_region_cuts_rows_alike_whether_the_file_is_streamed_or_not(tmp_path):
         with store.Reader(file) as reader:
             np.testing.assert_array_equal(brick.truth.shower, truth_at(reader, inside).shower)
     assert 0 < len(window.bricks[0].rows) < 9000
+    with spooling.large_stream(path, streamed) as stream:
+        places = [piece.first + piece.places() for piece in without_cut_rows(stream).pieces(2000)]
+    np.testing.assert_array_equal(np.concatenate(places), np.arange(len(inside)))
     with pytest.raises(InputError, match="no track lies in the region"):
         emshower.load_tracks(path, {"tiles.region": [1e6, 2e6, 0, 1]})
 
@@ -192,11 +196,9 @@ def test_tiles_give_the_showers_of_the_whole_brick(tmp_path, monkeypatch, detect
     model = emshower.train(simulated(detector, "train", 4, 25_000, 10, scan), config={"detector": detector})
     (brick,) = simulated(detector, "test", 1, 70_000, 60, scan)
     write_native(path := tmp_path / "large.h5", [Brick(mirrored(brick.tracks, beam))], {})
-    changes = {"input.beam": "+z" if beam > 0 else "-z", "tiles.tracks": tracks}
-    whole, (tiled, tiling, summaries) = (
-        emshower.reconstruct(path, model, config=changes),
-        in_tiles(path, model, changes),
-    )
+    changes = {"input.beam": "+z" if beam > 0 else "-z"}
+    whole = emshower.reconstruct(path, model, config=changes)
+    tiled, tiling, summaries = in_tiles(path, model, changes | {"tiles.tracks": tracks})
     assert [tiling.tx, tiling.ty] == pytest.approx(scan.get("beam_slope", [0, 0]), abs=0.003)
     assert len(tiling.boxes) >= 6 and sum(tile.followed for tile in summaries) > 0
     assert sum(tile.film_tracks.sum() for tile in summaries) == len(brick.tracks.x)
@@ -226,3 +228,8 @@ def test_a_tile_that_is_refused_says_why_and_the_others_keep_their_showers(tmp_p
     )
     assert f"In 1 of {len(tiling.boxes)} tiles" in tiled.verdict and f"track {row + 1} has tx = 1e+09" in tiled.verdict
     assert len(tiled.showers.x) >= 12
+
+    # Python cuts a file and a brick in memory alike.
+    for source in (path, Brick(tracks)):
+        again = emshower.reconstruct(source, model, config={"tiles.tracks": 12_000})
+        np.testing.assert_array_equal(again[:2], tiled[:2])

@@ -4,15 +4,10 @@ import numpy as np
 
 from emshower import config, spooling
 from emshower.data.models import Trained
-from emshower.data.results import Reconstruction
 from emshower.formats import store
-from emshower.formats.cells import Cells, read_contents
 from emshower.formats.tracks import opened_stream
-from emshower.merging import Merged
 from emshower.model import RECORDED
-from emshower.physics.tiles.coarse import films_of
-from emshower.steps import Products
-from emshower.tiles import Tiler
+from emshower.tiled import file_in_tiles
 
 
 def spooled(path, settings):
@@ -26,18 +21,7 @@ def spooled(path, settings):
 def in_tiles(path, model, changes):
     """The result, the tiling and the tiles' summaries."""
     settings = config.load(changes, recorded=config.excerpt(model.config, RECORDED))
-    cells, sample = spooled(path, settings)
-    window, contents = Products(settings, brick=sample.bricks[0]), read_contents(cells)
-    films = films_of(window["stack"], window["alignment"])
-    with store.Reader(cells) as reader, store.create(path.with_suffix(".tiles"), "tiles") as writer:
-        tiler = Tiler(Cells(reader, contents), films, [Trained(model.tracks, model.showers)], settings)
-        for number in range(len(contents.tiling.boxes)):
-            writer.put(f"tiles/{number}", tiler.tile(number))
-    with store.Reader(path.with_suffix(".tiles")) as reader:
-        merged = Merged([reader], contents.rows)
-        blocks = [columns for _, columns in merged.tracks()]
-    score, shower = (np.concatenate([block[name] for block in blocks]) for name in ("score", "shower"))
-    return Reconstruction(score, shower, merged.showers, " ".join(merged.problems())), contents.tiling, merged.summaries
+    return file_in_tiles(path, [Trained(model.tracks, model.showers)], settings)
 
 
 def partners(first, second):

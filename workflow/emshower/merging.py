@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from emshower.data.alignment import Regions
+from emshower.data.alignment import Alignment, Regions
 from emshower.data.arrays import I32, I64
 from emshower.data.errors import InputError
 from emshower.data.results import Showers
 from emshower.data.tiles import Members, TileSummary
 from emshower.data.tracks import BACKGROUND
 from emshower.formats import store
+from emshower.physics.brick.verdict import alignment_problems, verdict
 from emshower.physics.tiles import seams
 
 BLOCK_ROWS = 1 << 24
@@ -81,7 +82,11 @@ class Merged:
     def unaligned(self) -> Regions:
         return Regions._make(map(np.concatenate, zip(*(tile.unaligned or () for tile in self.done), strict=True)))
 
-    def problems(self) -> list[str]:
+    def verdict(self, alignment: Alignment) -> str:
+        """`alignment` is the sample window's."""
+        return verdict([*alignment_problems(alignment), *self._problems()], alignment)
+
+    def _problems(self) -> list[str]:
         """Each kind of problem once, in the words of the first tile that has it."""
         kinds: dict[str, list[str]] = {}
         for summary in self.summaries:

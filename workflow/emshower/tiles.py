@@ -24,6 +24,7 @@ from emshower.training import use_model
 LEAST_SCORE = 1e-4  # below it a score is stored as 0, which lets the background compress
 SLACK = 0.25  # of the margin: two tiles may place a start this differently, and one of them must report it
 FOLLOWED_RADII, FOLLOWED_MARGINS = 4.0, 1.25  # half the side of a shower's own window is at least these
+PER_TRACK = 5000  # tracks in that window, at most, for each of the shower's; among more, a wide halo is only chance
 
 
 class Found(NamedTuple):
@@ -84,6 +85,8 @@ class Tiler(NamedTuple):
     def _settled(self, core: Window, found: Found, reach: seams.Reach, present: Mask) -> Iterator[Found]:
         """The showers that the tile sees whole; then, one by one, those that no tile does, each from its own window."""
         tiling, showers = self.cells.contents.tiling, found.showers
+        worth = np.sqrt(np.minimum(showers.tracks * (PER_TRACK / self.settings.tiles.tracks), 1)) * tiling.side / 2
+        reach = reach._replace(radius=np.minimum(reach.radius, worth / FOLLOWED_RADII))
         near = core.grown(SLACK * tiling.margin).holds(showers.x, showers.y, showers.z)
         whole = seams.whole_in(core.grown(tiling.margin), showers, reach)
         yield found.only(np.flatnonzero(near & whole))
@@ -93,9 +96,9 @@ class Tiler(NamedTuple):
             home = tiling.tile(tiling.owner(x, y, z))
             if seams.whole_in(home.grown(tiling.margin), showers, reach)[shower]:
                 continue
-            half = max(FOLLOWED_RADII * reach.radius[shower], FOLLOWED_MARGINS * tiling.margin)
+            half = min(max(FOLLOWED_RADII * reach.radius[shower], FOLLOWED_MARGINS * tiling.margin), tiling.side / 2)
             try:
-                again, _ = self._reconstruct(*self._read(square(x, y, z, tx, ty, min(half, tiling.side / 2))))
+                again, _ = self._reconstruct(*self._read(square(x, y, z, tx, ty, half)))
                 again = again.only(seams.same_as(cut.members.row, again.members, len(again.showers.x)))
             except InputError:
                 again = cut.only(np.empty(0, np.int64))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from emshower.settings import Settings
 from emshower.settings.reading import TileSettings
 from emshower.settings.reconstruction import EnergySettings
 from emshower.steps import Products
+from emshower.tiled import brick_in_tiles, file_in_tiles
 
 
 def load_tracks(source: Source, config: Changes | None = None) -> list[Brick]:
@@ -114,6 +116,8 @@ def reconstruct(
 ) -> Reconstruction:
     """Find the showers of one brick.
 
+    A large one goes through a temporary folder, tile by tile, unless it has `origins` or a `classifier`.
+
     Parameters
     ----------
     brick : Brick, or what `load_tracks` reads
@@ -139,12 +143,25 @@ def reconstruct(
     if config:
         settings = configuration.load(config, recorded=configuration.excerpt(settings, [*RECORDED, "limits"]))
         refuse_contradictions(model.config, settings, "the model")
-    products = Products(settings, brick=one_brick(brick, settings), origins=origins)
-    training.use_model(products, [Trained(model.tracks, model.showers), *model.more])
+    result = _reconstructed(brick, [Trained(model.tracks, model.showers), *model.more], origins, classifier, settings)
+    return result._replace(showers=rescaled(result.showers, settings.energy.scale))
+
+
+def _reconstructed(
+    source: Source, models: list[Trained], origins: Origins | None, classifier: Any, settings: Settings
+) -> Reconstruction:
+    may_cut, is_path = origins is None and classifier is None, isinstance(source, str | os.PathLike)
+    if may_cut and is_path and (tiled := file_in_tiles(Path(source), models, settings)):
+        return tiled.result
+    brick = one_brick(source, settings)
+    if may_cut and (tiled := brick_in_tiles(brick, models, settings)):
+        return tiled.result
+    products = Products(settings, brick=brick, origins=origins)
+    training.use_model(products, models)
     if classifier is not None:
         products["scores"] = _scored_by(classifier, products)
     result: Reconstruction = products["result"]
-    return result._replace(showers=rescaled(result.showers, settings.energy.scale))
+    return result
 
 
 def evaluate(

@@ -46,7 +46,6 @@ def tiles(job: Job, code: str) -> None:
 def merge(job: Job, contents: cells.Contents) -> None:
     """What the rule `showers` does for a brick in tiles. Its other inputs are those of the sample window."""
     from emshower.merging import Merged
-    from emshower.physics.brick.verdict import alignment_problems, verdict
 
     if job.inputs["truth"]:
         raise InputError("a brick in tiles cannot start from known origins; raise tiles.tracks until it is one tile")
@@ -54,13 +53,12 @@ def merge(job: Job, contents: cells.Contents) -> None:
         about, stack, alignment = bricks.files["stack"].get("about", About), bricks[0]["stack"], bricks[0]["alignment"]
         merged = Merged([opened.enter_context(store.Reader(path, KIND)) for path in job.inputs["tiles"]], contents.rows)
         geometry = stack.geometry._replace(film_tracks=sum(tile.film_tracks for tile in merged.summaries))
-        problems = [*alignment_problems(alignment), *merged.problems()]
+        verdicts = [merged.verdict(alignment)]
         alignment = alignment._replace(regions=merged.unaligned())
         showers = rescaled(merged.showers, scale := job.settings.energy.scale)
         brick = BrickResult(contents.number, contents.tracks, stack._replace(geometry=geometry), alignment, showers)
         detector = ", ".join(dict.fromkeys(tile.detector for tile in merged.done))
         library = any(tile.library_energies for tile in merged.done)
-        verdicts = [verdict(problems, alignment)]
         remarks = Remarks(about.format, about.notes, detector, library, [alignment.verdict], [""], verdicts, scale)
         note(f"{len(merged.showers.x):,} showers; {sum(tile.followed for tile in merged.done):,} windows followed one")
         blocks = Progress(contents.rows).through(merged.tracks(), lambda block: block[0], "rows merged")

@@ -12,7 +12,7 @@ from emshower.physics.background.lookup import SCANNED, coverage_of
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.density.axes import tube
 from emshower.physics.density.scene import Scene
-from emshower.physics.showers.halo import TX, TY, X, Y, Z, axis_of, line_of, relative
+from emshower.physics.showers.halo import TX, TY, X, Y, Z, axis_of, line_of, relative, side_by_side
 from emshower.physics.showers.profile import around_axes, counts_of, expected_tracks, first_films, read_energy
 from emshower.physics.tracking.pairs import norm
 
@@ -59,7 +59,7 @@ def tube_energy(scene: Scene, start: F64, profile: Profile, scale: TubeScale, me
 @kernel
 def _count(begin: int, stop: int, scene: Scene, start: F64, first: I64, within: F64, ring: F64) -> None:
     tracks, beam = scene.tracks, scene.beam
-    for shower in range(begin, stop):
+    for shower in side_by_side(start, begin, stop):
         axis, film = axis_of(start, shower), max(first[shower], 0)
         for i in tube(tracks, scene.geometry, axis, film, first[shower] + within.shape[1] - 1, RING[1], CONE):
             while tracks.first[film + 1] <= i:

@@ -8,7 +8,7 @@ from emshower.physics.density.axes import refit, tube
 from emshower.physics.density.following import follow_upstream
 from emshower.physics.density.peaks import HALF_WINDOW
 from emshower.physics.density.scene import Scene
-from emshower.physics.showers.halo import Line, X, axis_of, line_of, point_at, relative
+from emshower.physics.showers.halo import Line, X, axis_of, line_of, point_at, relative, side_by_side
 from emshower.physics.tracking.pairs import film_of, norm
 
 FILMS_BACK = 40  # from a peak; 2 TeV in lead is densest after about 30
@@ -76,7 +76,7 @@ def _add(guesses: F64, films: I32, scene: Scene, line: Line, film: int) -> None:
 @kernel
 def _guess(start: int, stop: int, scene: Scene, axes: F64, peak: I32, guesses: F64) -> None:
     tracks, geometry = scene.tracks, scene.geometry
-    for core in range(start, stop):
+    for core in side_by_side(axes, start, stop):
         lines, count = _walk_upstream(scene, axis_of(axes, core), peak[core])
         films = np.full(GUESSES, -1, np.int32)
         for level in ONSETS:

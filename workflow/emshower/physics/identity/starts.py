@@ -13,7 +13,7 @@ from emshower.physics.density.axes import tube
 from emshower.physics.density.scene import Scene, scene_of
 from emshower.physics.identity import upstream, vertex
 from emshower.physics.identity.vertex import Tips, tips_of
-from emshower.physics.showers.halo import TX, TY, Line, X, Y, Z, axis_of, line_of, point_at, relative
+from emshower.physics.showers.halo import TX, TY, Line, X, Y, Z, axis_of, line_of, point_at, relative, side_by_side
 from emshower.physics.tracking.crowds import is_crowded, muons_per_mm2
 from emshower.physics.tracking.pairs import norm
 
@@ -61,7 +61,7 @@ def describe_starts(around: Surroundings, start: F64) -> F32:
 
 @kernel
 def _describe(begin: int, stop: int, around: Surroundings, start: F64, film: np.ndarray, out: F32) -> None:
-    for k in range(begin, stop):
+    for k in side_by_side(start, begin, stop):
         axis = axis_of(start, k)
         upstream.describe_upstream(around.scene, axis, film[k], out[k, :_VERTEX])
         vertex.describe_vertices(around.scene, around.firsts, around.lasts, axis, film[k], out[k, _VERTEX:_FIRST_TUBE])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from emshower.data.arrays import F64, Real
+from emshower.data.arrays import F64, I64, Real
 from emshower.data.models import Form, Shape
 from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.compute.kernels import INLINED, inline, kernel
@@ -146,3 +146,10 @@ def density_of(form: Form, depth: float, square: float, pitch: float) -> float:
     """Per track of the shower, um^2 and slope squared, at what `locate` gives."""
     core, edge = radii(form, depth)
     return float(peak(form, depth, pitch) * falloff(square, core, edge))
+
+
+@kernel
+def side_by_side(start: F64, begin: int, stop: int) -> I64:
+    """The rows `begin:stop`, in an order in which an axis finds the tracks of the one before still in the cache."""
+    part = start[begin:stop]
+    return begin + np.argsort(part[:, Y] - part[:, TY] * part[:, Z], kind="mergesort")

@@ -8,7 +8,7 @@ from emshower.data.stack import BaseTracks
 from emshower.physics.clustering.groups import rows_by_label
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.density.scene import Scene
-from emshower.physics.showers.halo import axis_of, line_of, relative
+from emshower.physics.showers.halo import axis_of, line_of, relative, side_by_side
 from emshower.physics.tracking.pairs import in_square, norm, project
 
 FAR = 250.0  # um; a muon farther from a start than this counts as this far
@@ -54,7 +54,7 @@ def muon_distances(scene: Scene, start: F64) -> F64:
 def _approach(begin: int, stop: int, scene: Scene, start: F64, result: F64) -> None:
     tracks, muon, geometry, steepest = scene.tracks, scene.muon, scene.geometry, scene.steepest
     half = geometry.pitch / 2  # a start's depth is known only to within its plate
-    for shower in range(begin, stop):
+    for shower in side_by_side(start, begin, stop):
         x, y, z, tx, ty = axis_of(start, shower)
         for film in range(len(geometry.film_z)):
             step = abs(geometry.film_z[film] - z)

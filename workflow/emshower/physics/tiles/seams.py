@@ -50,11 +50,12 @@ def same_as(rows: I64, members: Members, count: int) -> I64:
 
 def shared_tracks(row: I64, shower: Ints) -> I64:
     """Rows of two showers and the number of tracks that both claim."""
-    order = np.lexsort((shower, row))
+    order = np.argsort(row, kind="stable")  # quick, since each tile's rows ascend
     row, shower, pairs = row[order], shower[order].astype(np.int64), [np.empty(0, np.int64)]
     first, gap = np.flatnonzero(row[1:] == row[:-1]), 1
     while len(first):
-        pairs.append(shower[first] << 32 | shower[first + gap])
+        one, other = shower[first], shower[first + gap]
+        pairs.append(np.minimum(one, other) << 32 | np.maximum(one, other))
         gap += 1
         first = first[first + gap < len(row)]
         first = first[row[first] == row[first + gap]]
@@ -76,6 +77,10 @@ def distinct(size: Ints, owned: Mask, shared: Iterable[I64]) -> Mask:
 
 def strongest_claims(members: Members) -> Members:
     """Each track once, with the shower that gives it the highest score."""
-    order = np.lexsort((members.shower, -members.score, members.row))
+    order = np.argsort(members.row, kind="stable")  # quick, since each tile's rows ascend
+    again = np.diff(members.row[order]) == 0
+    contested = np.flatnonzero(np.r_[again, False] | np.r_[False, again]) if len(order) else order
+    row, shower, score = (column[order[contested]] for column in members)
+    order[contested] = order[contested[np.lexsort((shower, -score, row))]]
     first = order[np.diff(members.row[order], prepend=-1) > 0]
     return Members(members.row[first], members.shower[first], members.score[first])
