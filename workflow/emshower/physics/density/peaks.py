@@ -60,6 +60,8 @@ def _scan_windows(
 ) -> F64:
     columns, found = int(geometry.width / CELL) + 2 * RING + 2, [(0.0, 0.0, 0.0) for _ in range(0)]
     cells = columns * (int(geometry.height / CELL) + 2 * RING + 2)
+    # The cells lie still in the input's frame, so that a tile finds the same peaks as the whole brick.
+    phase = np.float32(geometry.origin[0] % CELL), np.float32(geometry.origin[1] % CELL)
     for window in range(start, stop):
         middle = min(window * (HALF_WINDOW + 1) + 1, len(films) - 1)
         low, high = films[max(middle - HALF_WINDOW, 0)], films[min(middle + HALF_WINDOW, len(films) - 1)]
@@ -70,24 +72,33 @@ def _scan_windows(
         # Only the fullest cell of a square that may be a peak is worth a look.
         mean = (last - first - muon[first:last].sum()) / min(cells, size)
         trigger = int(mean + max(fewest / 3, (SIGMAS / 2 + 0.5) * np.sqrt(mean)))
-        for i in _count(tracks, muon, first, last, z, columns, trigger, counts):
+        for i in _count(tracks, muon, first, last, z, phase, columns, trigger, counts):
             x, y = project(tracks, i, z)
+            x, y = x + phase[0], y + phase[1]
             left, down, is_peak = _peak_at(counts, _cell(x, y, columns, size - 1), columns, fewest)
             if is_peak:
                 x, y = (np.floor(x / CELL) + 1 - left) * CELL, (np.floor(y / CELL) + 1 - down) * CELL
-                found.append((np.float64(x), np.float64(y), np.float64(films[middle])))
+                found.append((np.float64(x - phase[0]), np.float64(y - phase[1]), np.float64(films[middle])))
     return np.array(found).reshape(-1, 3) if len(found) else np.empty((0, 3))
 
 
 @kernel
 def _count(
-    tracks: BaseTracks, muon: Mask, first: int, last: int, z: Real, columns: int, trigger: int, counts: Counts
+    tracks: BaseTracks,
+    muon: Mask,
+    first: int,
+    last: int,
+    z: Real,
+    phase: tuple[Real, Real],
+    columns: int,
+    trigger: int,
+    counts: Counts,
 ) -> I32:
     """Fill the cells, and give for each cell that reaches `trigger` the track that made it so."""
     crowded, found, mask = np.empty((last - first) // trigger + 1, np.int32), 0, len(counts) - 1
     for i in range(first, last):
         x, y = project(tracks, np.uint64(i), z)  # type: ignore[arg-type]
-        cell = np.uint64(_cell(x, y, columns, mask))
+        cell = np.uint64(_cell(x + phase[0], y + phase[1], columns, mask))
         before = counts[cell]
         counts[cell] = before + ((not muon[np.uint64(i)]) & (before < 2**16 - 1))
         if counts[cell] == trigger and before != trigger:
