@@ -150,8 +150,8 @@ def reconstruct(
 def _reconstructed(
     source: Source, models: list[Trained], origins: Origins | None, classifier: Any, settings: Settings
 ) -> Reconstruction:
-    may_cut, is_path = origins is None and classifier is None, isinstance(source, str | os.PathLike)
-    if may_cut and is_path and (tiled := file_in_tiles(Path(source), models, settings)):
+    may_cut = origins is None and classifier is None
+    if may_cut and isinstance(source, str | os.PathLike) and (tiled := file_in_tiles(Path(source), models, settings)):
         return tiled.result
     brick = one_brick(source, settings)
     if may_cut and (tiled := brick_in_tiles(brick, models, settings)):

@@ -42,7 +42,7 @@ def significance(count: float, expected: float) -> float:
 
 
 @inline
-def _cell(x: float, y: float, columns: int, mask: int) -> int:
+def _cell(x: Real, y: Real, columns: int, mask: int) -> int:
     """Rows of cells follow one another round a ring. The shift makes truncation round down."""
     return (int(y * np.float32(1 / CELL) + 2**12) * columns + int(x * np.float32(1 / CELL) + 2**12)) & mask
 
@@ -73,8 +73,8 @@ def _scan_windows(
         mean = (last - first - muon[first:last].sum()) / min(cells, size)
         trigger = int(mean + max(fewest / 3, (SIGMAS / 2 + 0.5) * np.sqrt(mean)))
         for i in _count(tracks, muon, first, last, z, phase, columns, trigger, counts):
-            x, y = project(tracks, i, z)
-            x, y = x + phase[0], y + phase[1]
+            at_x, at_y = project(tracks, i, z)
+            x, y = at_x + phase[0], at_y + phase[1]
             left, down, is_peak = _peak_at(counts, _cell(x, y, columns, size - 1), columns, fewest)
             if is_peak:
                 x, y = (np.floor(x / CELL) + 1 - left) * CELL, (np.floor(y / CELL) + 1 - down) * CELL
