@@ -15,6 +15,7 @@ from emshower.physics.showers.axes import fit_axes
 from emshower.physics.showers.merging import all_seeds
 from emshower.physics.showers.seeds import FEATURES, Description, Seeds, describe_seeds, only, with_support
 from emshower.physics.showers.sharing import Members, in_any, pair_probability, share_out, shares, tree_odds
+from emshower.physics.showers.twins import without_twins
 from emshower.physics.tracking.crowds import halos_overlap
 from emshower.settings import Settings
 
@@ -46,9 +47,11 @@ def grow_showers(
     odds = log_odds(model.seeds, describe_seeds(chains, scores, seeds).values, list(FEATURES))
     seeds = only(seeds, plausible(seeds, odds, chains), chains, scores, model.shape)
     halos, dense = gather_halos(stack, chains, seeds.axes, settings), seeds.dense > 0
-    probability = pair_probability(halos, tree_odds(halos, model.pairs), model.network, settings)
+    seeds, odds, twin = without_twins(seeds, halos.pairs, tree_odds(halos, model.pairs))
+    probability = pair_probability(halos, odds, model.network, settings)
     values = describe_yield(describe_seeds(chains, scores, seeds), halos, probability)
     confidence = np.where(dense, seeds.dense, logistic(log_odds(model.confidence, values, [*FEATURES, *YIELD])))
+    confidence[twin] = 0
     keep = confidence >= settings.showers.min_confidence
     members, keep = share_out(halos, probability, seeds.axes, keep, model.shape, settings, refit=~dense)
     return Grown(members, halos, probability, confidence, keep, dense)

@@ -46,6 +46,7 @@ from emshower.physics.showers.profile import library_profile, measured_at
 from emshower.physics.showers.seeds import FEATURES, describe_seeds
 from emshower.physics.showers.shape import library_shape
 from emshower.physics.showers.sharing import Members, pair_probability, share_out, tree_odds
+from emshower.physics.showers.twins import without_twins
 from emshower.settings import Settings
 
 FOLDS = 4
@@ -76,9 +77,14 @@ def train_showers(
     examples = [with_plausible_seeds(example, own, shape) for example, own in zip(examples, odds, strict=True)]
 
     halos = [gather_halos(example.stack, example.chains, example.seeds.axes, settings) for example in examples]
-    leading = [leading_seeds(example) for example in examples]
-    pair_forest = _fit_pairs(examples[: len(train)], halos, leading, settings)
-    odds = [tree_odds(halo, pair_forest) for halo in halos]
+    pair_forest = _fit_pairs(examples[: len(train)], halos, list(map(leading_seeds, examples)), settings)
+    odds, judged = [], []
+    for index, (example, halo) in enumerate(zip(examples, halos, strict=True)):
+        seeds, own, twin = without_twins(example.seeds, halo.pairs, tree_odds(halo, pair_forest))
+        examples[index] = example._replace(seeds=seeds, shower=np.where(twin, BACKGROUND, example.shower))
+        odds.append(own)
+        judged.append(~twin)
+    leading, rows = list(map(leading_seeds, examples)), np.concatenate(judged)
     network = network and _adapted(network, examples, halos, odds, len(train), settings)
     probability = [pair_probability(halo, own, network, settings) for halo, own in zip(halos, odds, strict=True)]
     yields = [
@@ -86,14 +92,14 @@ def train_showers(
         for example, halo, chance in zip(examples, halos, probability, strict=True)
     ]
     signs = FEATURES | dict.fromkeys(YIELD, 1)
-    confidence = fit_small(np.concatenate(yields), np.concatenate(leading), signs, settings.seed)
+    confidence = fit_small(np.concatenate(yields)[rows], np.concatenate(leading)[rows], signs, settings.seed)
 
     held = slice(len(train) if validation else 0, None)
     unseen = probability[held] if validation else _unseen_pairs(examples, halos, leading, network, settings)
     signal = [
         true_showers(halo.chains, example.truth) != BACKGROUND for example, halo in zip(examples, halos, strict=True)
     ]
-    sure = [logistic(log_odds(confidence, values, list(signs))) for values in yields[held]]
+    sure = [logistic(log_odds(confidence, values, list(signs))) * judged[k] for k, values in enumerate(yields)][held]
     total = map(shower_odds, halos[held], unseen, sure, (each >= settings.showers.min_confidence for each in sure))
     calibration = fit_calibration(np.concatenate(list(total)), np.concatenate(signal[held]))
 
