@@ -255,7 +255,7 @@ def test_a_saved_picture_says_what_it_shows(page, showers):
     page.use_tool("#display", "Save as a picture")
     (path,) = page.wait(lambda: [path for path in page.downloads.glob("*.png") if path.stat().st_size])
     assert path.name.endswith(f"brick-0-shower-{shower}-x-and-z-coloured-by-shower.png")
-    assert Image.open(path).size == (2000, 1280)
+    assert Image.open(path).size == (2600, 1280)
     picture = page.run("return Plotly.toImage(saved, { format: 'svg', width: 1000, imageDataOnly: true })")
     words = re.sub(r"<[^>]*>", "", picture)
     assert all(text in words for text in (f"shower {shower}, x and z, coloured by shower", "in no shower", "are held"))

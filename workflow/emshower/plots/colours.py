@@ -3,8 +3,8 @@
 INK, GREY, PALE = "#1c2430", "#7d8794", "#b4bcc7"  # what is fitted; a reference; what is in no shower
 PLAIN = "#4f6785"  # for a panel's only quantity
 MEANS = {
-    "found": "#1565c0",
-    "recovered": "#f08c00",
+    "found": "#14532d",
+    "recovered": "#c084fc",
     "located": "#00897b",
     "identified": "#ad1457",
     "electron candidate": "#d92b2b",

@@ -163,11 +163,11 @@ def _mark(axes: Any, layer: Layer, table: Frame, colour: str, flat: bool) -> Any
         bars, coordinates = (axes.barh, values[::-1]) if flat else (axes.bar, values)
         return bars(*coordinates, table.get(layer.size, layer.size), table.get(layer.base or "", 0), color=colour)
     if layer.mark == "discs":
-        for x, y, number in zip(*values, table[layer.by or ""], strict=True):
-            axes.text(x, y, number, color="white", fontsize=6, fontweight="bold", ha="center", va="center_baseline")
-        return axes.plot(*values, "o", color=colour, markersize=0.7 * layer.size, markeredgecolor="white", zorder=2.5)[
-            0
-        ]
+        (number,) = table[layer.by or ""]
+        level = 3 + 1 / (1 + number)  # the first lies on top
+        lettering = {"color": "white", "fontsize": 6, "fontweight": "bold", "ha": "center", "va": "center_baseline"}
+        axes.text(*np.ravel(values), number, zorder=level + 1e-6, **lettering)
+        return axes.plot(*values, "o", color=colour, markersize=0.7 * layer.size, mec="white", zorder=level)[0]
     if layer.mark != "points":
         return axes.plot(*values, "-" if layer.mark == "line" else "--", color=colour, linewidth=0.8 * layer.size)[0]
     if layer.errors:

@@ -168,9 +168,10 @@ def _sampling(counts: list[int], totals: list[int], labelled: bool, focus: int |
     parts = [
         f"all {total:,} {name}" if count == total else f"{count:,} of the {total:,} {name}"
         for count, total, name in zip(counts, totals, ("tracks in showers", notable, "remaining"), strict=True)
+        if total
     ]
     bias = " So the background looks denser near showers." if counts[2] < totals[2] and totals[0] else ""
-    return f"Sampled{where}: {parts[0]}, {parts[1]}, and {parts[2]}.{bias}"
+    return f"Sampled{where}: {'; '.join(parts)}.{bias}"
 
 
 def _profiles(showers: Frame, members: Frame, owner: I64, film_z: Floats) -> tuple[Frame, Frame]:

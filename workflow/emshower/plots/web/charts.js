@@ -76,7 +76,8 @@ function trace(layer, columns, rows, colour, panel) {
   }
   if (layer.mark === "discs") {
     const marker = { color: colour, size: 1.3 * layer.size, line: { color: "white", width: 1.5 } };
-    return { ...made, mode: "markers+text", marker, text: pick(layer.by).map(String), textfont: { color: "white", size: 10 } };
+    const [numbers, textfont] = [pick(layer.by), { color: "white", size: 10 }];
+    return { ...made, mode: "markers+text", marker, text: numbers.map(String), textfont, legendrank: numbers[0] + 1 };
   }
   if (layer.mark === "points") {
     if (layer.errors) {
@@ -121,6 +122,7 @@ function drawPanel(target, panel, { select, title, footnote, subject = title, sc
   const traces = panel.layers.flatMap((layer) => {
     const columns = table(layer.table);
     const groups = coloured(layer, columns, layerRows(layer, columns, select));
+    if (layer.mark === "discs") groups.reverse(); // the first lies on top
     return groups.map(([colour, rows]) => trace(layer, columns, rows, colour, panel));
   });
   const named = new Set([""]);
@@ -169,7 +171,7 @@ function layOutPanels(card, chart) {
       return column ? rows.filter((row) => column[row] === value) : rows;
     };
     const drawn = chart.panels.map((panel, i) => {
-      const axes = panel.axes.map((axis) => axis.label).filter(Boolean);
+      const axes = targets.length > 1 ? panel.axes.map((axis) => axis.label).filter(Boolean) : [];
       const title = [chart.title, option, panel.title || axes.reverse().join(" against ")].filter(Boolean).join(", ");
       return drawPanel(targets[i], panel, { select, title, footnote: chart.footnote });
     });

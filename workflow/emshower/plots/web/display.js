@@ -27,11 +27,12 @@ function extent(tracks, showers, shower) {
   return { x: range("x"), y: range("y"), z: range("z") };
 }
 
-// A scene true to scale, except that no side shrinks below a third of the longest.
-function sceneLayout(ranges) {
+// A scene true to scale, except that no side shrinks below a third of the longest. It is smaller in a narrow page.
+function sceneLayout(ranges, { clientWidth, clientHeight }) {
+  const size = 2.9 * Math.min(1, clientWidth / clientHeight / 1.8);
   const sides = ranges.map(([low, high]) => high - low);
   const shares = sides.map((side) => Math.max(side / Math.max(...sides), 1 / 3));
-  const [x, y, z] = shares.map((share) => (2.9 * share) / Math.hypot(shares[0], shares[1], 2.2 * shares[2]));
+  const [x, y, z] = shares.map((share) => (size * share) / Math.hypot(shares[0], shares[1], 2.2 * shares[2]));
   return { aspectmode: "manual", aspectratio: { x, y, z }, camera: { eye: { x: -0.7, y: -2, z: 0.55 }, center: { x: -0.08, y: 0, z: -0.16 } } };
 }
 
@@ -88,7 +89,7 @@ function layOutDisplay(onChoice) {
     const subject = [current.title, shower >= 0 && `shower ${shower}`, ui.view.selectedOptions[0].text].filter(Boolean).join(", ");
     const title = `${subject}, coloured by ${by}${cut ? `, score ≥ ${cut}` : ""}`;
     ui.sampling.textContent = footnote;
-    return drawPanel(ui.display, panel, { select, subject, title, footnote, scene: ranges.length === 3 && sceneLayout(ranges) });
+    return drawPanel(ui.display, panel, { select, subject, title, footnote, scene: ranges.length === 3 && sceneLayout(ranges, ui.display) });
   }
 
   // It follows the display's menu, and has none of its own that could disagree.

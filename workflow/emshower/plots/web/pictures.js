@@ -1,7 +1,7 @@
 // Saving a plot as a picture that can stand alone: it gets a title, its footnote, and a name to match.
 "use strict";
 
-const PICTURE = { format: "png", width: 1000, height: 640, scale: 2 };
+const PICTURE = { format: "png", width: 1300, height: 640, scale: 2 };
 
 function fileName(title) {
   const words = title.replaceAll("≥", "from").toLowerCase().match(/[\p{L}\p{N}_]+(?:\.\d+)?/gu) ?? [];
