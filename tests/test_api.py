@@ -63,6 +63,7 @@ def test_the_tables_share_the_bricks_rows(brick, result):
     assert list(tracks) == ["x", "y", "z", "tx", "ty", "score", "shower", "true_shower"]
     assert tracks.groupby("shower").size().drop(-1).tolist() == emshower.shower_table(result).tracks.tolist()
     assert list(features.index) == list(links.index[links.linked_track >= 0]) and links.muon.any()
+    assert (tracks.true_shower[links.muon] == -1).all() and (links.next[links.muon] >= 0).mean() > 0.9
     own = tracks.loc[features.index]
     np.testing.assert_allclose(features.slope, np.hypot(own.tx, own.ty), rtol=1e-5)
     mutual = features.index[features.next_mutual == 1]

@@ -198,7 +198,8 @@ def _scored_by(classifier: Any, brick: Products) -> Scores:
     names = list(getattr(classifier, "feature_names_in_", table.columns))
     if missing := [name for name in names if name not in table]:
         raise InputError(f"the classifier needs the feature {missing[0]}, which this brick lacks; see feature_table")
-    probability = np.asarray(predict(table[names]) if len(table) else [], float)
+    nameless = hasattr(classifier, "n_features_in_") and not hasattr(classifier, "feature_names_in_")
+    probability = np.asarray(predict(table.to_numpy() if nameless else table[names]) if len(table) else [], float)
     if probability.ndim == 2 and probability.shape[1] <= 2:
         probability = probability[:, -1]
     if probability.shape != (len(table),) or not ((probability >= 0) & (probability <= 1)).all():

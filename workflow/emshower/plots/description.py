@@ -69,8 +69,8 @@ class Layer(NamedTuple):
 
     A segment is `size` long in z and centred on its point; the columns tx and ty give its direction. For a bar,
     `size` is the width or the column that holds it, and for the other marks their thickness in points. NaN breaks a
-    line. A disc shows its value of `by`, and no two may have one colour.
-    In `hover`, and in the label of discs, `{name}` stands for a column's value.
+    line. A disc shows its value of `by`, and no two may have one colour. In `hover`, and in the label of discs,
+    `{name}` stands for a column's value.
     """
 
     mark: Literal["line", "dashes", "points", "bars", "segments", "discs"]

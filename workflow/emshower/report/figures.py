@@ -108,7 +108,7 @@ def result_figures(
     count = len(result.showers.x)
     if len(result.score) != len(brick.tracks.x):
         raise InputError("the result has another number of tracks than the brick; pass the brick it was made from")
-    if shower is not None and shower not in range(count):
+    if shower is not None and not (isinstance(shower, int | np.integer) and 0 <= shower < count):
         raise InputError(f"the result has {count} showers, numbered from 0; choose one of them")
     made = Products(configuration.load(config), brick=brick)
     parts = made["stack"], made["alignment"], result, brick.truth and brick.truth.shower

@@ -7,7 +7,7 @@ from msgspec import Meta
 from emshower.settings.types import Section
 
 # The rest of a sample's settings must be those of the model that reconstructs it.
-OWN_SECTIONS = ("input", "films", "limits", "align", "simulate", "calorimeter", "seed")
+OWN_SECTIONS = ("input", "films", "limits", "align", "energy", "simulate", "calorimeter", "seed")
 
 
 class Row(Section):
@@ -29,4 +29,4 @@ class Row(Section):
     "A table of known shower origins to reconstruct from."
     settings: str = ""
     """This sample's own config keys, such as `{simulate.showers: 50}`, from the sections `input`, `films`, `limits`,
-    `align`, `simulate`, `calorimeter` and `seed`."""
+    `align`, `energy`, `simulate`, `calorimeter` and `seed`."""
