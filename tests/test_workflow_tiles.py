@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -15,6 +16,7 @@ from workflow_helpers import COMMAND, assert_same_arrays, datasets, emshower, ti
 import emshower as api
 from emshower.data.results import Reconstruction, Showers
 from emshower.formats.tracks.native import write_native
+from emshower.report.figures import brick_figures
 
 pytestmark = pytest.mark.slow
 SMALL_TILES = "--set", "tiles.tracks=12000"
@@ -96,3 +98,14 @@ def test_a_region_of_a_large_brick_calibrates_itself_and_clears_its_cells(large,
     assert f"Only the {inside.sum():,} tracks in the region" in run.stdout
     assert len(stored["showers/x"]) >= 2 and not stored["tracks/score"][~inside].any()
     assert run.json("evaluation.json")["overall"]["track_recall"] > 0.5
+
+
+def test_the_energy_scale_redoes_no_tile_and_a_figure_draws_any_shower_whole(tiled_run, tmp_path):
+    assert tiled_run.planned("--set", "energy.scale=2").count("tiles:large") == 0
+    out = shutil.copytree(tiled_run.out, tmp_path / "out")
+    emshower(*(out if word == str(tiled_run.out) else word for word in tiled_run.words), "--set", "energy.scale=2")
+    before, after = (pd.read_csv(folder / "showers.csv") for folder in (tiled_run.out, out))
+    np.testing.assert_allclose(after["energy"], 2 * before["energy"])
+    corner = after.loc[(after["x"] + after["y"]).idxmin()]
+    title = brick_figures(out, shower=int(corner["shower"]))["shower"].get_suptitle()
+    assert title.endswith(f"{corner['energy']:.1f} GeV, {corner['tracks']:,} tracks")

@@ -15,9 +15,10 @@ from emshower.data.tracks import Brick
 from emshower.plots.bricks import BrickView, display_chart, shower_chart
 from emshower.plots.description import Chart
 from emshower.plots.paper import draw, save
-from emshower.report.content import films_of, sections
+from emshower.report.content import films_of
 from emshower.report.folder import Part, RunFolder
 from emshower.report.sampling import brick_view
+from emshower.report.sections import sections
 from emshower.report.windows import around_shower
 from emshower.settings import ReportSettings
 from emshower.steps import Products
