@@ -279,7 +279,7 @@ def test_calorimeter_clusters_have_their_number_and_energy_in_three_views(page, 
         panel = f"#item-calorimeter_event figure:nth-child({place})"
         assert page.text(f"{panel} figcaption").endswith(view)
         assert page.texts(f"{panel} .legendtext") == [f"{k}: {energy:.3g} GeV" for k, energy in enumerate(energies)]
-        assert page.texts(f"{panel} .textpoint") == list(map(str, range(len(energies))))
+        assert page.texts(f"{panel} .textpoint") == list(map(str, range(len(energies))))[::-1]  # 0 on top
 
 
 def test_a_row_that_the_page_lacks_gives_the_command_that_shows_it(page, studied, showers, tmp_path):
