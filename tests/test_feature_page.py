@@ -11,7 +11,7 @@ from emshower.config import RESOURCES
 from emshower.data.hits import Joiner
 from emshower.formats import store
 from emshower.physics.identity import causes, cores, neighbours, starts
-from emshower.physics.showers import assignment, growing, primary, seeds
+from emshower.physics.showers import assignment, graph, growing, neighbourhood, primary, seeds
 from emshower.physics.tracking import features
 
 SHARED = {*starts.NAMES, *neighbours.NAMES}
@@ -41,6 +41,8 @@ def test_each_section_defines_its_classifiers_features():
         "Base tracks": [*features.NAMES, *features.CHI2],
         "Seeds": [*seeds.FEATURES, *growing.YIELD],
         "A track in a shower": assignment.NAMES,
+        "The network's nodes": graph.OTHERS,
+        "The network's edges": neighbourhood.EDGE,
         "One track or a pair": primary.NAMES,
         "A start": starts.NAMES,
         "Among other showers": neighbours.NAMES,
