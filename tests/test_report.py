@@ -52,7 +52,7 @@ def test_show_names_a_folder_without_a_run(tmp_path):
 
 def test_figure_files_are_those_that_python_gives(studied):
     names = {*run_figures(studied.out), *brick_figures(studied.out)}
-    assert {"display", "display_truth", "shower", "classifier", "clusterings", "calorimeter_event"} <= names
+    assert {"display", "display_truth", "shower", "classifier", "training", "clusterings", "calorimeter_event"} <= names
     assert {"spectrum", "causes", "maps", "injection_events"} <= names and "validation" not in names
     files = {path.name: path.read_bytes()[:4] for path in studied.out.glob("figures/*.p*")}
     assert set(studied.json("figures/contents.json")["files"]) == {*files, "contents.json"}

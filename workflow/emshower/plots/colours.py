@@ -25,6 +25,9 @@ MEANS = {
     "efficiency": "#2f8fd8",
     "purity": "#b8860b",
     "F1": "#7a3fa0",
+    "training": "#c2703d",
+    "validation": "#2a6f4e",
+    "weights kept": "#8c1d40",
 }
 # Tells numbered things apart: showers, clusters and variants. Numbers from 0 take it in turn, and -1 is PALE.
 PALETTE = (

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emshower.data.evaluation import CALIBRATION_EDGES, ONE_SIGMA
-from emshower.data.models import Forest
+from emshower.data.models import Curves, Forest
 from emshower.plots.colours import MEANS, PLAIN
 from emshower.plots.description import (
     Axis,
@@ -178,3 +178,16 @@ def importance_chart(models: Mapping[str, Forest]) -> Chart:
         panels.append(Panel((Axis("share of the gain [%]"), Axis("", names=[names[k] for k in order])), [bars], title))
     caption = f"Up to {MOST_FEATURES} features that each classifier's trees gain most from; docs/features.md has all."
     return Chart("importance", "Feature importance", caption, panels)
+
+
+def training_chart(trainings: Mapping[str, Curves]) -> Chart:
+    """A panel for each training of a network, by its title."""
+    panels = []
+    for title, curves in trainings.items():
+        table = numbers(x=curves.step, training=curves.training, validation=curves.validation)
+        kept = table.take(curves.step == curves.kept)
+        layers = [Layer("line", table, ("x", name), name, MEANS[name], 2) for name in ("training", "validation")]
+        layers.append(Layer("points", kept, ("x", "validation"), "weights kept", MEANS["weights kept"], 8))
+        panels.append(Panel((Axis("step"), Axis("cross-entropy per node")), layers, title))
+    caption = "The two curves are of different bricks, so compare their trends. Step 0 has the weights before training."
+    return Chart("training", "Training of the networks", caption, panels)

@@ -90,10 +90,19 @@ def _truth(run: RunFolder) -> Iterator[Chart | Listing]:
 
 
 def _classifier(models: Mapping[str, Trained]) -> Iterator[Chart]:
-    if models:
-        yield quality.importance_chart(
-            {f"Track classifier in {name}": each.tracks.forest for name, each in models.items()}
-        )
+    forests, trainings = {}, {}
+    for name, (tracks, showers) in models.items():
+        if tracks.network:
+            trainings[f"Recurrent network in {name}"] = tracks.network.curves[-1]
+        else:
+            forests[f"Track classifier in {name}"] = tracks.forest
+        if showers.network:
+            trainings["Message passing, on simulation"], *adaptations = showers.network.curves
+            trainings |= {f"Message passing, adapted in {name}": curves for curves in adaptations}
+    if forests:
+        yield quality.importance_chart(forests)
+    if trainings:
+        yield quality.training_chart(trainings)
 
 
 def _comparisons(run: RunFolder) -> Iterator[Chart | Listing]:
