@@ -22,7 +22,7 @@ _FIGURES = {
     "average_precision": "Average precision",
     "roc_auc": "Area under ROC",
 }
-_COSTS = {"training_seconds": "Training", "reconstruction_seconds": "Reconstruction"}
+COSTS = {"training_seconds": "Training", "reconstruction_seconds": "Reconstruction"}
 _SAMPLE = Column("sample", "Sample")
 _BRICK_COLUMNS = (
     _SAMPLE,
@@ -107,7 +107,7 @@ def validation_listing(models: Mapping[str, Mapping[str, float]]) -> Listing:
 def comparison_listing(study: str, variants: Rows) -> Listing:
     rows = [{**variant["figures"], "variant": variant["variant"]} for variant in variants]
     columns = Column("variant", "Variant"), Column("reported", "Showers"), *_figure_columns(rows)
-    columns += tuple(Column(key, label, "s", 1) for key, label in _COSTS.items() if any(key in row for row in rows))
+    columns += tuple(Column(key, label, "s", 1) for key, label in COSTS.items() if any(key in row for row in rows))
     caption = f"comparison/{study}.csv has every figure, and the settings of each variant."
     return _listing(f"variants_{study}", study_title(study), caption, rows, *columns)
 

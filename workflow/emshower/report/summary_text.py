@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from emshower.data.results import CAUSES, candidates, likeliest_cause, ranked
+from emshower.plots.listings import COSTS
 from emshower.report.spectrum import beam_remark, peak_of
 
 MOST_ROWS = 10
@@ -151,12 +152,18 @@ def _evaluation(summary: Mapping[str, Any]) -> Iterator[str]:
         yield _table(title, ["figure", "value"], rows)
     for study, variants in summary["comparisons"].items():
         known = {name: head for name, head in _FIGURES.items() if any(name in each["figures"] for each in variants)}
+        costs = {
+            name: f"{head.lower()} (s)"
+            for name, head in COSTS.items()
+            if any(name in each["figures"] for each in variants)
+        }
         rows = [
-            [each["variant"], each["figures"]["reported"], *(_figure(each["figures"], name) for name in known)]
+            [each["variant"], own["reported"], *(_figure(own, name) for name in known), *(own[name] for name in costs)]
             for each in variants
+            for own in [each["figures"]]
         ]
         title = f"{_TITLES.get(study, f'Comparison of {study}')} (comparison/{study}.csv):"
-        yield _table(title, ["variant", "showers", *known.values()], rows)
+        yield _table(title, ["variant", "showers", *known.values(), *costs.values()], rows)
         if study == "scan":
             yield SCAN_ADVICE if known else "There are no validation bricks to judge the scan on; give --validation."
 

@@ -13,7 +13,7 @@ from emshower.physics.showers.neighbourhood import neighbours_of
 
 LEAST_ODDS = -5.5  # the log-odds of a node; below, a pair is too rarely true to be worth the time
 FAVOUR = 0.4  # a link's likelihood falls as scatter^-4, so 0.5 would rank neighbours by that times their probability
-CHI2_BINS = 8
+CHI2_BINS, CHI2_PRIOR = 8, 10  # of equal counts; and tracks added to each, so that a few say little
 # Features enter as arcsinh(value / scale), which is linear below this scale and logarithmic above.
 OF_PAIRS = {
     "depth": 5,
@@ -68,14 +68,12 @@ def graph_of(halos: Halos, odds: F32, showers: Mask) -> tuple[I32, Graph]:
     )
     for column, feature in enumerate(others, len(OF_PAIRS)):
         values[:, column] = feature
-    return nodes, Graph(
-        np.arcsinh(values / _SCALES), NAMES, odds[nodes], *neighbours_of(tracks, chance**-FAVOUR, links.geometry)
-    )
+    neighbours, edges = neighbours_of(tracks, chance**-FAVOUR, links.geometry)
+    return nodes, Graph(np.arcsinh(values / _SCALES), NAMES, odds[nodes], neighbours, edges)
 
 
 def _chi2_evidence(chi2: F32, chance: F32) -> F64:
     """The log-likelihood ratio of each node's chi2, from the brick itself, as no two scanning systems agree on it."""
-    ordered = np.sort(chi2)
-    place = np.searchsorted(ordered, chi2) * CHI2_BINS // max(len(chi2), 1)
-    true, other = (np.bincount(place, weight) + 10 for weight in (chance, 1 - chance))
+    place = np.searchsorted(np.sort(chi2), chi2) * CHI2_BINS // max(len(chi2), 1)
+    true, other = (np.bincount(place, weight) + CHI2_PRIOR for weight in (chance, 1 - chance))
     return np.log(true / true.sum() / (other / other.sum()))[place]

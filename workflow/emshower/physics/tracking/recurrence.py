@@ -18,10 +18,9 @@ HELD_OUT = 5  # every so many batches, where there are no validation bricks
 
 def chain_graph(values: F32, names: list[str], members: I32, odds: F32) -> Graph:
     """Each candidate's neighbours are its chain's `members`, and an edge says only whether there is one."""
-    neighbours = np.where(members.T >= 0, members.T, np.arange(len(members), dtype=np.int32))
-    return Graph(
-        np.arcsinh(values / np.float32(FINEST)), names, odds, neighbours, (members.T[..., None] >= 0) * np.float32(1)
-    )
+    present = members.T >= 0
+    neighbours = np.where(present, members.T, np.arange(len(members), dtype=np.int32))
+    return Graph(np.arcsinh(values / np.float32(FINEST)), names, odds, neighbours, present[..., None] * np.float32(1))
 
 
 def chain_batches(graph: Graph, label: Mask, counted: Mask, most: int, seed: int) -> list[Batch]:
@@ -43,6 +42,5 @@ def fit_recurrent(train: list[Batch], validation: list[Batch], settings: ModelSe
         validation = list(itertools.compress(train, held)) or train
         train = [batch for batch, out in zip(train, held, strict=True) if not out]
     network = untrained(reading_shapes(train[0].graph, settings.width), train, seed)
-    return descend(
-        read_chains, network, train, validation, Schedule(min(settings.steps, EPOCHS * len(train)), RATE), seed
-    )
+    schedule = Schedule(min(settings.steps, EPOCHS * len(train)), RATE)
+    return descend(read_chains, network, train, validation, schedule, seed)

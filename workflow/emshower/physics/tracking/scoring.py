@@ -67,8 +67,9 @@ def _fit(
         graph = chain_graph(*part, log_odds(forest, part.values, part.names))
         return chain_batches(graph, own, wanted, settings.steps, seed)
 
-    train, validation = batches(table, label, rows), batches(*held, np.ones(len(held[1]), bool)) if held else []
-    return forest, fit_recurrent(train, validation, settings, seed) if train else None
+    train = batches(table, label, rows)
+    validation = batches(*held, np.ones(len(held[1]), bool)) if held else []
+    return forest, (fit_recurrent(train, validation, settings, seed) if train else None)
 
 
 def _odds(forest: Forest, network: Network | None, table: _Table) -> F32:
