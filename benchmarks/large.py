@@ -97,10 +97,10 @@ def _step_seconds(path: Path, folder: Path) -> dict[str, float]:
     for _ in range(2):
         made = Products(model.config, brick=brick, origins=None, track_model=model.tracks, shower_model=model.showers)
         for step, products in STEPS.items():
-            start = time.perf_counter()
+            start = time.process_time()
             for product in products:
                 made[product]
-            seconds[step] = time.perf_counter() - start
+            seconds[step] = time.process_time() - start
     source = np.array(brick.tracks[:5])
     copy = source.copy()
     return seconds | {"copying the tracks once": min(timed(np.copyto, copy, source)[0] for _ in range(5))}

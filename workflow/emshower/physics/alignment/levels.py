@@ -69,8 +69,10 @@ def best_correction(stack: Stack, pairs: Pairs, match_area: float, settings: Ali
         best = _better(best, level(sharper, best.local), -GAIN)
 
     if not _beyond_tolerance(untouched, best, judges, broad, settings).any():
+        del left
         return Correction(rigid, None, False, residuals(tracks, pairs, untouched.maps, centre), broad.resolution)
     if best.maps is not affine or best.local:
+        del left  # which is as large as what takes its place
         left = residuals(tracks, best.local.pairs if best.local else pairs, best.maps, centre)
     return Correction(best.maps, best.local, True, left, (best.local or broad).resolution)
 

@@ -20,6 +20,7 @@ STAGE_MATCHES = 400  # enough for an affine map
 MOST_REPEATS = 4  # of a stage, whose window follows the fit
 FEW, MANY = 25.0, 160.0  # matches per mm^2: enough to notice local distortions, and to measure them to 0.4 um
 MOST_MATCHES = 400_000  # between two films
+PAIRS_PER_TRACK, ALWAYS_ROOM = 0.7, 5e6  # in a beam most pairs are chance; so many take what the later steps do
 FITTED_PAIRS = 4000  # in the beam, and outside it
 PARTS, PART_PAIRS = 8, 24  # a film is cut into 8 x 8 parts, each of which may keep at least 24 pairs
 GOLDEN = (5**0.5 - 1) / 2  # the fractions of its multiples spread evenly
@@ -116,11 +117,13 @@ class FilmPair:
 
 
 def more_matches(stack: Stack, matches: Matches, max_kink: float) -> Matches:
-    """The same films' matches, densely enough to measure local distortions."""
+    """The same films' matches, densely enough to measure local distortions, as far as there is room for their pairs."""
     if not matches.thinned:
         return matches
     films = FilmPair(stack, matches.before, matches.after, max_kink, WIDE_WINDOW)
-    more = films.collect(matches.peak, matches.relation._replace(window=films.window), MANY)
+    room = max(PAIRS_PER_TRACK * len(stack.base_tracks.x), ALWAYS_ROOM) / stack.geometry.scanned.sum()
+    density = min(max(FEW * room / (len(matches.up) * (WIDE_WINDOW / WINDOW) ** 2), FEW), MANY)
+    more = films.collect(matches.peak, matches.relation._replace(window=films.window), density)
     return more if more.excess > matches.excess else matches
 
 

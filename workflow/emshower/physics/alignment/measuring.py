@@ -7,7 +7,7 @@ from emshower.data.arrays import F64, I64, Points
 from emshower.data.stack import Stack
 from emshower.physics.alignment.levels import best_correction
 from emshower.physics.alignment.matching import Matches, more_matches
-from emshower.physics.alignment.pairs import join_matches
+from emshower.physics.alignment.pairs import Pairs, join_matches
 from emshower.physics.alignment.regions import unaligned_regions
 from emshower.physics.alignment.searching import expected, match_stack, sparse
 from emshower.physics.alignment.selection import scanned_area
@@ -30,11 +30,10 @@ def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
     if sparse(stack) and (in_place := showers_in_place(stack, settings)):
         return _with_verdict(in_place, scanned)
     if matches := match_stack(stack, settings):
-        result = _from_matches(stack, matches, settings)
+        result = _from_pairs(stack, *_joined(matches), settings)
         if result.applied and any(own.thinned for own in matches):
-            result = _from_matches(
-                stack, each(lambda own: more_matches(stack, own, settings.max_kink), matches), settings
-            )
+            more = _joined(each(lambda own: more_matches(stack, own, settings.max_kink), matches))
+            result = _from_pairs(stack, *more, settings)
     return _with_verdict(result, scanned)
 
 
@@ -51,9 +50,14 @@ def _with_verdict(result: Alignment, scanned: I64) -> Alignment:
     return result._replace(verdict=verdict)
 
 
-def _from_matches(stack: Stack, matches: list[Matches], settings: AlignSettings) -> Alignment:
-    pairs, result = join_matches(matches), unmeasured(len(stack.geometry.film_z), "")
-    result.aligned_to[pairs.after], result.matches[pairs.after] = pairs.before, [own.excess for own in matches]
+def _joined(matches: list[Matches]) -> tuple[Pairs, list[float]]:
+    """With the excess of each, so that the matches themselves need not be held."""
+    return join_matches(matches), [own.excess for own in matches]
+
+
+def _from_pairs(stack: Stack, pairs: Pairs, excess: list[float], settings: AlignSettings) -> Alignment:
+    result = unmeasured(len(stack.geometry.film_z), "")
+    result.aligned_to[pairs.after], result.matches[pairs.after] = pairs.before, excess
     later = np.flatnonzero(stack.geometry.scanned)[1:]
     crossed = expected(result.matches[later].astype(np.float64)) >= PLENTY * settings.min_matches
     result.broken[later] = crossed & (result.aligned_to[later] < 0)
@@ -63,9 +67,10 @@ def _from_matches(stack: Stack, matches: list[Matches], settings: AlignSettings)
     result = result._replace(applied=applied, **{name: maps[name].copy() for name in (*RIGID, *AFFINE)})
     if local:
         result = result._replace(distortion=local.distortion, local_shift=_local_shift(local.distortion, left.position))
-    radius = np.abs(left.offset) / np.minimum(LINK_RADIUS * resolution, pairs.window / 2)[pairs.gap()]
+    radius, reach = np.abs(left.offset), np.minimum(LINK_RADIUS * resolution, pairs.window / 2)
+    radius /= np.repeat(reach.astype(np.float32), np.diff(pairs.first))
     # Chance fills the ring around a link's circle as it does the circle, which has the same area.
-    links = 2.0 * (radius < 1) - (radius < np.sqrt(2))
+    links = np.float32(2) * (radius < 1) - (radius < np.sqrt(2))
     return result._replace(regions=unaligned_regions(stack, result, pairs, left.position, links, match_area))
 
 

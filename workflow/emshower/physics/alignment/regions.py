@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from emshower.data.alignment import Alignment, Regions, corrected
-from emshower.data.arrays import F64, I64, Mask, Points
+from emshower.data.arrays import F64, I64, Floats, Mask, Points
 from emshower.data.stack import Stack
 from emshower.physics.alignment.pairs import Pairs
 from emshower.physics.alignment.searching import NEARBY, through_going
@@ -19,14 +19,14 @@ SURPRISE = 18.0  # minus the logarithm of the chance of so few; a brick has up t
 
 
 def unaligned_regions(
-    stack: Stack, alignment: Alignment, pairs: Pairs, position: Points, links: F64, match_area: float
+    stack: Stack, alignment: Alignment, pairs: Pairs, position: Points, links: Floats, match_area: float
 ) -> Regions:
     """`links` says what each pair at `position` adds to the count of linked tracks, net of chance."""
     geometry, side = stack.geometry, max(np.sqrt(MATCHES_PER_CELL * match_area), SMALLEST_CELL)
     shape = (max(int(geometry.height / side), 2), max(int(geometry.width / side), 2))
-    cells = shape[0] * shape[1]
-    place = pairs.gap() * cells + cell_of(position.real, position.imag, geometry, shape)
-    found = _blocks(np.bincount(place, links, len(pairs.before) * cells).astype(np.float64).reshape(-1, *shape))
+    gaps = zip(np.split(position, pairs.first[1:-1]), np.split(links, pairs.first[1:-1]), strict=True)
+    counts = [np.bincount(cell_of(at.real, at.imag, geometry, shape), own, shape[0] * shape[1]) for at, own in gaps]
+    found = _blocks(np.array(counts, np.float64).reshape(-1, *shape))
     wanted = _expected(found.reshape(len(found), -1)).reshape(found.shape)
     boxes, coverage = [], functools.cache(lambda film: _coverage(stack, alignment, film, shape))
     for gap in np.flatnonzero(_missing(found, wanted).any(axis=(1, 2))):

@@ -97,7 +97,7 @@ def _follow(
     tracks: BaseTracks, geometry: Geometry, peak: Peak, position_error: float, slope_error: float
 ) -> tuple[I32, I32]:
     """Each base track's muon or -1, and each muon's base tracks. A track goes to the first muon that asks for it."""
-    films, measured = np.flatnonzero(geometry.scanned), np.float32(position_error**2)
+    films, measured = np.flatnonzero(geometry.scanned & (np.diff(tracks.first) > 0)), np.float32(position_error**2)
     muon, hits = np.full(len(tracks.x), -1, np.int32), np.empty(0, np.int32)
     state, number = np.empty((0, _MISSED + 1), np.float32), np.empty(0, np.int32)
     for k, (film, step) in enumerate(zip(films, np.diff(geometry.film_z[films], prepend=np.float32(0)), strict=True)):
