@@ -11,6 +11,7 @@ from workflow_helpers import CHECKOUT
 PATH = CHECKOUT / "docs/tutorial.ipynb"
 CLAIMS = """
 assert len(brick.truth.origins.x) == 6
+assert features.track_length[in_shower].median() > features.track_length[~in_shower].median()
 assert curves.recall.iloc[0] < 1 and curves.precision.iloc[-1] > curves.precision.iloc[0]
 assert all(len(each.showers.x) > len(brick.truth.origins.x) for each in cores.values())
 assert figures.found.iloc[-2:].min() > 0.6

@@ -164,10 +164,12 @@ def _sampling(counts: list[int], totals: list[int], labelled: bool, focus: int |
     where = "" if focus is None else f" around shower {focus}"
     if counts == totals:
         return f"All {sum(totals):,} tracks{where} are held."
-    notable = f"others that score {NOTABLE_SCORE} or more" + (" or are true shower tracks" if labelled else "")
+    notable = f"{'others' if totals[0] else 'tracks'} that score {NOTABLE_SCORE} or more"
+    notable += " or are true shower tracks" if labelled else ""
+    names = "tracks in showers", notable, "remaining" if any(totals[:2]) else "tracks"
     parts = [
         f"all {total:,} {name}" if count == total else f"{count:,} of the {total:,} {name}"
-        for count, total, name in zip(counts, totals, ("tracks in showers", notable, "remaining"), strict=True)
+        for count, total, name in zip(counts, totals, names, strict=True)
         if total
     ]
     bias = " So the background looks denser near showers." if counts[2] < totals[2] and totals[0] else ""
