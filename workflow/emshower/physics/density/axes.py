@@ -18,6 +18,7 @@ CONFIRMED = 5.0  # standard deviations of the tracks on an axis, over those besi
 # The scales of the weights in distance (um) and in slope, from a peak's size down to that of the hardest tracks.
 SCALES = ((30.0, 0.02), (20.0, 0.015), (14.0, 0.012), (10.0, 0.01), (8.0, 0.008), (8.0, 0.008))
 SAME = (20.0, 0.008)  # um and slope; two fits to one core differ by less
+EARLIER = 0.04  # in log(tracks) a film; of two like fits the earlier is kept, as a core later splits into its branches
 FILMS_FOLLOWED = 30  # from a peak; over more, an axis that is fitted there is too uncertain to compare
 
 
@@ -25,7 +26,8 @@ def core_axes(tracks: BaseTracks, geometry: Geometry, muon: Mask, peaks: Peaks, 
     """For each core at its densest: a row of x, y, z, tx and ty, the film, and its tracks above the background."""
     lines, excess = np.empty((len(peaks.x), len(Line._fields))), np.zeros(len(peaks.x))
     spread(_fit_peaks, len(lines), tracks, geometry, muon, peaks, lines, excess, grain=16)
-    order = np.argsort(-excess, kind="stable")[: np.count_nonzero(excess >= fewest)]
+    order = np.flatnonzero(excess >= fewest)
+    order = order[np.argsort(EARLIER * peaks.film[order] - np.log(excess[order]), kind="stable")]
     kept = order[distinct(lines[order], FILMS_FOLLOWED * geometry.pitch)]
     return lines[kept], peaks.film[kept], excess[kept]
 
