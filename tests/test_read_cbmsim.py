@@ -148,7 +148,8 @@ def test_fairships_two_points_a_film_give_one_base_track(tmp_path, scheme):
     assert name in sample.format and not sample.bricks[0].detector
 
 
-def test_the_tilted_sample_has_the_flat_ones_films_and_slopes():
+def test_the_tilted_sample_has_the_flat_ones_tracks():
     flat, tilted = (read(outside_sample(f"samples/sndsw/{name}.root")).bricks[0] for name in ("flat", "tilted"))
     assert tilted.plates == pytest.approx(flat.plates, abs=2)
-    np.testing.assert_allclose(*(np.hypot(each.tracks.tx, each.tracks.ty) for each in (flat, tilted)), atol=1e-4)
+    np.testing.assert_allclose(tilted.tracks[:3], flat.tracks[:3], atol=2)
+    np.testing.assert_allclose(tilted.tracks[3:5], flat.tracks[3:5], atol=1e-5)

@@ -16,8 +16,11 @@ FILES = {"track_model": "tracks.h5", "shower_model": "showers.h5"}
 MORE = "more.h5"  # beside those, where a run calibrated itself
 RECORDED = tuple(section for section in steps.sections("train_showers") if section not in ("limits", "tiles"))
 # Under other values of these sections the features would mean something else than the model has learnt.
-FIXED = ("detector", "neighbours", "chains", "model", "refine")
-_FREE = ("refine.enabled",)
+FIXED = ("detector", "selection", "neighbours", "chains", "model", "refine")
+_FREE = (
+    "selection.check",
+    "refine.enabled",
+)
 
 
 @dataclass(frozen=True)

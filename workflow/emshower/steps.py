@@ -64,14 +64,16 @@ class Products(dict[str, Any]):
         return self[product]
 
 
-@step(makes="stack", reads=["input", "limits", "tiles", "films"])
+@step(makes="stack", reads=["input", "limits", "tiles", "films", "selection"])
 def ingest(settings: Settings, brick: Brick) -> Stack:
     from emshower.physics.brick.films import stack_films
     from emshower.physics.brick.plates import film_plates
 
     beam = -1 if settings.input.beam == "-z" else 1
     stack = stack_films(mirrored(brick.tracks, beam), settings.films, settings.limits)
-    stack = stack._replace(beam=beam, detector=brick.detector)
+    stack = stack._replace(beam=beam, detector=brick.detector, cores_only=brick.cores_only)
+    if (steepest := settings.selection.max_slope) and steepest < stack.geometry.acceptance:
+        stack = stack._replace(geometry=stack.geometry._replace(acceptance=float(steepest)))
     return stack._replace(plate=film_plates(stack, brick.plates)) if brick.plates else stack
 
 
@@ -132,24 +134,34 @@ def check(settings: Settings, stack: Stack, alignment: Alignment, chains: Chains
     return problems_of(stack, alignment, chains, settings.films.z_scatter)
 
 
-@step(makes="assumed", reads=["detector"], learns_from=["stack", "alignment", "chains"])
+@step(makes="assumed", reads=["detector", "selection"], learns_from=["stack", "alignment", "chains"])
 def identify(settings: Settings, train: list[Products]) -> Assumption:
     """From the brick with most candidates. Where `train` has true energies, the model learns its scale from them."""
     from emshower.physics.calibration.detector import choose_detector
+    from emshower.physics.selection.library import selected, tolerance_of
     from emshower.scenarios import shower_library
 
     brick, choices = max(train, key=lambda brick: len(brick["chains"].links.next)), config.detectors(settings)
     pitches = {name: detector.cell.pitch() for name, detector in choices.items()}
+
+    @functools.cache
+    def listed(name: str) -> tuple[Library, float | None]:
+        under = bulk(shower_library(choices[name])), choices[name].response, settings.selection
+        tolerance = tolerance_of(brick["chains"], *under)
+        return selected(*under, tolerance), tolerance
+
     name, scale = choose_detector(
         brick["stack"],
         None if brick["alignment"].broken.any() else brick["chains"],
         pitches,
-        lambda name: bulk(shower_library(choices[name])),
+        lambda name: listed(name)[0],
     )
     origins = (brick["truth"].origins for brick in train if brick.get("truth"))
     learnt = any(own is not None and np.isfinite(own.energy).any() for own in origins)
     ratio = (scale.ratio if agreement(scale) == "contradicts" else 1.0) if learnt else math.nan
-    return Assumption(name, pitches[name], len(choices) > 1, ratio)
+    return Assumption(
+        name, pitches[name], len(choices) > 1, ratio, listed(name)[1] if settings.selection.min_segments > 1 else None
+    )
 
 
 @step(makes="detector", reads=["detector"])
@@ -157,11 +169,12 @@ def look_up(settings: Settings, assumed: Assumption) -> Detector:
     return config.detector_called(assumed.detector, settings)
 
 
-@step(makes="library")
-def open_library(settings: Settings, detector: Detector) -> Library:
+@step(makes="library", reads=["selection"])
+def open_library(settings: Settings, detector: Detector, assumed: Assumption) -> Library:
+    from emshower.physics.selection.library import selected
     from emshower.scenarios import shower_library
 
-    return shower_library(detector)
+    return selected(shower_library(detector), detector.response, settings.selection, assumed.tolerance)
 
 
 @step(makes="identity")
@@ -269,7 +282,7 @@ def refine(
     return find_showers(aligned, chains, scores, cores, shower_model, settings, origins)
 
 
-@step(makes="result", reads=["showers"])
+@step(makes="result", reads=["showers", "selection"])
 def showers(
     settings: Settings,
     aligned: Stack,
@@ -282,14 +295,21 @@ def showers(
     """Withhold the energies that cannot be trusted, add the verdict, and go back to the input's frame."""
     from emshower.physics.brick.verdict import FILMS_FOR_AN_ENERGY, verdict
     from emshower.physics.calibration.detector import detector_problem
+    from emshower.physics.selection.library import with_tracker_error
+    from emshower.physics.selection.signs import selection_problem
     from emshower.physics.showers.depth_scale import depth_scale
 
-    development, showers = shower_model.profile.development, found.showers
+    development, showers = shower_model.profile.development, with_tracker_error(found.showers, settings.selection)
     # Showers that are cut in two seem to develop fast.
     scale = UNKNOWN_SCALE if alignment.broken.any() else depth_scale(aligned, chains, found, development)
     problem, withheld = detector_problem(
         aligned, scale, shower_model.assumed, config.presets(), settings.showers.check_detector
     )
+    if unstated := selection_problem(aligned, chains, found, settings.selection):
+        # Selected tracks make showers seem to develop otherwise, so the detector cannot be judged by them.
+        problem, withheld = (
+            (unstated, True) if settings.selection.check else (f"{unstated} {problem}".strip(), withheld)
+        )
     if withheld or len(aligned.geometry.film_z) < FILMS_FOR_AN_ENERGY:
         showers = showers._replace(energy=showers.energy * np.nan, energy_error=showers.energy * np.nan)
     problems = [*problems, *filter(None, [problem])]

@@ -140,6 +140,7 @@ class Assumption(NamedTuple):
     pitch: float  # the detector's, um
     guessed: bool  # chosen among the presets, not named by the user
     learnt_ratio: float  # radiation lengths per film over the library's, if the energies were learnt from true ones
+    tolerance: float | None = None  # of the tracker that selected the file's tracks, if one did
 
 
 class CoreModel(NamedTuple):

@@ -51,3 +51,4 @@ class Stack(NamedTuple):
     beam: int = 1  # -1 if the beam runs towards -z in the input, which is then mirrored here
     detector: str = ""  # the preset that the input's format belongs to, if any
     plate: I64 | None = None  # the input's number of each film, if it has any; -1 where that cannot be told
+    cores_only: bool = False  # the input's format lists nothing else of a shower

@@ -102,6 +102,7 @@ class Brick(NamedTuple):
     rows: I64 | None = None
     detector: str = ""  # the preset that the file's format belongs to, if any
     plates: Plates | None = None
+    cores_only: bool = False  # its format lists nothing else of a shower
 
     def __repr__(self) -> str:
         truth = f"{np.count_nonzero(self.truth.shower != BACKGROUND):,} in true showers" if self.truth else "no truth"

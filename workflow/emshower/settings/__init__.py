@@ -10,6 +10,7 @@ from emshower.settings.calorimeter import CalorimeterSettings
 from emshower.settings.detector import Detector
 from emshower.settings.mixes import IdentityTraining, NetworkTraining
 from emshower.settings.reading import InputSettings, LimitSettings, TileSettings
+from emshower.settings.selection import SelectionSettings
 from emshower.settings.simulation import Geant4Settings, InjectSettings, Scenario
 from emshower.settings.types import MB, Auto, Count, NotNegative, Section
 
@@ -95,6 +96,7 @@ class Settings(Section, kw_only=True):
     "Seeds every random number. A sample's numbers depend on this and its name alone."
     detector: Detector
     input: InputSettings = InputSettings()
+    selection: SelectionSettings = SelectionSettings()
     limits: LimitSettings = LimitSettings()
     tiles: TileSettings = TileSettings()
     films: reconstruction.FilmSettings = reconstruction.FilmSettings()

@@ -28,7 +28,8 @@ def read_sample(path: Path, settings: InputSettings, limits: LimitSettings, tags
     Unless `tags` is None, each row's plate and id are read too, with the further columns that it names.
     """
     sample = _read(path, settings, min(limits.rows, MOST_AT_ONCE), tags)
-    return sample._replace(bricks=[brick._replace(detector=_detector(sample.format)) for brick in sample.bricks])
+    detector, cores = _detector(sample.format), sample.format.startswith("OPERA open data")
+    return sample._replace(bricks=[brick._replace(detector=detector, cores_only=cores) for brick in sample.bricks])
 
 
 @contextmanager

@@ -136,8 +136,8 @@ def cbmsim_stream(path: Path, tree: Any, settings: InputSettings, max_rows: int,
         notes.append("A film has a point in each emulsion layer; the second gives its base track.")
     if (rotation != np.eye(3)).any():
         notes.append(
-            "The films are tilted, with their normal at tx {:.6f}, ty {:.6f}; tracks and results are in the frame "
-            "that is turned about the origin onto it.".format(*rotation[2, :2] / rotation[2, 2])
+            f"The films are tilted by {1000 * np.arccos(rotation[2, 2]):.1f} mrad. Tracks and results are in their "
+            f"frame; the matrix {(rotation.T.round(8) + 0).tolist()} turns them back about the origin."
         )
     if labelled and least is None:
         notes.append("There is no MCTrack branch, so the truth takes each event's electrons for one shower.")

@@ -16,6 +16,7 @@ _FILM = 500.0  # thicker than any film, and thinner than any pitch
 _THICKEST_PITCH = 4000.0
 _LAYERS = 100.0  # a film's two emulsions lie further apart
 _LEAST_TILT = 1e-5  # across a brick, that is 2 um
+_SURVEY = 0.00660651, 0.0124349  # the sines by which sndsw turns SND@LHC about z, having tilted it about x
 _FEWEST_POINTS = 10  # beyond one a film, for a tilt
 _TARGET_IDS = 10**7  # from here on, an id is FairShip's: wall, row, two digits of column, flag, two of plate, layer
 _Z_BITS = 32
@@ -45,7 +46,10 @@ def _split(keys: I64) -> tuple[I64, I64]:
 
 
 def untilting(ids: Ints, position: F64) -> F64:
-    """The least rotation that turns the films' normal onto z, from how z varies with x and y within each film."""
+    """The rotation that turns the films' normal onto z, from how z varies with x and y within each film.
+
+    It is the least one, unless the normal is that of sndsw's survey: its inverse puts the films' edges along x and y.
+    """
     keys = place_keys(ids, position[2])
     order = np.argsort(keys)
     film, points = np.cumsum(np.diff(keys[order], prepend=keys.min()) > _WALL_GAP), position[:, order]
@@ -62,6 +66,10 @@ def untilting(ids: Ints, position: F64) -> F64:
     if np.hypot(dx, dy) < _LEAST_TILT:
         return np.eye(3)
     a, b, c = np.array([-dx, -dy, 1]) / np.sqrt(1 + dx**2 + dy**2)
+    (s, t), (u, v) = _SURVEY, np.sqrt(1 - np.square(_SURVEY))
+    surveyed = np.array([[u, s, 0], [-s * v, u * v, t], [s * t, -u * t, v]])
+    if np.allclose(surveyed[2], [a, b, c], 0, 2 * _LEAST_TILT):
+        return surveyed
     turn = np.array([[0, 0, -a], [0, 0, -b], [a, b, 0]])
     return np.asarray(np.eye(3) + turn + turn @ turn / (1 + c), np.float64)
 

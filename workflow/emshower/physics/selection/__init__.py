@@ -1,0 +1,1 @@
+"""Files that list only some of a scan's tracks: the library under the same selection, and the signs of one."""
