@@ -20,7 +20,7 @@ PROBES, SHOWERS = 20_000, 100  # of a brick's tracks and of the library, to comp
 
 
 class _Linked:
-    """The library's tracks, as measured, with their mutually best partners on the next film."""
+    """The library's tracks, as measured, with their best partners on the next film."""
 
     def __init__(self, library: Library, response: Response) -> None:
         shower = np.repeat(np.arange(len(library.pdg)), np.diff(library.offsets))
@@ -34,8 +34,7 @@ class _Linked:
         columns = (each[self.order] for each in (x, y, library.layer * np.float32(library.pitch), tx, ty))
         first = np.searchsorted(film, np.arange(len(library.pdg) * films + 1))
         tracks = BaseTracks(*columns, np.empty(0, np.float32), rows.astype(np.int32), first)  # type: ignore[call-arg,arg-type]
-        (self.next, self.gap), (back, _) = (nearest(tracks, rows, film + step, TOLERANCES[-1]) for step in (1, -1))
-        self.gap[back[self.next] != rows] = np.inf
+        self.next, self.gap = nearest(tracks, rows, film + 1, TOLERANCES[-1])
         self.efficiency = response.efficiency
 
     def listed(self, tolerance: float, segments: int) -> Mask:
@@ -56,7 +55,7 @@ class _Linked:
         linked = linked[seen[linked] & seen[self.next[linked]]]
         least = np.full(len(self.gap), np.inf, np.float32)
         least[linked] = self.gap[linked]
-        least[self.next[linked]] = np.minimum(least[self.next[linked]], self.gap[linked])
+        np.minimum.at(least, self.next[linked], self.gap[linked])
         return least
 
 

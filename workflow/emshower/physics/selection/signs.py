@@ -154,7 +154,7 @@ def _contradiction(around: _Around, slopes: F32, lone: bool | None, stated: Sele
 
 def _surroundings(stack: Stack, chains: Chains, found: Reconstruction) -> _Around | None:
     """Of the largest showers, without muons."""
-    tracks, muons, kind = stack.base_tracks, chains.muons.tracks, np.zeros(len(stack.base_tracks.x), np.uint8)
+    tracks, muons, kind = stack.base_tracks, chains.muons.sample, np.zeros(len(stack.base_tracks.x), np.uint8)
     kind[chains.links.stack_row], kind[chains.muons.stack_row] = LINKED, MUON
     parts: list[_Around] = []
     for shower in np.argsort(-found.showers.tracks * ~found.showers.muon_start, kind="stable")[:SHOWERS]:
@@ -166,7 +166,7 @@ def _surroundings(stack: Stack, chains: Chains, found: Reconstruction) -> _Aroun
     if not len(muons.x):
         return around
     # Pieces of a beam's muons are not all known as such.
-    tx, ty = (np.median(column[:: len(column) // PROBES[1] + 1]) for column in (muons.tx, muons.ty))
+    tx, ty = np.median(muons.tx), np.median(muons.ty)
     apart = around.member | (np.hypot(tracks.tx[around.row] - tx, tracks.ty[around.row] - ty) > HOLE)
     return _Around._make(column[apart] for column in around)
 
