@@ -1,30 +1,36 @@
 """The raw entries of a ROOT branch.
 
 FEDRA's baskets hold under 200 entries, so uproot spends more on each one's description than on unpacking it. The usual
-kind, one block of zlib, is therefore unpacked here, on several threads. Any other goes through uproot.
+kind, one block of zlib, is therefore unpacked here, by libdeflate on several threads.
+ Any other goes through uproot.
 """
 
 import functools
+import mmap
 import os
-import struct
 import threading
-import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise, starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
+import deflate
 import numpy as np
+from numpy.typing import NDArray
 
 from emshower.data.arrays import I64, U8
 
 T = TypeVar("T")
 
 _BASKETS_AT_ONCE = 96  # 3 MB unpacked, which stays in the cache
-_KEY = struct.Struct(">6xi4xh")  # the unpacked size, and the key's own
-_KEY_END = struct.Struct(">iix")  # the number of entries, and where they end, counting the key
-_BLOCK_HEADER = 9  # bytes: `ZL`, a method, and the packed and the unpacked size in three bytes each
+_KEY = np.dtype([("bytes", ">i4"), ("version", ">i2"), ("size", ">i4"), ("date", ">i4"), ("key", ">i2")])
+# The end of a basket's key, with the number of its entries and where they end, and the header of its first block.
+_BLOCK = np.dtype(
+    [("entries", ">i4"), ("end", ">i4"), ("flag", "u1"), ("method", "S2"), ("packed", "u1", 4), ("size", "u1", 3)]
+)
+_KEY_END = 9  # bytes of those
 _UPROOT = threading.Lock()  # it reads through one stream
 
 
@@ -34,43 +40,59 @@ def _pool() -> tuple[ThreadPoolExecutor, int]:
     return ThreadPoolExecutor(threads), threads
 
 
-def _unpacked(basket: bytes) -> tuple[memoryview, memoryview, int] | None:
-    """The entries' bytes, their offsets as stored, and what those are too large by. None for an unusual basket."""
-    size, key = _KEY.unpack_from(basket)
-    entries, end = _KEY_END.unpack_from(basket, key - _KEY_END.size)
-    one_block = basket[key : key + 2] == b"ZL" and int.from_bytes(basket[key + 6 : key + 9], "little") == size
-    if not one_block or size < end - key + 4 + 4 * entries:
+def anywhere(data: U8, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The bytes as an array with a value at each of them."""
+    return np.ndarray((len(data) - dtype.itemsize + 1,), dtype, data.data, strides=(1,))
+
+
+def _usual(packed: U8, places: I64) -> tuple[U8, I64] | None:
+    """Of the baskets that begin at `places`. None unless each is one block of zlib with its entries' offsets."""
+    head = anywhere(packed, _KEY)[places]
+    size, key = head["size"].astype(np.int64), head["key"].astype(np.int64)
+    if (head["bytes"] < key + _BLOCK.itemsize).any():
         return None
-    whole = memoryview(zlib.decompress(memoryview(basket)[key + _BLOCK_HEADER :], bufsize=size))
-    return whole[: end - key], whole[end - key + 4 : end - key + 4 + 4 * entries], key
+    tail = anywhere(packed, _BLOCK)[places + key - _KEY_END]
+    count, end = tail["entries"].astype(np.int64), tail["end"] - key
+    if ((tail["method"] != b"ZL") | (tail["size"] @ 256 ** np.arange(3) != size) | (size < end + 4 + 4 * count)).any():
+        return None
+    spans = map(slice, (places + key + _BLOCK.itemsize - _KEY_END).tolist(), (places + head["bytes"]).tolist())
+    blocks = map(packed.data.__getitem__, spans)
+    data, base = (
+        np.frombuffer(b"".join(map(deflate.zlib_decompress, blocks, size.tolist())), np.uint8),
+        size.cumsum() - size,
+    )
+    # The offsets follow the entries and their own number, and count the key.
+    tables = np.repeat(base + end + 4 - 4 * (count.cumsum() - count), count) + 4 * np.arange(count.sum())
+    return data, anywhere(data, np.dtype(">i4"))[tables] + np.repeat(base - key, count)
 
 
 def _batch(path: Path, branch: Any, numbers: range) -> tuple[U8, I64]:
-    seeks, sizes = (
-        branch.member(name)[numbers.start : numbers.stop].tolist() for name in ("fBasketSeek", "fBasketBytes")
-    )
-    parts = []
-    with path.open("rb", buffering=0) as file:
-        for k, number in enumerate(numbers):
-            # The last basket can lie within the tree's own record, and then has no place of its own.
-            part = _unpacked(os.pread(file.fileno(), sizes[k], seeks[k])) if k < len(seeks) and seeks[k] else None
-            if part is None:
-                with _UPROOT:
-                    basket = branch.basket(number)
-                part = basket.data.data, basket.byte_offsets[:-1].astype(">i4").view(np.uint8).data, 0
-            parts.append(part)
-    data, offsets, keys = zip(*parts, strict=True)
-    bases = np.cumsum([0, *map(len, data[:-1])]) - keys
-    starts = np.frombuffer(b"".join(offsets), ">i4") + np.repeat(bases, [len(own) // 4 for own in offsets])
-    return np.frombuffer(b"".join(data), np.uint8), starts
+    seeks, sizes = (branch.member(name)[numbers.start : numbers.stop] for name in ("fBasketSeek", "fBasketBytes"))
+    # The last basket can lie within the tree's own record, and then has no place of its own.
+    if len(seeks) == len(numbers) and seeks.all():
+        first, last = (
+            int(seeks.min()) // mmap.ALLOCATIONGRANULARITY * mmap.ALLOCATIONGRANULARITY,
+            int((seeks + sizes).max()),
+        )
+        with path.open("rb", buffering=0) as file:
+            pages = mmap.mmap(file.fileno(), last - first, access=mmap.ACCESS_READ, offset=first)
+        if found := _usual(np.frombuffer(pages, np.uint8), seeks.astype(np.int64) - first):
+            return found
+    with _UPROOT:
+        baskets = [branch.basket(number) for number in numbers]
+    bases = np.cumsum([0, *(len(basket.data) for basket in baskets[:-1])])
+    starts = [base + basket.byte_offsets[:-1] for base, basket in zip(bases, baskets, strict=True)]
+    return np.concatenate([basket.data for basket in baskets]), np.concatenate(starts)
 
 
 def decoded_baskets(path: Path, branch: Any, decode: Callable[[U8, I64], T]) -> Iterator[T]:
     """`decode` of the bytes of some baskets and of where each entry begins in them, in order."""
     (pool, threads), count = _pool(), branch.num_baskets
     ahead: deque[Future[T]] = deque()
-    for first in range(0, count, _BASKETS_AT_ONCE):
-        numbers = range(first, min(first + _BASKETS_AT_ONCE, count))
+    # The last basket is apart, as it is often an unusual one.
+    for numbers in starmap(
+        range, pairwise([*range(0, count - 1, _BASKETS_AT_ONCE), *range(max(count - 1, 0), count + 1)])
+    ):
         ahead.append(pool.submit(lambda numbers: decode(*_batch(path, branch, numbers)), numbers))
         if len(ahead) > 2 * threads:
             yield ahead.popleft().result()

@@ -12,7 +12,7 @@ from emshower.data.arrays import I64
 from emshower.data.errors import InputError
 from emshower.formats.tables.root import branches, open_root
 from emshower.formats.tables.table import Columns, listing, regrouped
-from emshower.formats.tracks.fedra.baskets import decoded_baskets
+from emshower.formats.tracks.fedra.baskets import anywhere, decoded_baskets
 
 _EMPTY_FILE = 8192  # bytes; a ROOT file without keys is well below this
 
@@ -50,22 +50,22 @@ COUPLE = Stored(
 
 def decode(path: Path, data: NDArray[np.uint8], starts: I64, stored: Stored, fields: Collection[str]) -> Columns:
     """The fields of the objects that begin at `starts`."""
-
-    def at(offset: int, dtype: str) -> NDArray[Any]:
-        # Entries differ in length, so a value can begin at any byte.
-        size = np.dtype(dtype).itemsize
-        anywhere: NDArray[Any] = np.ndarray((len(data) - size + 1,), f">{dtype}", data.data, strides=(1,))
-        return anywhere[starts + offset].astype(dtype)
-
-    versions = at(4, "u2")
+    layout = {"version": (4, "u2"), "landmark": (stored.landmark[0], "u4")} | {
+        name: stored.fields[name] for name in fields
+    }
+    offsets, formats = zip(*layout.values(), strict=True)
+    record = np.dtype({"names": list(layout), "offsets": offsets, "formats": [f">{each}" for each in formats]})
+    # Entries differ in length, so they can begin at any byte.
+    heads = anywhere(data, np.dtype(f"V{record.itemsize}"))[starts].view(record)
+    versions = heads["version"]
     if len(other := versions[versions != stored.version]):
         raise InputError(
             f"{path}: holds {stored.name} version {other[0]}, and only version {stored.version} can be read from "
             "unsplit branches; export the couples as a table"
         )
-    if (at(stored.landmark[0], "u4") != stored.landmark[1]).any():
+    if (heads["landmark"] != stored.landmark[1]).any():
         raise InputError(f"{path}: its {stored.name} objects have an unknown layout; export the couples as a table")
-    return {name: at(*stored.fields[name]) for name in fields}
+    return {name: heads[name].astype(stored.fields[name][1]) for name in fields}
 
 
 def _unsplit(path: Path, branch: Any, stored: Stored, names: dict[str, str]) -> Iterator[Columns]:

@@ -63,7 +63,7 @@ def _term(node: ast.expr, fields: set[str]) -> _Term:
             return lambda _: float(number)
         case ast.Name() | ast.Attribute(ast.Name()) | ast.Subscript(ast.Attribute(ast.Name()), ast.Constant(0 | 1)):
             fields.add(name := ast.unparse(node))
-            return lambda values: values[name].astype(np.float64)
+            return lambda values: values[name]
         case ast.BoolOp(op=op, values=operands):
             operation = _OPERATIONS[type(op)]
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in _OPERATIONS:
@@ -75,9 +75,10 @@ def _term(node: ast.expr, fields: set[str]) -> _Term:
         case _:
             raise SyntaxError(f"{ast.unparse(node)!r} is not supported")
     terms = [_term(operand, fields) for operand in operands]
+    kind = bool if isinstance(node, ast.BoolOp) else np.float64
 
     def apply(values: _Values) -> Any:
-        numbers = [np.asarray(term(values), np.float64) for term in terms]
+        numbers = [np.asarray(term(values), kind) for term in terms]
         return functools.reduce(operation, numbers) if len(numbers) > 1 else operation(*numbers)
 
     return apply
