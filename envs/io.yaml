@@ -14,5 +14,8 @@ dependencies:
   - pandas=3.0.6
   - pyarrow=25.0.0
   - uproot=5.7.2
+  - pip=26.2.1
+  - pip:
+      - deflate==0.9.0
 variables:
   EMSHOWER_PYTHON: python

@@ -179,7 +179,7 @@ def _unstated(around: _Around, steepest: float, lone: bool | None, stated: Selec
     if lone is False:
         signs["no base track is alone"] = ["min_segments"]
     developed = np.interp(around.film[around.member], FILMS, WIDE_RATIO).sum() >= SURE
-    if developed and steepest < min(limit / SLACK, SMALLEST_ACCEPTANCE):
+    if developed and steepest < min(limit / SLACK, 0.9 * SMALLEST_ACCEPTANCE):
         signs[f"no slope exceeds {steepest:.2g}"] = ["max_slope"]
     if limit > ANGLE and _only_cores(around):
         signs["showers have only their cores"] = [*["min_segments"] * (not lone), *CORE_KEYS]

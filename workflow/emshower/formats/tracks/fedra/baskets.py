@@ -1,8 +1,7 @@
 """The raw entries of a ROOT branch.
 
 FEDRA's baskets hold under 200 entries, so uproot spends more on each one's description than on unpacking it. The usual
-kind, one block of zlib, is therefore unpacked here, by libdeflate on several threads.
- Any other goes through uproot.
+kind, one block of zlib, is therefore unpacked here, by libdeflate on several threads. Any other goes through uproot.
 """
 
 import functools
