@@ -23,6 +23,7 @@ HOLE = 0.012  # in angle; the tracks within it merge, or are mistaken for muons 
 SMOOTHING = 0.4  # in log(energy), and the step of the tables
 LAST_FILMS = 4
 ROBUST_ROUNDS = 5
+PROPORTIONAL = 0.25  # the share of a shower's tracks, from its start, whose number grows about as its energy does
 CUT_DEPTHS = np.linspace(0.3, 1, 6)  # shares of the stack at which showers are cut off, to learn leakage
 TYPICAL_SLOPE = 0.15  # of the stiff tracks of showers
 LEAK, _SIZE_LEAK = 1, 2  # columns of `Reading.shape`
@@ -180,12 +181,13 @@ def read_energy(found: F64, inside: F64, seen: F64, table: F64, grid: F64, count
     step = np.clip((expected < tracks[:, None]).sum(axis=1) - 1, 0, len(grid) - 2)
     below, above = expected[rows, step], expected[rows, step + 1]
     between = np.clip(np.log(tracks / below) / np.log(above / below), 0, 1)
-    # Beyond the library's energies, tracks are taken to be in proportion to energy.
     within = grid[step] * (grid[1] / grid[0]) ** between
-    energy = within * tracks / (below * (above / below) ** between)
 
     mean = table[rows, step] + between[:, None] * (table[rows, step + 1] - table[rows, step]) + 1e-12
     containment = (mean * inside).sum(axis=1) / mean.sum(axis=1)
+    # Beyond the library's energies, tracks are in proportion to energy, but for those of a shower's first few films.
+    beyond = tracks / (below * (above / below) ** between)
+    energy = within * beyond ** np.where(beyond > 1, np.minimum(containment / PROPORTIONAL, 1), 1)
     usual = mean * seen * (tracks / ((mean * seen).sum(axis=1) + 1e-9))[:, None]
     last = np.cumsum((seen > 0)[:, ::-1], axis=1)[:, ::-1] <= LAST_FILMS
     late = np.log(np.divide(*(np.maximum((each * depth).sum(axis=1), 0) + tracks for each in (found, usual))))
