@@ -1,9 +1,8 @@
 """Two seeds of one shower, as where it came from outside and its first tracks lie apart."""
 
 import numpy as np
-from scipy import sparse
 
-from emshower.data.arrays import F32, Mask
+from emshower.data.arrays import F32, I32, I64, Mask
 from emshower.physics.learning.forest import logistic
 from emshower.physics.showers.claiming import Pairs
 from emshower.physics.showers.seeds import Seeds
@@ -28,15 +27,22 @@ def without_twins(seeds: Seeds, pairs: Pairs, odds: F32) -> tuple[Seeds, F32, Ma
 
 def twins(pairs: Pairs, odds: F32, spared: Mask) -> Mask:
     """The seeds whose tracks are as surely those of a larger seed that is no twin itself. The `spared` are none."""
-    rows = np.flatnonzero(odds > FAINT)
-    table = sparse.csr_array(
-        (logistic(odds[rows]), (pairs.track[rows], pairs.shower[rows])), (len(pairs.total), len(spared))
-    )
-    products = (table.T @ table).tocoo()
-    size, (small, large) = products.diagonal(), products.coords
-    alike = ((size[large] > size[small]) | ((size[large] == size[small]) & (large < small))) & ~spared[small]
-    alike = np.flatnonzero(alike & (products.data > SHARED * size[small]))
-    twin = np.zeros(len(spared), bool)
-    for k in alike[np.argsort(-size[small[alike]], kind="stable")]:
-        twin[small[k]] |= not twin[large[k]]
+    rows, count = np.flatnonzero(odds > FAINT), len(spared)
+    shower, probability = pairs.shower[rows], logistic(odds[rows])
+    size = np.bincount(shower, probability**2, count)
+    order = np.argsort(-size, kind="stable")
+    rank, (a, b) = np.argsort(order)[shower], _of_one_track(pairs.track[rows])
+    key, which = np.unique(np.maximum(rank[a], rank[b]) * count + np.minimum(rank[a], rank[b]), return_inverse=True)
+    products = np.bincount(which, probability[a] * probability[b])
+    small, large = order[key // count], order[key % count]
+    alike, twin = (products > SHARED * size[small]) & ~spared[small], np.zeros(count, bool)
+    for own, other in zip(small[alike], large[alike], strict=True):
+        twin[own] |= not twin[other]
     return twin
+
+
+def _of_one_track(track: I32) -> tuple[I64, I64]:
+    """Every two places in the ascending `track` that hold the same one."""
+    later = np.searchsorted(track, track, "right") - np.arange(len(track)) - 1
+    first = np.repeat(np.arange(len(track)), later)
+    return first, first + 1 + np.arange(len(first)) - np.repeat(later.cumsum() - later, later)
