@@ -116,7 +116,9 @@ def test_origins_are_checked_against_the_volume(model):
     with pytest.raises(InputError, match=r"origin 1 of .*no part of the scanned volume"):
         emshower.reconstruct(brick, model, origins._replace(x=origins.x + 1e5))
     in_mm = origins._replace(x=origins.x / 1000, y=origins.y / 1000, z=origins.z / 1000, tx=0 * origins.tx)
-    assert "given origins; check their frame and units" in emshower.reconstruct(brick, model, in_mm).verdict
+    result = emshower.reconstruct(brick, model, in_mm)
+    assert "given origins; check their frame and units" in result.verdict
+    assert np.isnan(result.showers.energy[result.showers.tracks == 0]).all()
 
 
 @pytest.mark.slow

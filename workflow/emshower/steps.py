@@ -310,8 +310,8 @@ def showers(
         problem, withheld = (
             (unstated, True) if settings.selection.check else (f"{unstated} {problem}".strip(), withheld)
         )
-    if withheld or len(aligned.geometry.film_z) < FILMS_FOR_AN_ENERGY:
-        showers = showers._replace(energy=showers.energy * np.nan, energy_error=showers.energy * np.nan)
+    known = np.where((showers.tracks == 0) | withheld | (len(aligned.geometry.film_z) < FILMS_FOR_AN_ENERGY), np.nan, 1)
+    showers = showers._replace(energy=showers.energy * known, energy_error=showers.energy_error * known)
     problems = [*problems, *filter(None, [problem])]
     if barren := np.count_nonzero(showers.tracks == 0):
         problems.append(
