@@ -99,7 +99,7 @@ def test_a_file_with_nothing_but_one_small_core_gives_that_shower():
 @pytest.mark.slow
 def test_injection_into_the_brick_that_calibrated_measures_the_efficiency_of_a_fresh_one():
     """The same small showers go into both, so any gap is what the model remembers of its own background."""
-    own, fresh = emshower.simulate("demo", "test", {"simulate.bricks": 2, "simulate.showers": 0, "simulate.fakes": 10})
+    own, fresh = emshower.simulate("demo", "test", {"simulate.bricks": 2, "simulate.showers": 0, "simulate.fakes": 20})
     model, library = emshower.calibrate(own, QUICK), bundled("opera_showers")
     found = survey(*chained(own.tracks), shape_of(), EXPECTED)
     settings = replace(SETTINGS.inject, showers=192, spacing=5000.0, start_depth=0.85)

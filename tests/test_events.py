@@ -53,6 +53,7 @@ def test_a_scratch_is_no_shower(bricks, model):
 def test_electrons_are_told_from_hadrons_and_muons_and_measured(bricks, model):
     results = [emshower.reconstruct(brick, model) for brick in bricks]
     figures = emshower.evaluate(bricks, results)
+    assert not any("NaN" in result.verdict for result in results)
     assert figures["electrons"] >= 8
     assert figures["electrons_located"] >= 0.85
     assert figures["electrons_identified"] >= 0.7

@@ -10,6 +10,8 @@ from emshower.data.results import candidates, ranked
 from emshower.formats import store
 from emshower.physics.clustering.groups import best_of_each, majority
 from emshower.physics.identity import causes, cores, neighbours, starts
+from emshower.physics.identity.causes import NAMES as CAUSE_NAMES
+from emshower.physics.identity.labelling import COLLISIONS, LabelledShowers, with_muon_collisions
 from emshower.physics.tracking.chains import build_chains
 from emshower.physics.tracking.links import find_links
 
@@ -115,3 +117,14 @@ def test_candidates_lead_the_list_and_an_incoming_shower_is_none():
     }
     assert candidates(table).tolist() == [False, True, True, False, False]
     assert ranked(table).tolist() == [2, 1, 0, 3, 4]
+
+
+def test_a_vertex_with_a_muon_arriving_is_added_as_the_muons():
+    distance, vertex = map(CAUSE_NAMES.index, ("near_nearest_distance", "vertex_tracks"))
+    values = np.zeros((4, len(CAUSE_NAMES)), np.float32)
+    values[:, distance], values[:, vertex] = [1, 20, 30, 30], [0, 0, 9, 0]
+    showers = LabelledShowers(values, np.array([13, 13, 11, 11]), np.zeros(4, bool), np.ones(4))
+    more = with_muon_collisions(showers, np.random.default_rng(0))
+    assert more.cause.tolist() == [13, 13, 11, 11, 13]
+    assert more.values[-1, [distance, vertex]].tolist() == [1, 9]
+    assert more.weight[-1] == pytest.approx(2 * COLLISIONS)

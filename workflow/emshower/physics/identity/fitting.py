@@ -10,7 +10,14 @@ from emshower.data.tracks import ELECTRON, HADRON, MUON
 from emshower.physics.clustering.groups import best_of_each
 from emshower.physics.identity import causes
 from emshower.physics.identity.cores import CORE_NAMES, GUESS_NAMES, choose_starts
-from emshower.physics.identity.labelling import NOISE, TRACKS, LabelledGuesses, LabelledShowers, good_guesses
+from emshower.physics.identity.labelling import (
+    NOISE,
+    TRACKS,
+    LabelledGuesses,
+    LabelledShowers,
+    good_guesses,
+    with_muon_collisions,
+)
 from emshower.physics.learning.boosting import fit_calibration, fit_forest
 from emshower.physics.learning.forest import log_odds
 
@@ -36,7 +43,8 @@ def fit_cores(bricks: Sequence[LabelledGuesses], held: Sequence[bool], seed: int
 
 
 def fit_causes(bricks: Sequence[LabelledShowers], held: Sequence[bool], seed: int) -> CauseModel:
-    values, *columns = zip(*bricks, strict=True)
+    rng = np.random.default_rng(seed)
+    values, *columns = zip(*(with_muon_collisions(brick, rng) for brick in bricks), strict=True)
     cause, incoming, weight = map(np.concatenate, columns)
     cascade = (cause != TRACKS) & (cause != NOISE)
     questions = (

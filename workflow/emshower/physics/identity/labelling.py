@@ -10,7 +10,8 @@ from emshower.physics.clustering.groups import majority
 from emshower.physics.density.axes import tube
 from emshower.physics.density.peaks import CELL, HALF_WINDOW
 from emshower.physics.density.scene import Scene
-from emshower.physics.identity.causes import off_axis
+from emshower.physics.identity import upstream
+from emshower.physics.identity.causes import NAMES, off_axis
 from emshower.physics.identity.cores import Guesses
 from emshower.physics.showers.halo import Line, X, Y, Z
 from emshower.physics.showers.sharing import Members
@@ -21,6 +22,9 @@ PER_FILM = 5.0  # um from the true line that count like a film's error in depth
 AS_GOOD = 0.7  # films by which a guess may be worse than the best
 NEAR_AXIS = (10.0, 0.003)  # um and slope; tracks within this cone say whose a shower is
 OWN_SHARE = 0.1  # of those must be its own; in a crowd, most of the others are unrelated
+COLLISIONS = 0.03  # of a muon's large showers, about so many come from its hitting a nucleus
+ON_ITS_LINE = 3.0  # um from the muon, within which such a shower is seen to start
+_ARRIVAL = [NAMES.index(name) for name in (*upstream.NAMES, "muon_distance")]
 
 
 class LabelledGuesses(NamedTuple):
@@ -76,3 +80,21 @@ def label_showers(values: F32, members: Members, truth: Truth, event_weight: flo
     cause = np.append(np.abs(truth.origins.pdg), [TRACKS, unrelated])[leading]
     incoming = np.append(truth.events.incoming, [False, False])[leading]
     return LabelledShowers(values, cause, incoming, np.where(cause == MUON, 1, event_weight))
+
+
+def with_muon_collisions(showers: LabelledShowers, rng: np.random.Generator) -> LabelledShowers:
+    """Add a copy of each shower of a vertex, with what lies upstream of a muon's shower, as a muon's.
+
+    A muon that hits a nucleus makes a vertex like a neutrino's. Libraries hold too few to show that the muon decides.
+    """
+    values, cause, incoming, weight = showers
+    of_muon = (cause == MUON) & ~incoming
+    donors = np.flatnonzero(of_muon & (values[:, NAMES.index("near_nearest_distance")] < ON_ITS_LINE))
+    rows = np.flatnonzero((cause > TRACKS) & (cause != MUON) & (values[:, NAMES.index("vertex_tracks")] > 1))
+    if not (len(donors) and len(rows)):
+        return showers
+    copies, count = values[rows], len(rows)
+    copies[:, _ARRIVAL] = values[np.ix_(rng.choice(donors, count), _ARRIVAL)]
+    share = COLLISIONS * weight[of_muon].sum() / count
+    added = copies, np.full(count, MUON), np.zeros(count, bool), np.full(count, share)
+    return LabelledShowers._make(map(np.concatenate, zip(showers, added, strict=True)))

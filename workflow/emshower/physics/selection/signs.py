@@ -17,6 +17,7 @@ from emshower.physics.brick.volume import SMALLEST_ACCEPTANCE
 from emshower.physics.compute.kernels import kernel
 from emshower.physics.selection.library import in_core
 from emshower.physics.selection.partners import least_mismatch
+from emshower.physics.tracking.crowds import is_crowded
 from emshower.physics.tracking.pairs import band
 from emshower.settings.selection import SelectionSettings
 
@@ -171,7 +172,9 @@ def _surroundings(stack: Stack, chains: Chains, found: Reconstruction) -> _Aroun
     return _Around._make(column[apart] for column in around)
 
 
-def _unstated(around: _Around, steepest: float, lone: bool | None, stated: SelectionSettings) -> dict[str, list[str]]:
+def _unstated(
+    around: _Around, steepest: float, lone: bool | None, crowded: bool, stated: SelectionSettings
+) -> dict[str, list[str]]:
     """The signs of a selection, each with the keys that could state it. A tight tracker leaves only cores too."""
     if stated.of_cores() or stated.min_segments > 1:
         return {}
@@ -181,7 +184,8 @@ def _unstated(around: _Around, steepest: float, lone: bool | None, stated: Selec
     developed = np.interp(around.film[around.member], FILMS, WIDE_RATIO).sum() >= SURE
     if developed and steepest < min(limit / SLACK, 0.9 * SMALLEST_ACCEPTANCE):
         signs[f"no slope exceeds {steepest:.2g}"] = ["max_slope"]
-    if limit > ANGLE and _only_cores(around):
+    # In a crowd, a shower's outskirts lie among those of the muons' showers, and cannot be counted.
+    if limit > ANGLE and not crowded and _only_cores(around):
         signs["showers have only their cores"] = [*["min_segments"] * (not lone), *CORE_KEYS]
     return signs
 
@@ -196,6 +200,6 @@ def selection_problem(stack: Stack, chains: Chains, found: Reconstruction, state
         lone = _lone_tracks(tracks, around)
         if key := _contradiction(around, slopes, lone, stated):
             return f"The file has tracks that selection.{key} says it lacks, {outcome}; correct that, and train anew."
-        signs = _unstated(around, float(slopes.max()), lone, stated)
+        signs = _unstated(around, float(slopes.max()), lone, is_crowded(chains), stated)
     keys = ", ".join(dict.fromkeys(f"selection.{key}" for keys in signs.values() for key in keys))
     return f"Selected tracks only: {', and '.join(signs)}, {outcome}; state the selection ({keys})." if signs else ""

@@ -15,7 +15,7 @@ from emshower.physics.background.lookup import SCANNED, coverage_of
 from emshower.physics.compute.kernels import kernel
 from emshower.physics.showers.development import CONE, lever_of
 from emshower.physics.showers.halo import TX, TY, X, Y, Z, axis_of, line_of, relative
-from emshower.physics.tracking.crowds import is_crowded
+from emshower.physics.tracking.crowds import halos_overlap, is_crowded
 from emshower.physics.tracking.pairs import MISS, norm
 
 CONFIDENT = 0.9
@@ -28,7 +28,7 @@ LEAST_OUTWARD = 0.72
 # As measured in simulated bricks of either detector. One shower's log(ratio) is high by BIAS / tracks, since an axis
 # that is fitted to few tracks lies nearer to them than the true one. Its `_excess` has the variance a + b / tracks.
 BIAS, VARIANCE = 10.0, (0.035, 4.0)
-IN_A_CROWD = 0.12  # further error of log(ratio) where halos overlap; they seem up to 30 % shorter
+IN_A_CROWD = 0.12  # further error of log(ratio) in a crowd, where showers seem up to 30 % shorter
 TAILS = 5  # degrees of freedom of Student's t, so that a stuck or broken shower does not pull the fit
 STEPS = 281  # of the ratios that are tried: one per cent each
 
@@ -45,6 +45,9 @@ class _Cascades(NamedTuple):
 
 def depth_scale(stack: Stack, chains: Chains, result: Reconstruction, development: Development) -> DepthScale:
     """From the confident showers of a reconstruction. `stack` is the aligned one, and `development` any library's."""
+    # Overlapping halos are cut narrow, so their showers seem short. Up to half of their seeds are not reported.
+    if halos_overlap(chains, 2 * len(result.showers.x)):
+        return UNKNOWN_SCALE
     start = np.column_stack(coordinates(result.showers)) - np.r_[stack.geometry.origin, 0, 0]
     rows = _assigned(stack.base_tracks.row, result.shower >= 0)
     label = result.shower[stack.base_tracks.row[rows]]
