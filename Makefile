@@ -9,7 +9,7 @@ run: $(VENV)/.installed
 	$(BIN)/emshower run --out results $(if $(CORES),--cores $(CORES))
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --durations 10
 
 # Without the tests that train a model or run the workflow: under a minute, once the kernels are compiled.
 test-quick: $(VENV)/.installed-dev

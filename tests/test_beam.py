@@ -34,7 +34,7 @@ def test_followed_muons_join_the_linked_ones_and_an_electron_along_the_beam_is_l
     brick["aligned"] = brick["stack"]
     followed, chains = brick["beam"], brick["chains"]
     taken = followed.tracks.row[followed.taken]
-    assert is_muon[taken].mean() > 0.999 and 0.75 < len(taken) / is_muon.sum() < 0.85
+    assert is_muon[taken].mean() > 0.999 and 0.88 < len(taken) / is_muon.sum() < 0.97
     assert (taken >= len(is_muon) - len(electron)).sum() <= 1
     assert np.isin(taken, followed.tracks.row[chains.muons.stack_row]).all()
     assert len(chains.muons.stack_row) > 0.93 * is_muon.sum()

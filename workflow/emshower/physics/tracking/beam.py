@@ -17,7 +17,10 @@ from emshower.physics.tracking.errors import measure_errors
 from emshower.physics.tracking.muons import BEAM_OUTLIER, PIECE
 
 SAMPLE = 10_000  # tracks in which to look for a beam
-LEFT = 1500  # muons that are left to be linked, as they measure the efficiency; fewer than twice as many all are
+FEWEST = 3000  # muons that are worth following
+# These are left to be linked, as they measure the efficiency, to 0.3 %. More would make a tile differ from the whole
+# brick, since the pieces of a linked muon can seed a shower where those of a followed one do not.
+LEFT = 400
 FIRST_FILMS = 6  # in which a muon is picked up; one that is missed, or mistaken for its neighbour, needs several
 LOST = 5  # films in a row without it, which 1 muon in 10,000 has at an efficiency of 85 %
 SCATTER = 1.5e-4  # in slope per plate: that of 50 GeV in a third of a radiation length
@@ -43,13 +46,13 @@ def follow_beam(stack: Stack) -> Followed | None:
     """None if the brick has no beam, or too few muons in it to be worth the trouble."""
     tracks, geometry = stack.base_tracks, stack.geometry
     peak, films = highest_peak(tracks.tx, tracks.ty, SAMPLE), int(geometry.scanned.sum())
-    if not peak.is_beam() or peak.share * len(tracks.x) < LEFT * films or films < 2 * PIECE:
+    if not peak.is_beam() or peak.share * len(tracks.x) < FEWEST / 2 * films or films < 2 * PIECE:
         return None
     sample = np.arange(0, len(tracks.x), len(tracks.x) // SAMPLE + 1, dtype=np.int32)
     stiff = sample[np.hypot(tracks.tx[sample] - peak.tx, tracks.ty[sample] - peak.ty) < 2 * peak.width]
     muon, hits = _follow(tracks, geometry, peak, *measure_errors(tracks, geometry, stiff))
     through = np.flatnonzero(2 * hits >= films)
-    if len(through) < 2 * LEFT:
+    if len(through) < FEWEST:
         return None
     chosen = np.append(hits >= PIECE, False)
     chosen[through[:: len(through) // LEFT]] = False
