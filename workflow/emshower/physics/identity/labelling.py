@@ -94,7 +94,7 @@ def with_muon_collisions(showers: LabelledShowers, rng: np.random.Generator) -> 
     if not (len(donors) and len(rows)):
         return showers
     copies, count = values[rows], len(rows)
-    copies[:, _ARRIVAL] = values[np.ix_(rng.choice(donors, count), _ARRIVAL)]
+    copies[:, _ARRIVAL] = values[rng.choice(donors, count)][:, _ARRIVAL]
     share = COLLISIONS * weight[of_muon].sum() / count
-    added = copies, np.full(count, MUON), np.zeros(count, bool), np.full(count, share)
-    return LabelledShowers._make(map(np.concatenate, zip(showers, added, strict=True)))
+    added = np.append(cause, [MUON] * count), np.append(incoming, [False] * count), np.append(weight, [share] * count)
+    return LabelledShowers(np.concatenate([values, copies]), *added)
