@@ -28,7 +28,7 @@ comparisons:
     mst: {cluster.method: mst, cluster.metric: direction, refine.enabled: true}
     mst_unrefined: {cluster.method: mst, cluster.metric: direction, refine.enabled: false}
 
-# Each scenario lists how it differs from the defaults of `simulate`.
+# Each scenario lists how it differs from the plain one that docs/simulation.md describes under "Scenarios".
 scenarios:
   base: {}
   tiny: {width: 12000, height: 12000, margin: 3000, showers: 3, min_tracks: 100, fakes: 1, muons: 0.1}

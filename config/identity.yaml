@@ -42,7 +42,7 @@ identity:
         simulate.response.efficiency: 0.8
     forward:
       bricks: 6
-      event_weight: 0.07 # one event among 25,000 muons
+      event_weight: 0.07 # one event among 31,000 muons
       changes: &forward
         <<: *collider
         detector: faser
@@ -117,7 +117,7 @@ identity:
         <<: *lead
         simulate.fakes: 0
         simulate.muons: 0
-    followed_lead: # cores that were followed by hand, in a scan's fakes
+    followed_lead: # only cores, as in scans that follow a shower, among fakes
       bricks: 6
       selected: true
       changes:
