@@ -54,6 +54,13 @@ def test_pieces_add_up_to_the_file_and_an_error_names_its_row_in_the_file(tmp_pa
         list(stream.pieces(300))
 
 
+def test_a_piece_with_only_empty_shower_ids_is_background_and_leaves_the_others_their_truth(tmp_path):
+    WRITERS["csv"](path := tmp_path / "tracks", brick_frame(1000).assign(shower=[7] * 100 + [None] * 900))
+    with opened_stream(path, *settings()) as stream:
+        (joined,) = joined_pieces(stream._replace(pieces=lambda _: stream.pieces(300))).bricks
+    np.testing.assert_array_equal(joined.truth.shower, [0] * 100 + [-1] * 900)
+
+
 def test_a_file_of_six_billion_rows_opens_in_little_memory_and_is_not_read_whole(tmp_path):
     with h5py.File(path := tmp_path / "huge.h5", "w") as file:
         for name in ("x", "y", "z", "tx", "ty"):

@@ -7,7 +7,7 @@ import numpy as np
 
 from emshower.data.arrays import I64, Ints, Mask
 from emshower.data.errors import InputError
-from emshower.data.tracks import Brick, Events, Origins, Plates, Sample, Tracks
+from emshower.data.tracks import BACKGROUND, Brick, Events, Origins, Plates, Sample, Tracks
 from emshower.formats.files import MOST_AT_ONCE, check_rows
 from emshower.formats.tables.table import Columns, joined, joined_chunks
 from emshower.formats.tracks.bricks import split_bricks
@@ -126,6 +126,11 @@ def joined_pieces(stream: Stream) -> Sample:
         for name, values in zip(parts, (*piece.tracks, piece.first + piece.places(), *piece[4:6]), strict=True):
             parts[name].append(values)
         tags += [] if piece.tags is None else [piece.tags]
+    if any(ids is not None for ids in parts["shower"]):  # a piece whose cells are all empty has no ids
+        parts["shower"] = [
+            np.full(len(x), BACKGROUND) if ids is None else ids
+            for x, ids in zip(parts["x"], parts["shower"], strict=True)
+        ]
     parts = {name: each for name, each in parts.items() if all(part is not None for part in each)}
     columns = joined(parts)
     row, numbers, shower = (columns.pop(name, None) for name in ("row", "brick", "shower"))
