@@ -106,8 +106,9 @@ def _classifier(models: Mapping[str, Trained]) -> Iterator[Chart]:
 
 
 def _comparisons(run: RunFolder) -> Iterator[Chart | Listing]:
-    if run.bricks and comparisons.PICTURED & run.summary["comparisons"].keys():
-        yield comparisons.clusterings_chart(store.load(run.file("clusterings"), "clusterings", comparisons.Clusterings))
+    pictured = run.bricks and comparisons.PICTURED & run.summary["comparisons"].keys()
+    if pictured and (found := store.load(run.file("clusterings"), "clusterings", comparisons.Clusterings)):
+        yield comparisons.clusterings_chart(found)
     for study, variants in run.summary["comparisons"].items():
         yield listings.comparison_listing(study, variants)
         if any("found" in variant["figures"] for variant in variants):

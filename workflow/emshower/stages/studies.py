@@ -84,8 +84,11 @@ def _seconds(benchmarks: list[str]) -> float:
 
 
 def clusterings(job: Job, sample: str) -> None:
+    """There is no picture of a sample that only further models suit, or none: their scores are not stored."""
     with job.bricks() as bricks:
-        usable = (index for index in range(len(bricks)) if not bricks.refusal(index))
+        if not (usable := [index for index in range(len(bricks)) if not bricks.refusal(index)]):
+            job.save("clusterings", "clusterings", None)
+            return
         index = max(usable, key=lambda index: bricks[index]["scores"].chosen.sum())
         brick, title = bricks[index], f"{sample}, brick {bricks.placement(index).number}"
     chains, scores, truth = brick["chains"], brick["scores"], brick["truth"]
