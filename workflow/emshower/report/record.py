@@ -44,6 +44,6 @@ def run_times(folder: Path, samples: Collection[str], variants: Collection[str])
 
 def _step(path: Path, samples: Collection[str]) -> tuple[str, bool]:
     """The rule that wrote a benchmark, and whether it is not for a sample that has since left the run."""
-    if len(path.parts) == 1 or path.stem in ("train_tracks", "train_showers", "calibrate"):
+    if len(path.parts) == 1 or path.stem in ("train_tracks", "train_showers", "calibrate", "collect_models"):
         return path.stem, True
-    return path.parts[0], path.stem in samples or path.parts[0] in ("export", "comparison")
+    return path.parts[0], path.stem in samples or path.parts[0] in ("export", "calo_export", "comparison")
