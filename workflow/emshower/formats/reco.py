@@ -1,6 +1,6 @@
 """The result of a sample, reco/<sample>.h5: groups of plain one-dimensional datasets."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +12,9 @@ from emshower.data.results import Showers
 from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND
 from emshower.formats import store
+from emshower.formats.tables.table import Columns, joined_chunks
 
 KIND = "reco"
-Columns = dict[str, NDArray[Any]]
 
 
 class Remarks(NamedTuple):
@@ -58,11 +58,11 @@ def write_reco(
             for first, columns in tracks:
                 for name, fill in (("score", 0), ("shower", BACKGROUND)):
                     writer.put_rows(f"tracks/{name}", first, columns[name], fill)
-        writer.put("showers", joined(showers))
-        writer.put("bricks", joined([_brick_row(brick) for brick in bricks]))
-        writer.put("films", joined([_film_rows(brick) for brick in bricks]))
-        writer.put("distortion", joined([_distortion_rows(brick) for brick in bricks]))
-        writer.put("unaligned", joined([_region_rows(brick) for brick in bricks]))
+        writer.put("showers", joined_chunks(showers))
+        writer.put("bricks", joined_chunks([_brick_row(brick) for brick in bricks]))
+        writer.put("films", joined_chunks([_film_rows(brick) for brick in bricks]))
+        writer.put("distortion", joined_chunks([_distortion_rows(brick) for brick in bricks]))
+        writer.put("unaligned", joined_chunks([_region_rows(brick) for brick in bricks]))
         writer.put("remarks", remarks)
 
 
@@ -124,11 +124,6 @@ def read_correction(path: Path, index: int) -> Alignment:
     x = np.unique(nodes["x"][mine])
     dx, dy = (nodes[name][mine].reshape(len(alignment.dx), -1, len(x)) for name in ("dx", "dy"))
     return alignment._replace(distortion=Distortion(dx, dy, float(x[1] - x[0])))
-
-
-def joined(tables: Sequence[Mapping[str, NDArray[Any]]]) -> Columns:
-    """Tables with the same columns, one below the other."""
-    return {name: np.concatenate([table[name] for table in tables]) for name in (tables[0] if tables else ())}
 
 
 def read_reco(path: Path, *groups: str) -> list[Columns]:

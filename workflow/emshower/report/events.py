@@ -6,7 +6,7 @@ import numpy as np
 
 from emshower.data.hits import Events, Trees
 from emshower.formats.hits.results import read_clustering
-from emshower.formats.reco import joined
+from emshower.formats.tables.table import joined_chunks
 from emshower.plots.calorimeter import EventView
 from emshower.plots.colours import PALETTE
 from emshower.plots.description import Frame, matched
@@ -31,10 +31,10 @@ def event_view(run: RunFolder, most_hits: int) -> EventView:
             held += own.size
     total = sum(each["events"] for each in figures.values())
     sampling = f"Sampled: {len(titles)} of {total:,} events, the first of their samples." if len(titles) < total else ""
-    table = Frame(joined(hits))
+    table = Frame(joined_chunks(hits))
     if (table["truth"] < 0).all():
         del table["truth"]
-    return EventView(titles, table, Frame(joined(clusters)), Frame(joined(branches)), sampling)
+    return EventView(titles, table, Frame(joined_chunks(clusters)), Frame(joined_chunks(branches)), sampling)
 
 
 def _events(run: RunFolder, sample: str, count: int, most_hits: int) -> Iterator[tuple[str, Frame, Frame, Frame]]:

@@ -14,7 +14,8 @@ from emshower.data.placement import Placement
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.stack import Stack
 from emshower.formats import store
-from emshower.formats.reco import joined, read_correction, read_reco, read_rows
+from emshower.formats.reco import read_correction, read_reco, read_rows
+from emshower.formats.tables.table import joined_chunks
 from emshower.model import read_first
 from emshower.plots.bricks import BrickView
 from emshower.plots.description import Frame
@@ -71,7 +72,7 @@ class RunFolder:
             all_showers.append({**showers, **own, "shower": np.arange(count)})
             index = np.cumsum(films["film"] == 0) - 1
             all_films.append({**films, "place": places[index], "density": _film_density(films, bricks, index)})
-        return Frame(joined(all_showers)), Frame(joined(all_films))
+        return Frame(joined_chunks(all_showers)), Frame(joined_chunks(all_films))
 
     def find(self, sample: str | None, brick: int | None, shower: int | None) -> int:
         """The place of the brick that a user means: by default the first that was reconstructed."""

@@ -13,7 +13,8 @@ from emshower.data.tracks import BACKGROUND, Truth, mirrored
 from emshower.formats import cells, store
 from emshower.formats.cell_truth import blocks_of, truth_at, used_rows
 from emshower.formats.export.shower_table import numbered, write_shower_table
-from emshower.formats.reco import Columns, joined, read_reco, read_remarks, read_rows
+from emshower.formats.reco import read_reco, read_remarks, read_rows
+from emshower.formats.tables.table import Columns, joined_chunks
 from emshower.stages.job import Job, Progress, note
 
 
@@ -177,9 +178,9 @@ def summary(
         **{name: dict(zip(samples, contents(name), strict=False)) for name in ("injection", "false_rate")},
         "calorimeter": figures,
     }
-    table = joined(showers) or {name: np.empty(0) for name in ("sample", "shower", "brick", *Showers._fields)}
+    table = joined_chunks(showers) or {name: np.empty(0) for name in ("sample", "shower", "brick", *Showers._fields)}
     write_shower_table(job.output("showers"), table)
-    write_shower_table(job.output("films"), joined(films) or {"sample": []})
+    write_shower_table(job.output("films"), joined_chunks(films) or {"sample": []})
     job.write_json("json", "summary", content)
     with store.atomic(job.output("text")) as partial:
         partial.write_text(summary_text(content, table), errors="backslashreplace")

@@ -145,6 +145,7 @@ def joined(parts: dict[str, list[NDArray[Any]]]) -> Columns:
 
 
 def joined_chunks(chunks: Iterable[Columns]) -> Columns:
+    """Tables with the same columns, one below the other."""
     parts: dict[str, list[NDArray[Any]]] = {}
     for chunk in chunks:
         for name, values in chunk.items():
