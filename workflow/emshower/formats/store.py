@@ -8,6 +8,7 @@ written to, and cost nothing until they are touched.
 import contextlib
 import errno
 import functools
+import hashlib
 import json
 import mmap
 import os
@@ -280,12 +281,8 @@ def load(path: Path | str, kind: str, hint: type[T]) -> T:
 
 def checksum(path: Path | str) -> str:
     """XXH3 of a file's bytes, as `xxhsum -H3` gives it."""
-    digest = xxhash.xxh3_64()
-    buffer = memoryview(bytearray(1 << 18))
     with open(path, "rb", buffering=0) as file:
-        while count := file.readinto(buffer):
-            digest.update(buffer[:count])
-    return digest.hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
 def recorded_checksum(path: Path | str) -> str:
