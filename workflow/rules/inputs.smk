@@ -2,6 +2,7 @@
 
 from emshower import config as configuration
 from emshower.config import AUTO, RESOURCES, located
+from emshower.plots.comparisons import PICTURED
 
 
 def existing(*arguments):
@@ -215,7 +216,7 @@ def drawn(wildcards):
     return [
         *dict.fromkeys(path for paths in each_brick for path in paths),
         *expand(hits, sample=PLAN.calorimeter),
-        *(rules.clusterings.output if {"methods", "metric"} & set(COMPARED) else []),
+        *(rules.clusterings.output if PICTURED & set(COMPARED) else []),
     ]
 
 

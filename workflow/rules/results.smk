@@ -1,10 +1,11 @@
 # From the samples' results to their evaluation, exports and summary.
 
+from emshower.plan.run import MEASUREMENTS
 from emshower.settings import EXPORT_SUFFIXES, HIT_EXPORT_SUFFIXES
 
 COMPARED = [study for study in PLAN.studies if study in PLAN.comparisons and PLAN.bricks]
 VALIDATION = PLAN.validation_samples()
-MEASURED = {study: PLAN.bricks if study in PLAN.studies else [] for study in ("injection", "false_rate")}
+MEASURED = {study: PLAN.bricks if study in PLAN.studies else [] for study in MEASUREMENTS}
 
 
 rule evaluate:

@@ -81,7 +81,7 @@ def _read(path: Path, config: Settings) -> tuple[Sample, Overview | None]:
     return read_region(path, config), None
 
 
-def _in_brief(brick: Brick, stack: Stack) -> Iterator[str]:
+def _in_brief(stack: Stack) -> Iterator[str]:
     geometry = stack.geometry
     yield (
         f"  {stack.rows:,} tracks, {np.count_nonzero(geometry.film_tracks)} films, pitch {geometry.pitch:.0f} um, "
@@ -133,7 +133,7 @@ def describe(path: Path, config: Settings) -> tuple[str, list[str]]:
         made = Products(config, brick=brick)
         try:
             stack = made["stack"]
-            lines += _details(brick, stack, large) if index < _DETAILED_BRICKS else _in_brief(brick, stack)
+            lines += _details(brick, stack, large) if index < _DETAILED_BRICKS else _in_brief(stack)
             lines.append(_line("verdict", _verdict(made)))
         except InputError as error:
             lines.append(_line("verdict", f"Refused: {error}."))

@@ -14,7 +14,7 @@ from emshower.plots.description import Chart
 from emshower.plots.page import Page, render
 from emshower.report.folder import RunFolder
 from emshower.report.sections import sections
-from emshower.report.summary_text import assumptions, left_out, verdicts
+from emshower.report.summary_text import assumptions, input_notes, left_out, verdicts
 from emshower.settings import ReportSettings
 
 
@@ -61,8 +61,7 @@ def films_of(run: RunFolder, places: list[int], most_rows: int) -> Chart:
 def _page(run: RunFolder, places: list[int], settings: ReportSettings) -> Page:
     """The summary and the films of some bricks."""
     summary, bricks = run.summary, [run.bricks[place] for place in places]
-    problems = left_out(summary)
-    notes = [f"{sample}: {note}" for sample, own in summary["notes"].items() for note in own]
+    problems, notes = left_out(summary), input_notes(summary)
     page = Page("emshower report", list(_headline(summary, bricks)), [], problems, notes, [], {}, None, [], {})
     if not bricks:
         return page

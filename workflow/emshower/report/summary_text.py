@@ -220,11 +220,14 @@ def _calorimeter(summary: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _notes(summary: Mapping[str, Any]) -> Iterator[str]:
-    notes = [f"{sample}: {note}" for sample, own in summary["notes"].items() for note in own]
-    if notes:
+    if notes := input_notes(summary):
         yield "\n  ".join(["Notes on the input:", *_first(notes)])
     if summary["refused"]:
         yield "\n  ".join(["Not reconstructed:", *left_out(summary)])
+
+
+def input_notes(summary: Mapping[str, Any]) -> list[str]:
+    return [f"{sample}: {note}" for sample, own in summary["notes"].items() for note in own]
 
 
 def left_out(summary: Mapping[str, Any]) -> list[str]:

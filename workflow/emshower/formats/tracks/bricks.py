@@ -17,6 +17,10 @@ def take_origins(origins: Origins, index: Ints) -> Origins:
     return Origins(*(column[index] for column in origins))  # type: ignore[arg-type]
 
 
+def take_rows(tracks: Tracks, index: Ints | slice) -> Tracks:
+    return Tracks._make(None if column is None else column[index] for column in tracks)
+
+
 def groups(numbers: Ints) -> Iterator[tuple[int, I64]]:
     """Each distinct number, ascending, with the rows that hold it."""
     order = np.argsort(numbers, kind="stable")
@@ -91,6 +95,6 @@ def split_bricks(
                     )
             counted, used = _renumbered(mine, ids)
             truth = Truth(counted, None if origins is None else take_origins(origins, used))
-        selected = Tracks._make(None if column is None else column[index] for column in tracks)
+        selected = take_rows(tracks, index)
         bricks.append(Brick(selected, truth, number, own if rows is None else rows[index], plates=plates.get(number)))
     return bricks

@@ -10,7 +10,7 @@ from emshower.data.errors import InputError
 from emshower.data.tracks import BACKGROUND, Brick, Events, Origins, Plates, Sample, Tracks
 from emshower.formats.files import MOST_AT_ONCE, check_rows
 from emshower.formats.tables.table import Columns, joined, joined_chunks
-from emshower.formats.tracks.bricks import split_bricks
+from emshower.formats.tracks.bricks import split_bricks, take_rows
 from emshower.formats.tracks.units import check_units
 from emshower.settings.reading import Region
 
@@ -53,10 +53,6 @@ def _inside(tracks: Tracks, region: Region) -> Mask:
     return (tracks.x >= x_min) & (tracks.x < x_max) & (tracks.y >= y_min) & (tracks.y < y_max)
 
 
-def _taken(tracks: Tracks, index: I64) -> Tracks:
-    return Tracks._make(None if column is None else column[index] for column in tracks)
-
-
 def _remark(source: str, region: Region, kept: int) -> str:
     where = "x {:g} to {:g}, y {:g} to {:g} um".format(*region)
     if not kept:
@@ -76,7 +72,7 @@ def stream_within(stream: Stream, region: Region | None) -> Stream:
             kept += len(index)
             brick, shower, event = (None if each is None else each[index] for each in piece[4:7])
             places = index if piece.kept is None else piece.kept[index]
-            yield Piece(piece.first, piece.rows, _taken(piece.tracks, index), places, brick, shower, event)
+            yield Piece(piece.first, piece.rows, take_rows(piece.tracks, index), places, brick, shower, event)
         if (remark := _remark(stream.source, region, kept)) not in stream.notes:
             stream.notes.append(remark)
 
@@ -95,7 +91,7 @@ def sample_within(source: str, sample: Sample, region: Region | None) -> Sample:
                 events = truth.events and truth.events._replace(of_track=truth.events.of_track[index])
                 truth = truth._replace(shower=truth.shower[index], events=events)
             rows = index if brick.rows is None else brick.rows[index]
-            bricks.append(brick._replace(tracks=_taken(brick.tracks, index), truth=truth, rows=rows))
+            bricks.append(brick._replace(tracks=take_rows(brick.tracks, index), truth=truth, rows=rows))
     remark = _remark(source, region, sum(len(brick.tracks.x) for brick in bricks))
     return sample._replace(bricks=bricks, notes=[*sample.notes, remark])
 
