@@ -135,3 +135,11 @@ def test_a_sheet_may_have_spaces_capitals_and_columns_of_the_users_own(plan):
 
 def test_only_the_demo_has_studies_that_nobody_asked_for(plan, tmp_path):
     assert (plan("sample|path", "a|a.h5").studies, Plan({}, tmp_path).studies) == ([], ["metric", "origins"])
+
+
+def test_a_tilde_is_the_home_folder_in_the_configs_paths_as_in_the_sheets(plan, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    plan("sample|path", "a|~/a.h5")
+    made = Plan({"samples": "~/samples.tsv", "results": "~/out", "pretrained": "~/model"}, tmp_path / "elsewhere")
+    assert (made.start / made.given.results, made.pretrained) == (tmp_path / "out", tmp_path / "model")
+    assert made.sheet["a"].path == tmp_path / "a.h5"

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -27,6 +28,9 @@ class Plan:
         """Relative paths in the config and the sheet begin at `start`, unless `relative_to` says otherwise."""
         self.changes, self.start = changes, start / str(changes.get("relative_to") or "")
         given = config.load(changes, start=self.start)
+        # No shell expands the ~ of `--out=~/run`, or one in a YAML file.
+        paths = {"results": given.results, "samples": given.samples, "pretrained": given.pretrained}
+        given = replace(given, **{key: os.path.expanduser(path) for key, path in paths.items() if path})
         in_demo = given.studies is None and given.samples is None
         self.given = given = replace(given, studies=("metric", "origins")) if in_demo else given
         self.pretrained = (self.start / given.pretrained).resolve() if given.pretrained else None
