@@ -9,8 +9,8 @@ from simulation_helpers import brick_of, shape_of
 import emshower
 from emshower.data.tracks import Brick
 from emshower.physics.background.lookup import coverage_of, crowding_of, place_of
-from emshower.physics.background.outline import _connect
 from emshower.physics.brick.volume import FAR, NEAR, _neighbour_areas
+from emshower.physics.compute.touching import touching
 from emshower.physics.showers.energy import _inside
 from emshower.physics.showers.halo import Axes, width
 from emshower.physics.tracking.chains import build_chains
@@ -51,7 +51,10 @@ def test_neighbour_circles_match_brute_force():
 
 def test_touching_cells_are_grouped_as_scipy_groups_them():
     cells = np.random.default_rng(0).random((6, 15, 12)) < 0.08
-    assert np.array_equal(_connect(cells), ndimage.label(cells, np.ones((3, 3, 3)))[0])
+    label = np.zeros(cells.shape, int)
+    for number, group in enumerate(touching(cells), 1):
+        label[group] = number
+    assert np.array_equal(label, ndimage.label(cells, np.ones((3, 3, 3)))[0])
 
 
 @pytest.mark.parametrize("name", OUTLINES)

@@ -10,6 +10,7 @@ from emshower.physics.density.following import follow_upstream
 from emshower.physics.density.scene import scene_of
 from emshower.physics.density.starts import guess_starts
 from emshower.physics.showers.halo import Line
+from emshower.physics.showers.primary import FAR, muon_distances
 from emshower.physics.tracking.chains import build_chains
 from emshower.physics.tracking.links import find_links
 
@@ -78,6 +79,24 @@ def test_every_peak_holds_the_tracks_that_it_claims(crowd):
         step = film * PITCH - z
         inside = np.maximum(abs(x + tx * step - at_x), abs(y + ty * step - at_y)) <= counting.CELL
         assert (inside & (abs(step) < (counting.HALF_WINDOW + 0.5) * PITCH)).sum() >= 17
+
+
+@pytest.mark.parametrize("fakes", [0, 60_000])
+def test_the_nearest_muon_is_what_brute_force_finds_in_a_beam_and_beside_it(crowd, fakes):
+    rng = np.random.default_rng(6)
+    found = scene(crowd[0], crowd[1][:fakes], muons(rng, 60, FILMS, SIDE, 0.05))
+    assert (len(found.rest.x) < len(found.tracks.x)) == (fakes == 0)
+    start = np.column_stack(
+        [rng.uniform(0, SIDE, (200, 2)), rng.uniform(0, 20 * PITCH, 200), rng.normal(0, 0.1, (200, 2))]
+    )
+    x, y, z, tx, ty = columns(found.tracks)[found.muon].T
+    nearest = []
+    for own in start:
+        near = abs(z - own[2]) < 3 * PITCH
+        depth = own[2] + np.linspace(-0.5, 0.5, 101)[:, None] * PITCH
+        offset = (x + 1j * y)[near] + (tx + 1j * ty)[near] * (depth - z[near])
+        nearest.append(abs(offset - complex(*own[:2]) - complex(*own[3:]) * (depth - own[2])).min())
+    assert muon_distances(found, start) == pytest.approx(np.minimum(nearest, FAR), abs=1)
 
 
 def test_a_crowd_alone_has_no_core(crowd):

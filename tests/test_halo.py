@@ -91,10 +91,11 @@ def test_muon_distance_is_the_closest_approach_within_the_plate():
     stack = stacked(line(rng, range(10), 0, 0, 0.05, 0, error=0))
     z = 4.5 * PITCH
     start = np.array([[0.05 * z + dx, dy, z, 0, 0] for dx, dy in ((20, 0), (20, 7), (132.5, 0), (0, 900))])
-    scene = Scene(stack.base_tracks, stack.geometry, None, np.ones(10, bool), 1.0, 0.002, 1.0, np.zeros(3), 0.05)
+    tracks, muon = stack.base_tracks, np.ones(10, bool)
+    scene = Scene(tracks, stack.geometry, None, muon, 1.0, 0.002, 1.0, np.zeros(3), tracks, muon)
     found = muon_distances(scene, start - np.r_[stack.geometry.origin, 0, 0])
     assert found == pytest.approx([0, 7, 100, FAR], abs=0.05)
-    assert (muon_distances(scene._replace(muon=~scene.muon), start) == FAR).all()
+    assert (muon_distances(scene._replace(muon=~muon, stray=~muon), start) == FAR).all()
 
 
 @pytest.mark.parametrize("seed", range(3))

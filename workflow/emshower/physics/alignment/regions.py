@@ -5,12 +5,13 @@ import functools
 import numpy as np
 
 from emshower.data.alignment import Alignment, Regions, corrected
-from emshower.data.arrays import F64, I64, Floats, Mask, Points
+from emshower.data.arrays import F64, Floats, Mask, Points
 from emshower.data.stack import Stack
 from emshower.physics.alignment.pairs import Pairs
 from emshower.physics.alignment.searching import NEARBY, through_going
 from emshower.physics.alignment.selection import cell_of
 from emshower.physics.compute.gathering import take_tracks
+from emshower.physics.compute.touching import touching
 
 MATCHES_PER_CELL = 16  # cells are judged in overlapping blocks of 2 x 2
 SMALLEST_CELL = 750.0  # um
@@ -31,7 +32,7 @@ def unaligned_regions(
     boxes, coverage = [], functools.cache(lambda film: _coverage(stack, alignment, film, shape))
     for gap in np.flatnonzero(_missing(found, wanted).any(axis=(1, 2))):
         scanned = _blocks(np.minimum(coverage(pairs.before[gap]), coverage(pairs.after[gap]))) / 4
-        for row, column in _connected(_missing(found[gap], wanted[gap] * scanned)):
+        for _, row, column in touching(_missing(found[gap], wanted[gap] * scanned)[None]):
             x = geometry.origin[0] + np.array([column.min(), column.max() + 2]) * geometry.width / shape[1]
             y = geometry.origin[1] + np.array([row.min(), row.max() + 2]) * geometry.height / shape[0]
             boxes.append((pairs.after[gap], *x, *y))
@@ -77,16 +78,3 @@ def _coverage(stack: Stack, alignment: Alignment, film: int, shape: tuple[int, i
     counts = np.bincount(cell_of(tracks.x, tracks.y, stack.geometry, fine), minlength=fine[0] * fine[1])
     filled = np.minimum(counts / np.median(counts[counts > 0]), 1)
     return filled.reshape(shape[0], 2, shape[1], 2).mean(axis=(1, 3))
-
-
-def _connected(marked: Mask) -> list[tuple[I64, I64]]:
-    """The rows and columns of each group of marked cells that touch."""
-    waiting, groups = dict.fromkeys(map(tuple, np.argwhere(marked).tolist()), True), []
-    while waiting:
-        group = [waiting.popitem()[0]]
-        for row, column in group:
-            around = [(row + v, column + u) for v in (-1, 0, 1) for u in (-1, 0, 1)]
-            group += [cell for cell in around if waiting.pop(cell, False)]
-        rows, columns = np.transpose(group)
-        groups.append((rows, columns))
-    return groups[::-1]

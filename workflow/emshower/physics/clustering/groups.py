@@ -50,6 +50,16 @@ def best_of_each(group: Ints, merit: Floats) -> I64:
     return best[group[best] >= 0]
 
 
+def equal_pairs(values: Ints) -> tuple[I64, I64]:
+    """Every two places in the ascending `values` that hold the same one."""
+    firsts = [np.flatnonzero(values[1:] == values[:-1])]
+    while len(firsts[-1]):
+        gap = len(firsts) + 1
+        first = firsts[-1][firsts[-1] + gap < len(values)]
+        firsts.append(first[values[first] == values[first + gap]])
+    return np.concatenate(firsts), np.concatenate([first + gap for gap, first in enumerate(firsts, 1)])
+
+
 def majority(label: Ints, true: Ints, count: int, weight: Floats | None = None) -> tuple[I32, F64, F64]:
     """For each label, its commonest value of `true` (from -1 up), with that one's rows or weight, and its share."""
     base, rows = int(true.max(initial=0)) + 2, label >= 0

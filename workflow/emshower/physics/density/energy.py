@@ -11,17 +11,17 @@ from emshower.data.models import Counts, Profile, TubeScale
 from emshower.physics.background.lookup import SCANNED, coverage_of
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.density.axes import tube
-from emshower.physics.density.scene import Scene
+from emshower.physics.density.scene import Scene, along_beam
+from emshower.physics.showers.development import around_axes
 from emshower.physics.showers.halo import TX, TY, X, Y, Z, axis_of, line_of, relative, side_by_side
-from emshower.physics.showers.profile import around_axes, counts_of, expected_tracks, first_films, read_energy
+from emshower.physics.showers.profile import counts_of, expected_tracks, first_films, read_energy
 from emshower.physics.tracking.pairs import norm
 
 RADIUS, RING = 100.0, (150.0, 225.0)  # um; a wider tube holds more of the jet beside an electron than it gains
 HOLE, CONE = 0.015, 0.1  # in angle to the axis; within the hole, tracks merge or are taken for muons of a beam
-SECTORS = 8  # of the ring; the emptiest and fullest quarters are left out, for an edge or a neighbour
+SECTORS = 8  # the ring's octants; the emptiest and fullest quarters are left out, for an edge or a neighbour
 PER_RING = RADIUS**2 / (RING[1] ** 2 - RING[0] ** 2)
 FEWEST_TRACKS = 60  # in the tube, which about 15 GeV leave
-BEAM_WIDTHS = 3  # a muon's track that lies farther from the beam was picked up from the shower
 
 
 def library_tube(library: Library) -> Counts:
@@ -58,15 +58,14 @@ def tube_energy(scene: Scene, start: F64, profile: Profile, scale: TubeScale, me
 
 @kernel
 def _count(begin: int, stop: int, scene: Scene, start: F64, first: I64, within: F64, ring: F64) -> None:
-    tracks, beam = scene.tracks, scene.beam
+    tracks, beam = scene.rest, scene.beam
     for shower in side_by_side(start, begin, stop):
         axis, film = axis_of(start, shower), max(first[shower], 0)
         for i in tube(tracks, scene.geometry, axis, film, first[shower] + within.shape[1] - 1, RING[1], CONE):
             while tracks.first[film + 1] <= i:
                 film += 1
             dx, dy, kx, ky, _ = relative(line_of(tracks, i), axis)
-            in_beam = norm(tracks.tx[i] - beam[0], tracks.ty[i] - beam[1]) < BEAM_WIDTHS * beam[2]
-            if norm(kx, ky) > HOLE and not (scene.muon[i] and in_beam):
+            if norm(kx, ky) > HOLE and not (scene.stray[i] and along_beam(beam, tracks.tx[i], tracks.ty[i])):
                 within[shower, film - first[shower]] += norm(dx, dy) < RADIUS
-                sector = int((np.arctan2(dy, dx) / (2 * np.pi) + 1) * SECTORS) % SECTORS
-                ring[shower, sector, film - first[shower]] += norm(dx, dy) > RING[0]
+                if norm(dx, dy) > RING[0]:
+                    ring[shower, 4 * (dx > 0) + 2 * (dy > 0) + (abs(dx) > abs(dy)), film - first[shower]] += 1

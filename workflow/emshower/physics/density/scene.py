@@ -4,13 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F64, Mask
+from emshower.data.arrays import F32, F64, I32, Mask, Real
 from emshower.data.background import Background
 from emshower.data.links import Chains
 from emshower.data.stack import BaseTracks, Geometry, Stack
 from emshower.physics.brick.beam import peak_of
+from emshower.physics.compute.gathering import gather, take_tracks
+from emshower.physics.compute.kernels import inline, kernel, spread
 from emshower.physics.tracking.errors import measure_errors
 from emshower.physics.tracking.pairs import MISS, RESOLUTION
+
+BEAM_WIDTHS = 3  # a muon's track that lies farther from the beam is a stray muon's, or was picked up from a shower
+WORTH_COPYING = 0.5  # share of the tracks that are muons'
 
 
 class Scene(NamedTuple):
@@ -22,7 +27,8 @@ class Scene(NamedTuple):
     slope_error: float
     efficiency: float
     beam: F64  # the slopes of most muons, and their median distance from those
-    steepest: float  # of the muons' slopes, but for 1 in some thousands
+    rest: BaseTracks  # all, or all but the beam's muons if those are many; wide searches that pass over them use this
+    stray: Mask  # per track of `rest`: a muon's
 
 
 def scene_of(stack: Stack, chains: Chains) -> Scene:
@@ -34,5 +40,22 @@ def scene_of(stack: Stack, chains: Chains) -> Scene:
     efficiency = float(np.clip(np.nan_to_num(chains.efficiency, nan=1 - MISS), 0.3, 0.98))
     sample = chains.muons.sample
     beam = np.array(peak_of(sample.tx, sample.ty)[:3] if len(muons) else (0.0, 0.0, 1.0))
-    steepest = float(np.abs([sample.tx, sample.ty]).max(initial=0))
-    return Scene(tracks, stack.geometry, chains.links.background, muon, position, slope, efficiency, beam, steepest)
+    rest, stray = tracks, muon
+    if len(muons) > WORTH_COPYING * len(muon):
+        rows = np.concatenate(spread(_beside_beam, len(muon), tracks.tx, tracks.ty, muon, beam, grain=2**18))
+        rest, stray = take_tracks(tracks, rows), gather(muon, rows)
+    return Scene(tracks, stack.geometry, chains.links.background, muon, position, slope, efficiency, beam, rest, stray)
+
+
+@inline
+def along_beam(beam: F64, tx: Real, ty: Real) -> bool:
+    return bool((tx - beam[0]) ** 2 + (ty - beam[1]) ** 2 < (BEAM_WIDTHS * beam[2]) ** 2)
+
+
+@kernel
+def _beside_beam(start: int, stop: int, tx: F32, ty: F32, muon: Mask, beam: F64) -> I32:
+    rows, count = np.empty(stop - start + 1, np.int32), np.uint64(0)
+    for i in range(np.uint64(start), np.uint64(stop)):
+        rows[count] = i
+        count += np.uint64(not (muon[i] & along_beam(beam, tx[i], ty[i])))
+    return rows[:count]

@@ -33,9 +33,9 @@ def guess_starts(scene: Scene, axes: F64, film: I32) -> tuple[F64, I32]:
 @kernel
 def _walk_upstream(scene: Scene, axis: Line, peak: int) -> tuple[F64, F64]:
     """Per film up to the peak's: the axis as the films from there on give it, and the tracks that lie on it."""
-    tracks, geometry, first = scene.tracks, scene.geometry, max(peak - FILMS_BACK, 0)
+    tracks, geometry, first = scene.rest, scene.geometry, max(peak - FILMS_BACK, 0)
     rows = tube(tracks, geometry, axis, first, peak + HALF_WINDOW, TUBE, CONE)
-    rows = rows[~scene.muon[rows]]
+    rows = rows[~scene.stray[rows]]
     lines, count = np.full((peak + 1, len(axis)), np.nan), np.zeros(peak + 1)
     scale = norm(YOUNG / 2, 2 * scene.position_error)
     for film in range(peak, first - 1, -1):

@@ -45,8 +45,8 @@ class DenseSeeds(NamedTuple):
 def guess_cores(around: Surroundings) -> Guesses:
     scene, pitch = around.scene, around.scene.geometry.pitch
     fewest = IN_A_CROWD if around.crowded else UNLINKABLE
-    peaks = find_peaks(scene.tracks, scene.geometry, scene.muon, fewest)
-    axes, film, excess = core_axes(scene.tracks, scene.geometry, scene.muon, peaks, fewest)
+    peaks = find_peaks(scene.rest, scene.geometry, scene.stray, fewest)
+    axes, film, excess = core_axes(scene.rest, scene.geometry, scene.stray, peaks, fewest)
     start, core = guess_starts(scene, axes, film)
     values = describe_starts(around, start)
 

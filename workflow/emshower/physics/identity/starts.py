@@ -71,19 +71,20 @@ def _describe(begin: int, stop: int, around: Surroundings, start: F64, film: np.
 @kernel
 def _count_tubes(scene: Scene, axis: Line, film: int, out: F32) -> None:
     """Tracks per scanned film, less those of a ring of equal area around the widest tube. Muons count in the first."""
-    tracks, geometry = scene.tracks, scene.geometry
+    tracks, geometry, blur = scene.rest, scene.geometry, 2 * scene.position_error
     widest, cone = TUBES[-1]
     for block in range(len(BLOCKS) - 1):
         low, high, seen = film + BLOCKS[block], film + BLOCKS[block + 1] - 1, 0
         for other in range(max(low, 0), min(high + 1, len(geometry.film_z))):
             at = point_at(axis, geometry.film_z[other])
             seen += coverage_at(scene.background, other, at.x, at.y) >= SCANNED
+        for i in tube(scene.tracks, geometry, axis, low, high, norm(TUBES[0][0], blur), TUBES[0][1]):
+            out[block, 0] += scene.muon[i]
         for i in tube(tracks, geometry, axis, low, high, widest * np.sqrt(2), cone):
             dx, dy, kx, ky, _ = relative(line_of(tracks, i), axis)
             distance, angle = norm(dx, dy), norm(kx, ky)
-            for column in range(1 if scene.muon[i] else len(TUBES)):
-                radius = norm(TUBES[column][0], 2 * scene.position_error)
+            for column in range(0 if scene.stray[i] else len(TUBES)):
+                radius = norm(TUBES[column][0], blur)
                 if angle < TUBES[column][1]:
-                    ring = distance >= widest and not scene.muon[i]
-                    out[block, column] += -((radius / widest) ** 2) if ring else 1.0 * (distance < radius)
+                    out[block, column] += -((radius / widest) ** 2) if distance >= widest else 1.0 * (distance < radius)
         out[block] = out[block] / (seen * scene.efficiency) if seen else np.full(len(TUBES), UNSEEN)

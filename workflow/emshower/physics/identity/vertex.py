@@ -11,7 +11,7 @@ from emshower.physics.compute.gathering import take_tracks
 from emshower.physics.compute.kernels import kernel
 from emshower.physics.density.scene import Scene
 from emshower.physics.showers.halo import Line, line_of, point_at, relative
-from emshower.physics.tracking.pairs import RESOLUTION, band, norm, scatter
+from emshower.physics.tracking.pairs import RESOLUTION, in_square, norm, scatter
 
 SOFTEST = 0.06  # scatter, of about 0.2 GeV; a softer track points nowhere
 KINKED = 3.0  # times its own scatter; a particle may begin or end at a link that is worse
@@ -93,18 +93,17 @@ def _evidence(scene: Scene, tips: Tips, i: int, axis: Line, z: float) -> float:
 def _crossing(scene: Scene, tips: Tips, axis: Line, low: int, high: int, side: int) -> tuple[I32, F64]:
     """The tips of these films that meet the axis just upstream (`side` 1) or downstream (-1), and the z where."""
     tracks, geometry, rows, meets = tips.tracks, scene.geometry, [0 for _ in range(0)], [0.0 for _ in range(0)]
-    reach = WIDEST * LEVER * geometry.pitch
+    # Whatever its errors, a tip that misses by more than `farthest` has no evidence.
+    reach, farthest = WIDEST * LEVER * geometry.pitch, np.sqrt(CHANCE / (np.pi * np.e * tips.density))
     for film in range(max(low, 0), min(high + 1, len(geometry.film_z))):
         at = point_at(axis, geometry.film_z[film])
-        begin, end = band(tracks, film, at.y, reach)
-        for i in range(begin, end):
-            if abs(tracks.x[np.uint64(i)] - at.x) < reach:
-                dx, dy, kx, ky, _ = relative(line_of(tracks, i), axis)
-                lever = side * (dx * kx + dy * ky) / (kx * kx + ky * ky + 1e-9)
-                z = tracks.z[i] - side * min(max(lever, 0.0), LEVER * geometry.pitch)
-                if (side < 0 or norm(kx, ky) > OWN) and _evidence(scene, tips, i, axis, z) > 0:
-                    rows.append(i)
-                    meets.append(z)
+        for i in in_square(tracks, film, at.x, at.y, reach):
+            dx, dy, kx, ky, _ = relative(line_of(tracks, i), axis)
+            lever = min(max(side * (dx * kx + dy * ky) / (kx * kx + ky * ky + 1e-9), 0.0), LEVER * geometry.pitch)
+            z, near = tracks.z[i] - side * lever, norm(dx - side * kx * lever, dy - side * ky * lever) < farthest
+            if near and (side < 0 or norm(kx, ky) > OWN) and _evidence(scene, tips, i, axis, z) > 0:
+                rows.append(i)
+                meets.append(z)
     return np.array(rows, np.int32), np.array(meets)
 
 

@@ -9,7 +9,7 @@ from emshower.data.links import Chains
 from emshower.data.results import Showers
 from emshower.data.stack import BaseTracks
 from emshower.physics.selection.partners import least_mismatch, nearest
-from emshower.physics.showers.profile import around_axes
+from emshower.physics.showers.development import around_axes
 from emshower.settings.detector import Response
 from emshower.settings.selection import SelectionSettings
 

@@ -12,6 +12,7 @@ from emshower.data.results import CALLED, Reconstruction
 from emshower.data.stack import BaseTracks, Stack
 from emshower.data.tracks import coordinates
 from emshower.physics.background.lookup import SCANNED, coverage_of
+from emshower.physics.compute.gathering import gather, rows_of
 from emshower.physics.compute.kernels import kernel
 from emshower.physics.showers.development import CONE, lever_of
 from emshower.physics.showers.halo import TX, TY, X, Y, Z, axis_of, line_of, relative
@@ -49,7 +50,7 @@ def depth_scale(stack: Stack, chains: Chains, result: Reconstruction, developmen
     if halos_overlap(chains, 2 * len(result.showers.x)):
         return UNKNOWN_SCALE
     start = np.column_stack(coordinates(result.showers)) - np.r_[stack.geometry.origin, 0, 0]
-    rows = _assigned(stack.base_tracks.row, result.shower >= 0)
+    rows = rows_of(gather(result.shower >= 0, stack.base_tracks.row), True)
     label = result.shower[stack.base_tracks.row[rows]]
     # The start of a muon's or a hadron's shower is uncertain, and a vertex's other showers run into an electron's.
     showers = result.showers
@@ -120,15 +121,6 @@ def _fit(showers: _Cascades, development: Development, bias: float) -> DepthScal
     # Showers that disagree among themselves widen the error.
     disagreement = max(np.minimum(pull[:, best] ** 2, 9).mean(), 1)
     return DepthScale(float(np.exp(tried[best])), float(np.sqrt(disagreement / information)), len(size))
-
-
-@kernel
-def _assigned(row: I32, in_shower: Mask) -> I32:
-    rows, count = np.empty(len(row) + 1, np.int32), 0
-    for i in range(len(row)):
-        rows[count] = i
-        count += in_shower[np.uint32(row[i])]
-    return rows[:count].copy()
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from emshower.data.arrays import F64
+from emshower.data.arrays import F32, F64, I64, Ints
 from emshower.data.library import Library
 from emshower.data.models import Development
 from emshower.physics.compute.kernels import INLINED
@@ -28,16 +28,22 @@ def lever_of(distance: Any, angle: Any, depth: Any) -> tuple[Any, Any]:
     return np.log(lever), (angle < CONE) & (lever < FARTHEST * depth)
 
 
+def around_axes(library: Library) -> tuple[I64, Ints, F32, F32, F32, F32]:
+    """Each track's shower among those with tracks, its films since their first, and x, y, tx and ty from the axis."""
+    filled = np.flatnonzero(np.diff(library.offsets))
+    shower = np.repeat(np.arange(len(filled)), np.diff(library.offsets)[filled])
+    depth = library.layer - np.minimum.reduceat(library.layer, library.offsets[filled])[shower]
+    tx, ty, before = (column[filled][shower] for column in (library.primary_tx, library.primary_ty, library.depth))
+    z = library.layer * np.float32(library.pitch) + before
+    return shower, depth, library.x - tx * z, library.y - ty * z, library.tx - tx, library.ty - ty
+
+
 def library_development(library: Library, energy: F64, weight: F64) -> Development:
     """Average the showers that left tracks, for each `energy` with its row of `weight`, from their first track on."""
-    size, films = np.diff(library.offsets), np.arange(library.films)
-    filled = np.flatnonzero(size)
+    (shower, depth, x, y, tx, ty), films = around_axes(library), np.arange(library.films)
+    filled = np.flatnonzero(np.diff(library.offsets))
     front = np.minimum.reduceat(library.layer, library.offsets[filled])
-    shower = np.repeat(np.arange(len(filled)), size[filled])
-    tx, ty, before = (column[filled][shower] for column in (library.primary_tx, library.primary_ty, library.depth))
-    z, depth = library.layer * np.float32(library.pitch) + before, library.layer - front[shower]
-    distance = np.hypot(library.x - tx * z, library.y - ty * z) / library.pitch
-    lever, near = lever_of(distance, np.hypot(library.tx - tx, library.ty - ty), depth + np.float32(0.5))
+    lever, near = lever_of(np.hypot(x, y) / library.pitch, np.hypot(tx, ty), depth + np.float32(0.5))
 
     def per_gev(values: F64 | None) -> F64:
         sums = np.bincount((shower * len(films) + depth)[near], values, len(filled) * len(films))

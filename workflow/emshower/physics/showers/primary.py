@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, I64
+from emshower.data.arrays import F32, F64, I32, I64, Mask
 from emshower.data.links import Links
-from emshower.data.stack import BaseTracks
+from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.clustering.groups import rows_by_label
+from emshower.physics.compute.gathering import rows_of, take_tracks
 from emshower.physics.compute.kernels import kernel, spread
-from emshower.physics.density.scene import Scene
+from emshower.physics.density.scene import BEAM_WIDTHS, Scene
 from emshower.physics.showers.halo import axis_of, line_of, relative, side_by_side
 from emshower.physics.tracking.pairs import in_square, norm, project
 
@@ -45,22 +46,41 @@ def _describe(tracks: BaseTracks, rows: I32, first: I64, start: F64, pitch: floa
 
 def muon_distances(scene: Scene, start: F64) -> F64:
     """How close a through-going track comes to each start point, in um."""
-    result = np.full(len(start), FAR)
-    spread(_approach, len(start), scene, np.ascontiguousarray(start), result, grain=32)
+    result, start = np.full(len(start), FAR), np.ascontiguousarray(start)
+
+    def search(tracks: BaseTracks, muon: Mask, slopes: tuple[float, float, float]) -> None:
+        spread(_approach, len(start), tracks, muon, slopes, scene.geometry, start, result, grain=32)
+
+    # A beam's muons are many, but their slopes say where to look. The others may come from far, but are few.
+    if len(scene.rest.x) < len(scene.tracks.x):
+        search(scene.tracks, scene.muon, (scene.beam[0], scene.beam[1], BEAM_WIDTHS * scene.beam[2]))
+    strays = take_tracks(scene.rest, rows_of(scene.stray, True))
+    steepest = max(float(np.abs(slope).max(initial=0)) for slope in (strays.tx, strays.ty))
+    search(strays, np.ones(len(strays.x), bool), (0.0, 0.0, steepest))
     return result
 
 
 @kernel
-def _approach(begin: int, stop: int, scene: Scene, start: F64, result: F64) -> None:
-    tracks, muon, geometry, steepest = scene.tracks, scene.muon, scene.geometry, scene.steepest
-    half = geometry.pitch / 2  # a start's depth is known only to within its plate
+def _approach(
+    begin: int,
+    stop: int,
+    tracks: BaseTracks,
+    muon: Mask,
+    slopes: tuple[float, float, float],
+    geometry: Geometry,
+    start: F64,
+    result: F64,
+) -> None:
+    """Lower `result` for the muons whose slopes differ from the first two of `slopes` by the third at most."""
+    (usual_x, usual_y, widest), half = slopes, geometry.pitch / 2  # a start's depth is known only to within its plate
     for shower in side_by_side(start, begin, stop):
         x, y, z, tx, ty = axis_of(start, shower)
+        sliding = half * (widest + max(abs(tx - usual_x), abs(ty - usual_y)))
         for film in range(len(geometry.film_z)):
-            step = abs(geometry.film_z[film] - z)
-            if step < 3 * geometry.pitch:
-                reach = min(result[shower] + half * (steepest + max(abs(tx), abs(ty))), FAR) + step * steepest
-                for j in in_square(tracks, film, x, y, reach):
+            step = geometry.film_z[film] - z
+            if abs(step) < 3 * geometry.pitch:
+                reach = result[shower] + sliding + abs(step) * widest
+                for j in in_square(tracks, film, x + usual_x * step, y + usual_y * step, reach):
                     if muon[j]:
                         at_x, at_y = project(tracks, j, z)
                         dx, dy, kx, ky = at_x - x, at_y - y, tracks.tx[j] - tx, tracks.ty[j] - ty

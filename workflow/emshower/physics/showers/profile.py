@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I64, Floats, Ints, Mask
+from emshower.data.arrays import F64, I64, Floats, Mask
 from emshower.data.library import Library
 from emshower.data.links import Chains
 from emshower.data.models import Counts, Development, Form, Profile
 from emshower.data.stack import Geometry
 from emshower.data.tracks import Tracks
-from emshower.physics.showers.development import library_development
+from emshower.physics.showers.development import around_axes, library_development
 from emshower.physics.showers.halo import axis_distance2, width
 from emshower.physics.simulate.scanning import hidden_tracks
 from emshower.physics.tracking.muons import BEAM_MUONS
@@ -52,16 +52,6 @@ def development_of(library: Library) -> Development:
 def core_form(reference: Form) -> Form:
     """The form that measures the axis distance of the core."""
     return reference._replace(**{name: NARROWER * getattr(reference, name) for name in ("root", "linear", "outward")})
-
-
-def around_axes(library: Library) -> tuple[I64, Ints, F32, F32, F32, F32]:
-    """Each track's shower among those with tracks, its films since their first, and x, y, tx and ty from the axis."""
-    filled = np.flatnonzero(np.diff(library.offsets))
-    shower = np.repeat(np.arange(len(filled)), np.diff(library.offsets)[filled])
-    depth = library.layer - np.minimum.reduceat(library.layer, library.offsets[filled])[shower]
-    tx, ty, before = (column[filled][shower] for column in (library.primary_tx, library.primary_ty, library.depth))
-    z = library.layer * np.float32(library.pitch) + before
-    return shower, depth, library.x - tx * z, library.y - ty * z, library.tx - tx, library.ty - ty
 
 
 def library_profile(library: Library, reference: Form, response: Response) -> Profile:

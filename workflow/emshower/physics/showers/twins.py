@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from emshower.data.arrays import F32, I32, I64, Mask
+from emshower.data.arrays import F32, Mask
+from emshower.physics.clustering.groups import equal_pairs
 from emshower.physics.learning.forest import logistic
 from emshower.physics.showers.claiming import Pairs
 from emshower.physics.showers.seeds import Seeds
@@ -31,7 +32,7 @@ def twins(pairs: Pairs, odds: F32, spared: Mask) -> Mask:
     shower, probability = pairs.shower[rows], logistic(odds[rows])
     size = np.bincount(shower, probability**2, count)
     order = np.argsort(-size, kind="stable")
-    rank, (a, b) = np.argsort(order)[shower], _of_one_track(pairs.track[rows])
+    rank, (a, b) = np.argsort(order)[shower], equal_pairs(pairs.track[rows])
     key, which = np.unique(np.maximum(rank[a], rank[b]) * count + np.minimum(rank[a], rank[b]), return_inverse=True)
     products = np.bincount(which, probability[a] * probability[b])
     small, large = order[key // count], order[key % count]
@@ -39,10 +40,3 @@ def twins(pairs: Pairs, odds: F32, spared: Mask) -> Mask:
     for own, other in zip(small[alike], large[alike], strict=True):
         twin[own] |= not twin[other]
     return twin
-
-
-def _of_one_track(track: I32) -> tuple[I64, I64]:
-    """Every two places in the ascending `track` that hold the same one."""
-    later = np.searchsorted(track, track, "right") - np.arange(len(track)) - 1
-    first = np.repeat(np.arange(len(track)), later)
-    return first, first + 1 + np.arange(len(first)) - np.repeat(later.cumsum() - later, later)

@@ -9,6 +9,7 @@ from emshower.data.arrays import F64, I64, Ints, Mask
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.stack import Stack
 from emshower.data.tiles import Members, Window
+from emshower.physics.clustering.groups import equal_pairs
 
 CONTAINED = 0.9  # of a shower's tracks lie within its radius
 ROOM = 1.5  # radii between its axis and a window's edge, for the window to hold it whole
@@ -51,15 +52,8 @@ def same_as(rows: I64, members: Members, count: int) -> I64:
 def shared_tracks(row: I64, shower: Ints) -> I64:
     """Rows of two showers and the number of tracks that both claim."""
     order = np.argsort(row, kind="stable")  # quick, since each tile's rows ascend
-    row, shower, pairs = row[order], shower[order].astype(np.int64), [np.empty(0, np.int64)]
-    first, gap = np.flatnonzero(row[1:] == row[:-1]), 1
-    while len(first):
-        one, other = shower[first], shower[first + gap]
-        pairs.append(np.minimum(one, other) << 32 | np.maximum(one, other))
-        gap += 1
-        first = first[first + gap < len(row)]
-        first = first[row[first] == row[first + gap]]
-    pair, count = np.unique(np.concatenate(pairs), return_counts=True)
+    one, other = (shower[order[places]].astype(np.int64) for places in equal_pairs(row[order]))
+    pair, count = np.unique(np.minimum(one, other) << 32 | np.maximum(one, other), return_counts=True)
     return np.column_stack([pair >> 32, pair & (2**32 - 1), count])
 
 
