@@ -52,8 +52,7 @@ def draw(curves: dict[str, dict[str, list[float]]], path: Path) -> None:
         rate, share = curve["false_electrons_per_cm2"], curve["electrons_identified"]
         axes.plot(rate, share, color=style[0], linestyle=style[1], label=name)
         axes.plot(rate[curve["cut"].index(0.5)], share[curve["cut"].index(0.5)], "o", color=style[0])
-    axes.set_xscale("symlog", linthresh=0.5)
-    axes.set(xlabel="False electrons per cm²", ylabel="Electrons identified", ylim=(0, 1.02))
+    axes.set(xlabel="False electrons per cm²", ylabel="Electrons identified", xlim=(-0.05, 2), ylim=(0, 1.02))
     axes.legend(title="Dots: a cut of 0.5", loc="lower right")
     figure.savefig(path, dpi=110)
 

@@ -114,12 +114,12 @@ def _write_bricks(changes: dict[str, Any], role: str, folder: Path, together: bo
     return Bricks(files, tracks)
 
 
-def _train(files: list[Path], detector: str, folder: Path) -> float:
+def _train(files: list[Path], changes: dict[str, Any], folder: Path) -> float:
     import emshower
 
     bricks = [brick for path in files for brick in emshower.load_tracks(path)]
     emshower.train(emshower.simulate("tiny", "train", {"simulate.bricks": 5}))  # loads the kernels
-    seconds, model = timed(emshower.train, bricks, (), {"detector": detector})
+    seconds, model = timed(emshower.train, bricks, (), changes)
     model.save(folder)
     return seconds
 
@@ -177,10 +177,11 @@ class Bench:
     def training(self, scenario: str) -> Bricks:
         return self.bricks(scenario, TRAINING_BRICKS.get(scenario, 6), "train")
 
-    def model(self, scenario: str) -> tuple[Path, Timing]:
+    def model(self, scenario: str, refine: str = "network") -> tuple[Path, Timing]:
         """The folder of a model for the scenario, and what training it took."""
-        folder, bricks = self.folder / f"model-{scenario}", self.training(scenario)
-        seconds, peak = self.once(folder, lambda: apart(_train, bricks.files, detector_of(scenario), folder))
+        folder, bricks = self.folder / f"model-{scenario}-{refine}", self.training(scenario)
+        changes = {"detector": detector_of(scenario), "refine.kind": refine}
+        seconds, peak = self.once(folder, lambda: apart(_train, bricks.files, changes, folder))
         return folder, Timing(
             f"train on {len(bricks.files)} `{scenario}` bricks", "Python", bricks.tracks, seconds, peak
         )

@@ -73,6 +73,9 @@ def _against_baseline(bench: Bench) -> Iterator[Timing | Target]:
         if scenario == "course":
             speed = usual_training.seconds / training.seconds
             yield Target("Training on 6 `course` bricks", speed, 2, False, "x baseline")
+            work, trees = "`course`, with `refine.kind: trees`", bench.model(scenario, "trees")[0]
+            yield (ours := python_timing(work, bench.bricks(scenario, BASELINE_BRICKS), trees))
+            yield Target(f"{work}, Python API", ours.rate() / usual.rate(), 80, False, "x baseline")
 
 
 def _commands(bench: Bench) -> Iterator[Timing | Target]:
