@@ -8,8 +8,10 @@ BIN := $(VENV)/bin
 run: $(VENV)/.installed
 	$(BIN)/emshower run --out results $(if $(CORES),--cores $(CORES))
 
+# Every job imports the package, so its bytecode is written even under PYTHONDONTWRITEBYTECODE. Idle threads must not spin.
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --durations 10
+	$(BIN)/python -m compileall -q workflow/emshower
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --durations 10
 
 # Without the tests that train a model or run the workflow: under a minute, once the kernels are compiled.
 test-quick: $(VENV)/.installed-dev

@@ -39,11 +39,14 @@ include: "workflow/rules/folder.smk"
 
 onstart:
     claim_folder()
+    starter.offer(FOLDER, RUNNER)
 
 
 onsuccess:
+    starter.withdraw()
     sum_up()
 
 
 onerror:
+    starter.withdraw()
     set_aside_outdated()

@@ -45,6 +45,7 @@ FOLDER = Path(PLAN.given.results if PLAN.given.results == "." else PLAN.start / 
 FOLDER = FOLDER.relative_to(Path.cwd()) if FOLDER.is_relative_to(Path.cwd()) else FOLDER
 OUT = f"{FOLDER}/".removeprefix("./")
 DRIVER = f"<out>.emshower/driver-{fingerprint(OUT and str(Path.cwd() / OUT))}"
+RUNNER = PACKAGE / "stages" / "__main__.py"
 MODEL_IN_PLACE = PLAN.pretrained == (FOLDER / "model").resolve()
 STEP_OF = {"validation_showers": "showers", "recalibrate": "showers"}  # other rules are named after their step
 JOBS = Jobs(PLAN, local_cores)
@@ -56,9 +57,7 @@ def stage(wildcards, output):
 
     The conda environments set EMSHOWER_PYTHON. Like any parameter that takes `output`, a change of it reruns nothing.
     """
-    runner = shlex.join(
-        ["-P", str(PACKAGE / "stages" / "__main__.py"), f"--folder={FOLDER}", f"--seed={JOBS.settings(wildcards).seed}"]
-    )
+    runner = shlex.join(["-P", str(RUNNER), f"--folder={FOLDER}", f"--seed={JOBS.settings(wildcards).seed}"])
     return f"exec ${{EMSHOWER_PYTHON:-{shlex.quote(sys.executable)}}} {runner}"
 
 

@@ -3,7 +3,7 @@
 import time
 
 from emshower.config import excerpt
-from emshower.plan import folder, journal
+from emshower.plan import folder, journal, starter
 from emshower.report.closing import show_summary
 
 BEGUN = time.time()

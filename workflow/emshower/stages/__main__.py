@@ -1,4 +1,7 @@
-"""Run one rule's job. Its settings come as JSON on standard input; `snakemake --printshellcmds` shows both."""
+"""Run one rule's job. Its settings come as JSON on standard input; `snakemake --printshellcmds` shows both.
+
+With no arguments, this is the process from which small jobs start: see plan/starter.py.
+"""
 
 import argparse
 import contextlib
@@ -23,10 +26,11 @@ if not __package__:
     spec.loader.exec_module(sys.modules["emshower"])
 
 from emshower.data.errors import InputError
+from emshower.plan import starter
 from emshower.plan.journal import Record
 
 
-def _arguments() -> argparse.Namespace:
+def _arguments(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("module")
     parser.add_argument("stage")
@@ -35,7 +39,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("--folder", type=Path, default=Path(), help="the run's output folder")
     parser.add_argument("--seed", type=int, help="the run's seed, for the record")
-    return parser.parse_args()
+    return parser.parse_args(words)
 
 
 def _end_with_parent() -> None:
@@ -51,12 +55,12 @@ def _end_with_parent() -> None:
 
 
 def _run(arguments: argparse.Namespace, description: dict) -> None:
-    # Snakemake gives the job's threads in OMP_NUM_THREADS. Nothing here needs BLAS, whose idle threads only spin.
-    threads = os.environ.get("OMP_NUM_THREADS") or str(os.cpu_count())
-    os.environ.update(NUMBA_NUM_THREADS=threads, OPENBLAS_NUM_THREADS="1")
+    threads = os.environ.get("OMP_NUM_THREADS") or str(os.cpu_count())  # Snakemake gives the job's threads there
+    os.environ["NUMBA_NUM_THREADS"] = threads
+    if kernels := sys.modules.get("emshower.physics.compute.kernels"):  # the starter has imported them
+        kernels.set_threads(int(threads))
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # each mapped array holds a file descriptor
     resource.setrlimit(resource.RLIMIT_NOFILE, (10240 if most == resource.RLIM_INFINITY else most, most))
-    gc.set_threshold(2_000_000)  # imports make several 100,000 objects, and no garbage
 
     from emshower.stages.job import Job, note
 
@@ -84,8 +88,20 @@ def _peak_megabytes() -> float:
 
 
 def main() -> int:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # nothing here needs more, and idle ones only spin
+    gc.set_threshold(2_000_000)  # imports make several 100,000 objects, and no garbage
+    if not (words := sys.argv[1:]):
+        starter.serve(lambda request: _job(_arguments(request[0]), request[1]))
+    arguments, description = _arguments(words), json.load(sys.stdin)
+    read = [*description.get("stamps", ()), *(path for _, *paths in arguments.inputs for path in paths)]
+    size = sum(os.path.getsize(path) for path in read if os.path.exists(path))
+    if (status := starter.hand_over(arguments.folder, size, [words, description])) is not None:
+        return status
     _end_with_parent()
-    arguments, description = _arguments(), json.load(sys.stdin)
+    return _job(arguments, description)
+
+
+def _job(arguments: argparse.Namespace, description: dict) -> int:
     with arguments.log.open("w") as log:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())

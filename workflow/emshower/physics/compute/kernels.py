@@ -46,14 +46,13 @@ def set_threads(count: int) -> None:
 
 
 @kernel
-def _nothing() -> None:
-    pass
+def set_up() -> None:
+    """numba loads its extensions at the first call of a kernel."""
 
 
 @functools.cache
 def _pool(workers: int) -> ThreadPoolExecutor:
-    # numba loads its extensions at a kernel's first call, outside its lock, where two threads can collide.
-    _nothing()
+    set_up()  # this happens outside numba's lock, where two threads can collide
     return ThreadPoolExecutor(workers)
 
 
