@@ -34,7 +34,8 @@ Each of these changes the defaults below, a later one overriding an earlier one:
 The result is checked before any job starts, and an unknown or repeated key is an error. An editor can check a file
 against `workflow/schemas/config.schema.yaml`. A detector file of your own needs only the keys in which it differs from
 `opera`. With `--model`, the settings that the model was trained with replace the defaults; those of `detector`,
-`neighbours`, `chains`, `model` and `refine` (except `refine.enabled`) cannot be changed.
+`selection`, `neighbours`, `chains`, `model` and `refine` (except `selection.check` and `refine.enabled`)
+cannot be changed.
 
 ## The sample sheet
 
@@ -110,7 +111,8 @@ def _rows(properties: dict[str, Any], prefix: str = "") -> Iterator[str]:
         value = node.get("default", "")
         default = ", ".join(f"`{name}`" for name in value) if isinstance(value, dict) else _text(value)
         default = f"`{default}`" if default and not isinstance(value, dict) else default
-        cells = [f"`{prefix}{key}`", default, node.get("unit", ""), _allowed(node), node["description"]]
+        unit = next((each["unit"] for each in (node, *node.get("anyOf", ())) if "unit" in each), "")
+        cells = [f"`{prefix}{key}`", default, unit, _allowed(node), node["description"]]
         yield f"| {' | '.join(cell.replace('|', '&#124;') for cell in cells)} |"
         for kind, mark in (("items", "[]"), ("additionalProperties", ".NAME")):
             yield from _rows((node.get(kind) or {}).get("properties", {}), f"{prefix}{key}{mark}.")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import uproot
-from format_helpers import write_tree
+from format_helpers import outside_sample, write_tree
 
 from emshower.calorimeter import cluster_hits
 from emshower.cli.inspect import describe
@@ -33,6 +33,7 @@ def read(tmp_path, text):
         "event,layer,x,y,z,energy\n4,0,10,20,30,0.5\n2,1,15,25,35,1.5\n",
         "\ufeffEnergy;Z;Y;X;Layer;Event\r\n0,5;30;20;10;0;4\r\n\r\n1,5;35;25;15;1;2\r\n",
         ",event_id,layer,x [cm],y [cm],z [m],E [MeV]\n0,4.0,0,1,2,0.03,500\n1,2.0,1,1.5,2.5,0.035,1500\n",
+        "event,layer,x,y,z,energy (eV)\n4,0,10,20,30,5e8\n2,1,15,25,35,1.5e9\n",
     ],
 )
 def test_a_table_as_scripts_and_spreadsheets_save_it(tmp_path, text):
@@ -75,6 +76,12 @@ def test_bad_input_gets_one_line(tmp_path, text, message):
     with pytest.raises(InputError, match=message) as caught:
         read(tmp_path, text)
     assert "hits.csv" in str(caught.value) and "\n" not in str(caught.value)
+
+
+def test_the_example_of_clue_is_read_whole():
+    path = outside_sample("samples/clue/toyDetector_1000.csv")
+    table, hits = np.loadtxt(path, delimiter=","), read_hits(path, None, 10_000)[0]
+    np.testing.assert_allclose(np.column_stack([hits.x, hits.y, hits.layer, hits.energy]), table)
 
 
 def test_a_flat_root_tree(tmp_path):

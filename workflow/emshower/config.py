@@ -48,16 +48,20 @@ def load(
     # The second conversion gives defaults their declared types too; 300 and 300.0 would compile a kernel twice.
     settings = msgspec.convert(msgspec.to_builtins(checked(config, Settings, place)), Settings)
     own = {key: getattr(settings.detector, key) for key in _FILES}
-    paths = {key: str(located(name, start)) for key, name in own.items() if not (RESOURCES / name).is_file()}
+    paths = {key: str(located(name, start)) for key, name in own.items() if not _is_bundled(name)}
     if plates := settings.input.plates:
         reading = msgspec.structs.replace(settings.input, plates=str((start / Path(plates).expanduser()).resolve()))
         settings = msgspec.structs.replace(settings, input=reading)
     return msgspec.structs.replace(settings, detector=msgspec.structs.replace(settings.detector, **paths))
 
 
+def _is_bundled(name: str) -> bool:
+    return "/" not in name and (RESOURCES / name).is_file()
+
+
 def located(name: str, start: Path = Path()) -> Path:
     """A bundled file by its name, or else the user's own by its path."""
-    return RESOURCES / name if (RESOURCES / name).is_file() else (start / Path(name).expanduser()).resolve()
+    return RESOURCES / name if _is_bundled(name) else (start / Path(name).expanduser()).resolve()
 
 
 def existing(name: str, key: str, start: Path = Path()) -> Path:

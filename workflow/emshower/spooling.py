@@ -160,5 +160,7 @@ def read_region(path: Path, settings: Settings) -> Sample:
     if settings.tiles.region:
         with large_stream(path, settings) as stream:
             if stream:
-                return joined_pieces(stream)
+                sample = joined_pieces(stream)
+                check_units(stream.source, sample.bricks[0].tracks, stream.published)
+                return sample
     return sample_within(str(path), read_sample(path, settings.reading(), settings.limits), settings.tiles.region)

@@ -50,7 +50,7 @@ def _add_run(run: argparse.ArgumentParser) -> None:
     run.add_argument("files", type=Path, nargs="*", metavar="FILE", help="tracks: a file or a FEDRA folder")
     run.add_argument("--samples", type=Path, metavar="TSV", help="a sample sheet, instead of FILE and --train")
     run.add_argument(
-        "--detector", metavar="opera|snd|YAML", help="the stack and its scanning (default: the preset that fits)"
+        "--detector", metavar="opera|snd|faser|YAML", help="the stack and its scanning (default: the preset that fits)"
     )
     run.add_argument("--origins", **files, help="known shower origins: one table for each FILE")  # type: ignore[arg-type]
     run.add_argument(
@@ -64,8 +64,8 @@ def _add_run(run: argparse.ArgumentParser) -> None:
     model.add_argument("--validation", **files, help="labelled bricks to choose cuts and judge a scan on")  # type: ignore[arg-type]
     studies = run.add_argument_group("studies")
     for option, study, text in (
-        ("--injection", "injection", "measure the efficiency by injecting showers into your bricks"),
-        ("--false-rate", "false_rate", "count chance showers in your bricks with their films shuffled"),
+        ("--injection", "injection", "measure the efficiency by injecting showers and events into your bricks"),
+        ("--false-rate", "false_rate", "count chance showers and muons' false electrons in your bricks"),
         ("--compare", "methods", "compare classifiers and clustering methods on labelled bricks"),
     ):
         studies.add_argument(option, dest="studies", action="append_const", const=study, help=text)

@@ -17,6 +17,7 @@ from emshower.data.tiles import Tiling, Window
 from emshower.data.tracks import Tracks
 from emshower.formats import store
 from emshower.formats.tables.table import joined
+from emshower.formats.tracks.bricks import take_rows
 from emshower.formats.tracks.stream import PIECE_ROWS, Piece
 
 KIND = "cells"
@@ -179,4 +180,4 @@ def in_window(batches: Iterable[tuple[Tracks, I64]], window: Window) -> tuple[Tr
 
 def in_row_order(tracks: Tracks, rows: I64) -> tuple[Tracks, I64]:
     order = np.argsort(rows)
-    return Tracks._make(None if column is None else column[order] for column in tracks), rows[order]
+    return take_rows(tracks, order), rows[order]

@@ -38,7 +38,7 @@ class JobSettings(Section):
     max_threads: Count = 8
     "The most threads that one job gets."
     large_sample: Annotated[NotNegative, MB] = 100
-    "Size on disk from which a sample's jobs get every core. Smaller samples run side by side."
+    "Size on disk from which a sample's jobs get `max_threads`. Smaller samples run side by side."
     tile_job: Annotated[float, Meta(gt=0), MB] = 400
     "Size on disk of the part of a large brick that one job reconstructs, tile after tile."
     clear: bool = False

@@ -154,7 +154,7 @@ class CalorimeterSettings(Section):
     """Clustering of calorimeter hits."""
 
     collections: Names | None = None
-    "The EDM4hep collections to read; null for all of type CalorimeterHit."
+    "The EDM4hep collections to read; null for all of type CalorimeterHit that do not repeat another's cells."
     cell_size: Annotated[Positive | Annotated[tuple[tuple[int, Positive], ...], SOME] | Auto, MM] = "auto"
     "A cell's longest edge: `auto` to measure it, a number, or first layers with sizes, as in [[0, 10], [30, 30]]."
     tree: TreeSettings = TreeSettings()

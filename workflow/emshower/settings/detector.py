@@ -91,7 +91,7 @@ class Spectrum(Section):
 
 
 class Tail(Section):
-    """Large showers after those of the spectrum. They extend the energy scale, but self-calibration draws none."""
+    """Large showers after those of the spectrum. They extend the energy scale, and are 5 % of self-calibration's."""
 
     events: CountOrZero
     "Showers to fire, at energies that rise in equal ratios from `showers.max_energy`."

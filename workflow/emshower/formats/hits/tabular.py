@@ -22,7 +22,7 @@ _SPELLINGS = {
 _TAGS = {"collection": ("collection",), "index": ("index", "id", "hit_id"), "cell_id": ("cell_id",)}
 _CLUE = ("x", "y", "layer", "energy")
 _MILLIMETRES = {unit: length / 1000 for unit, length in MICROMETRES.items()}
-_GEV = {"kev": 1e-6, "mev": 1e-3, "gev": 1.0, "tev": 1e3}
+_GEV = {"ev": 1e-9, "kev": 1e-6, "mev": 1e-3, "gev": 1.0, "tev": 1e3}
 _LARGEST = 1e12  # Far beyond any detector in any unit, and far from overflow when squared.
 
 
