@@ -5,6 +5,7 @@ from physics_helpers import PITCH, SETTINGS, columns, noise, stacked, tracks
 from emshower.data.errors import InputError
 from emshower.data.tracks import Tracks
 from emshower.physics.brick.films import find_films, stack_films
+from emshower.physics.compute.sorting import sort_key, sort_keys
 
 
 def films_of(z):
@@ -102,3 +103,12 @@ def test_an_impossible_coordinate_is_named(value):
     rows[6, 1] = value
     with pytest.raises(InputError, match="track 7 has y"):
         stack_films(tracks(rows), SETTINGS.films, SETTINGS.limits)
+
+
+@pytest.mark.parametrize("count", [0, 1, 5000])
+def test_keys_sort_like_numpy_sorts_their_y(count):
+    rng = np.random.default_rng(count)
+    y = (rng.normal(size=count) * 10.0 ** rng.integers(-3, 8, count)).round(1).astype(np.float32)
+    keys = np.array([sort_key(bits, row) for row, bits in enumerate(y.view(np.int32))], np.int64)
+    sort_keys(keys)
+    assert keys.astype(np.int32).tolist() == np.argsort(y, kind="stable").tolist()

@@ -89,14 +89,16 @@ def _levels(z: F32) -> tuple[F32, U32] | None:
 
 def sorted_block(piece: Piece) -> Block:
     x, y, z, tx, ty, chi2 = piece.tracks
-    keys = (_cell(y) << _AXIS_BITS | _cell(x)) << _PLACE_BITS | np.arange(len(x))
-    keys.sort()
+    across, line = _cell(x), _cell(y)
+    # numpy sorts integers of up to 16 bits in linear time.
+    order = np.lexsort([(cell - cell.min()).astype(np.min_scalar_type(np.ptp(cell))) for cell in (across, line)])
     levels, level = _levels(z) or (z[:0], np.uint32(0))
     place = (piece.places().astype(np.uint32) | level << _PLACE_BITS).view(np.float32)
     columns = (x, y, tx, ty, chi2, None if len(levels) else z, place)
-    records, cells = np.stack([column for column in columns if column is not None], axis=1), keys >> _PLACE_BITS
+    records = np.stack([column for column in columns if column is not None], axis=1)
+    cells = (line << _AXIS_BITS | across).take(order)
     starts = np.r_[0, np.flatnonzero(cells[1:] != cells[:-1]) + 1]
-    return Block(records.take(keys & _PLACES, axis=0), levels, cells[starts], np.append(starts, len(cells)))
+    return Block(records.take(order, axis=0), levels, cells[starts], np.append(starts, len(cells)))
 
 
 class CellWriter:

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from emshower.data.alignment import Alignment, film_centre, linear_maps
-from emshower.data.arrays import F32, I32, I64, Points
+from emshower.data.arrays import F32, I32, Points
 from emshower.data.stack import BaseTracks, Stack
 from emshower.physics.alignment.formulas import grid_cell, interpolated, mapped
-from emshower.physics.brick.films import sort_key
 from emshower.physics.brick.volume import measure_volume
 from emshower.physics.compute.gathering import gather
 from emshower.physics.compute.kernels import each, kernel
+from emshower.physics.compute.sorting import sort_key, sort_keys
 
 
 def aligned(stack: Stack, alignment: Alignment) -> Stack:
@@ -26,9 +26,7 @@ def aligned(stack: Stack, alignment: Alignment) -> Stack:
         part = slice(*old.first[film : film + 2])
         x, y, z, tx, ty = (column[part].copy() for column in (old.x, old.y, old.z, old.tx, old.ty))
         _move(x, y, z, tx, ty, film, maps, field, spacing, bool(field[film].any()))
-        keys = _sort_keys(y.view(np.int32))
-        keys.sort()
-        order = keys.astype(np.int32)  # the low half of a key is the row
+        order = _order(y.view(np.int32))
         for source, target in zip((x, y, z, tx, ty, old.chi2[part], old.row[part]), new[:-1], strict=True):
             target[part] = gather(source, order)
 
@@ -55,8 +53,9 @@ def _move(
 
 
 @kernel
-def _sort_keys(y_bits: I32) -> I64:
+def _order(y_bits: I32) -> I32:
     keys = np.empty(len(y_bits), np.int64)
     for k in range(len(keys)):
         keys[k] = sort_key(y_bits[k], k)
-    return keys
+    sort_keys(keys)
+    return keys.astype(np.int32)  # the low half of a key is the row

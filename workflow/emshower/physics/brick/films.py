@@ -13,6 +13,7 @@ from emshower.physics.brick.duplicates import merge_doubles
 from emshower.physics.brick.volume import measure_volume
 from emshower.physics.compute.gathering import gather
 from emshower.physics.compute.kernels import each, inline, kernel, spread
+from emshower.physics.compute.sorting import sort_key, sort_keys
 from emshower.settings.reading import LimitSettings
 from emshower.settings.reconstruction import FilmSettings
 
@@ -171,7 +172,7 @@ def _order(columns: tuple[F32, ...], films: FilmNumbers, limits: LimitSettings) 
 
     def sort_film(span: tuple[int, int]) -> I32:
         part = keys[span[0] : span[1]]
-        part.sort()
+        sort_keys(part)
         rows = row[span[0] : span[1]]
         rows[:] = part  # the low half of a key is the row
         if len(rows) > most and (crowded := _find_crowd(rows, x, y, most)) >= 0:
@@ -203,13 +204,6 @@ def _count_films(film: I16, films: int) -> I64:
     for number in film:
         counts[np.uint64(number + 1)] += 1
     return counts[1:]
-
-
-@inline
-def sort_key(y_bits: int, row: int) -> int:
-    """An integer that sorts like the float32 with these bits, and whose low half is the row."""
-    bits = np.int64(y_bits)
-    return int((-(bits & 0x7FFFFFFF) if bits < 0 else bits) << 32 | row)
 
 
 @kernel
