@@ -44,7 +44,7 @@ def offer(folder: Path, runner: Path) -> None:
         address.chmod(0o600)  # before anyone can connect
         listener.listen(socket.SOMAXCONN)
         silent = subprocess.DEVNULL
-        server = subprocess.Popen([sys.executable, "-P", runner], stdin=listener, stdout=silent, stderr=silent)
+        server = subprocess.Popen([sys.executable, "-P", runner], stdin=listener.fileno(), stdout=silent, stderr=silent)
         _offered.enter_context(server)
         _offered.callback(server.kill)
 
@@ -81,7 +81,8 @@ def serve(run: Callable[[Any], int]) -> None:
         max_children = sys.maxsize  # Snakemake limits them
 
         def verify_request(self, *_: Any) -> bool:
-            _import_kernels()  # only now, since on a cluster no job ever comes
+            with contextlib.suppress(Exception):  # the job meets it again, and has a log to say it in
+                _import_kernels()  # only now, since on a cluster no job ever comes
             return True
 
         def service_actions(self) -> None:
