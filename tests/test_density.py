@@ -93,10 +93,10 @@ def test_the_nearest_muon_is_what_brute_force_finds_in_a_beam_and_beside_it(crow
     nearest = []
     for own in start:
         near = abs(z - own[2]) < 3 * PITCH
-        depth = own[2] + np.linspace(-0.5, 0.5, 101)[:, None] * PITCH
+        depth = own[2] + np.linspace(-0.5, 0.5, 1001)[:, None] * PITCH
         offset = (x + 1j * y)[near] + (tx + 1j * ty)[near] * (depth - z[near])
         nearest.append(abs(offset - complex(*own[:2]) - complex(*own[3:]) * (depth - own[2])).min())
-    assert muon_distances(found, start) == pytest.approx(np.minimum(nearest, FAR), abs=1)
+    assert muon_distances(found, start) == pytest.approx(np.minimum(nearest, FAR), abs=0.3)
 
 
 def test_a_crowd_alone_has_no_core(crowd):
