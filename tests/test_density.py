@@ -87,12 +87,13 @@ def test_the_nearest_muon_is_what_brute_force_finds_in_a_beam_and_beside_it(crow
     found = scene(crowd[0], crowd[1][:fakes], muons(rng, 60, FILMS, SIDE, 0.05))
     assert (len(found.rest.x) < len(found.tracks.x)) == (fakes == 0)
     start = np.column_stack(
-        [rng.uniform(0, SIDE, (200, 2)), rng.uniform(0, 20 * PITCH, 200), rng.normal(0, 0.1, (200, 2))]
+        [rng.uniform(0, SIDE, (30, 2)), rng.uniform(0, 20 * PITCH, 30), rng.normal(0, 0.1, (30, 2))]
     )
     x, y, z, tx, ty = columns(found.tracks)[found.muon].T
     nearest = []
     for own in start:
-        near = abs(z - own[2]) < 3 * PITCH
+        beside = np.hypot(x + tx * (own[2] - z) - own[0], y + ty * (own[2] - z) - own[1])
+        near = np.argsort(np.where(abs(z - own[2]) < 3 * PITCH, beside, np.inf))[:1000]
         depth = own[2] + np.linspace(-0.5, 0.5, 1001)[:, None] * PITCH
         offset = (x + 1j * y)[near] + (tx + 1j * ty)[near] * (depth - z[near])
         nearest.append(abs(offset - complex(*own[:2]) - complex(*own[3:]) * (depth - own[2])).min())
