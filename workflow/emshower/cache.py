@@ -36,11 +36,16 @@ def user_cache() -> Path:
 
 
 def kernel_cache() -> Path:
-    """The folder for today's code: below NUMBA_CACHE_DIR if that is set, or else below the user's cache."""
+    """The folder for today's code: below NUMBA_CACHE_DIR if that is set, or else below the user's cache.
+
+    Two versions of numba, as with a conda environment beside the user's own, would overwrite each other's kernels.
+    """
+    from importlib.metadata import version
+
     every = sources.modules(user_cache())
     key = sources.digest(every, (name for name in every if name.startswith(("emshower.physics", "emshower.data"))))
     base = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache())
-    return (base.parent if base.name.startswith("kernels-") else base) / f"kernels-{key}"
+    return (base.parent if base.name.startswith("kernels-") else base) / f"kernels-{key}-{version('numba')}"
 
 
 def use_kernel_cache() -> None:
