@@ -40,13 +40,12 @@ def kernel_cache() -> Path:
 
     Two versions of numba, as with a conda environment beside the user's own, would overwrite each other's kernels.
     """
-    from importlib.metadata import distributions
+    from importlib.metadata import version
 
     every = sources.modules(user_cache())
     key = sources.digest(every, (name for name in every if name.startswith(("emshower.physics", "emshower.data"))))
     base = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache())
-    numba = next((each.version for each in distributions(name="numba")), "none")  # the report's environment has none
-    return (base.parent if base.name.startswith("kernels-") else base) / f"kernels-{key}-{numba}"
+    return (base.parent if base.name.startswith("kernels-") else base) / f"kernels-{key}-{version('numba')}"
 
 
 def use_kernel_cache() -> None:
