@@ -11,8 +11,20 @@ in_conda=(--sdm conda --conda-prefix "${CONDA_ENVS:-$here/../../.snakemake/conda
 unadapted=(--set refine.adapt_steps=0)
 "$BIN/emshower" run --out "$scratch/plain" "${unadapted[@]}" > /dev/null
 "$BIN/emshower" run --out "$scratch/conda" "${unadapted[@]}" --export root --export parquet -- "${in_conda[@]}"
-# conda-forge builds numpy and its linear algebra differently, which shows in the last bit of the energies.
-"$BIN/python" "$here/same_results.py" "$scratch/plain" "$scratch/conda" 1e-12
+# Another build of XGBoost can settle a near tie between two splits otherwise, which moves a few tracks.
+"$BIN/python" - "$scratch"/{plain,conda}/reco/demo.h5 <<'PYTHON'
+import sys
+
+import h5py
+
+plain, conda = (h5py.File(path)["tracks/shower"][:] for path in sys.argv[1:])
+print(moved := (plain != conda).sum(), "of", assigned := (plain >= 0).sum(), "tracks of showers moved")
+assert moved < 0.001 * assigned
+PYTHON
+# conda-forge builds numpy and its linear algebra differently, which can show in the last bit of the energies.
+"$BIN/emshower" run "$scratch/plain/simulated/demo.h5" --model "$scratch/plain/model" --out "$scratch/given" -- "${in_conda[@]}"
+cp "$scratch"/conda/reco/demo_*.h5 "$scratch/given/reco" # the calorimeter needs no training
+"$BIN/python" "$here/same_results.py" "$scratch/plain" "$scratch/given" 1e-12
 
 "$BIN/emshower" run "$scratch/plain/simulated/demo_validation.h5" --out "$scratch/calibrated" --injection --false-rate \
     --set calibrate.showers=120 --set inject.showers=10 -- "${in_conda[@]}"
