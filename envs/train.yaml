@@ -1,4 +1,4 @@
-# Rules that grow trees or train networks.
+# Rules that fit showers' shapes, grow trees or train networks.
 channels:
   - conda-forge
 dependencies:
@@ -10,6 +10,8 @@ dependencies:
   - pyyaml=6.0.3
   - python-xxhash=3.7.0
   - threadpoolctl=3.7.0
+  - scipy=1.17.1
+  - scikit-learn=1.9.1
   - py-xgboost=3.2.0=cpu*
   - jax=0.10.2
   - jaxlib=0.10.2=cpu*

@@ -19,7 +19,7 @@ rule calibrate:
     benchmark:
         "<out>{variant}benchmarks/{group}calibrate.tsv"
     conda:
-        "../../envs/reconstruct.yaml"
+        "../../envs/train.yaml"
     threads: threads_for
     resources:
         **request(mem_mb=2000, mem_per_mb=2, minutes=15, minutes_per_gb=5),
