@@ -16,8 +16,10 @@ from emshower.physics.background.measuring import even_background
 from emshower.physics.brick.films import stack_films
 from emshower.physics.compute.gathering import take_tracks
 from emshower.physics.showers.aiming import aimed, grouped
+from emshower.physics.showers.carrying import carried_back, larger_rivals
+from emshower.physics.showers.claiming import Pairs
 from emshower.physics.showers.energy import Estimate, corrected, estimate, fit_energy
-from emshower.physics.showers.entering import carried_back, entry_depth, missed_films, moved
+from emshower.physics.showers.entering import entry_depth, missed_films, moved
 from emshower.physics.showers.halo import axes_of
 from emshower.physics.showers.profile import library_profile
 from emshower.physics.showers.sharing import Members
@@ -116,12 +118,45 @@ def test_an_axis_is_aimed_at_the_middle_of_its_tracks():
     assert np.median(np.hypot(*(found - members.start)[:, :2].T)) < 8
 
 
+def refitted(members, start, rivals=0.0):
+    """Among a hundredth of a fake per mm^2 that could be taken for a shower's track."""
+    densities = (np.full(len(members.track), each) for each in (1e-8, rivals))
+    return carried_back(members.chains.links, axes_for(members, start), members.track, members.shower, *densities)
+
+
+def test_a_late_or_askew_start_is_mended_and_a_true_one_is_left():
+    members, _ = true_members("opera", lambda library: medium(library) & (library.pdg != 22), 10)
+    true, pitch = members.start, members.chains.links.geometry.pitch
+    assert (refitted(members, true) == true).all(axis=1).mean() > 0.8
+    assert abs(np.median(refitted(members, moved(true, 8 * pitch))[:, 2] - true[:, 2])) < 3 * pitch
+    turned = refitted(members, true + np.array([0, 0, 0, 0.02, 0]))
+    assert np.median(np.hypot(*(turned - true)[:, 3:].T)) < 0.004
+
+
+def test_a_start_stays_where_its_tracks_may_as_well_be_a_larger_showers():
+    members, _ = true_members("opera", medium, 10)
+    late = moved(members.start, 8 * members.chains.links.geometry.pitch)
+    assert (refitted(members, late, rivals=0.1) == late).all()
+
+
+def test_larger_rivals_agree_with_brute_force():
+    rng, own = np.random.default_rng(0), np.array([4, 0, 2])
+    size = rng.integers(1, 4, 6).astype(float)
+    mine, rivals = (
+        Pairs(np.sort(rng.integers(0, 30, 80)), rng.integers(0, seeds, 80), rng.random(80), np.empty(0))
+        for seeds in (3, 6)
+    )
+    rank = size + np.arange(6) / 10
+    counts = (mine.track[:, None] == rivals.track) & (rank[rivals.shower] > rank[own[mine.shower], None])
+    assert larger_rivals(mine, own, rivals, size) == pytest.approx(counts @ rivals.odds)
+
+
 @pytest.mark.parametrize(("start_film", "missed"), [(0, 0), (2, 0), (0, 10), (0, 20)])
 def test_a_shower_is_carried_back_only_if_it_began_before_the_first_film(start_film, missed):
     members, _ = true_members("opera", lambda library: medium(library) & (library.pdg != 22), start_film, missed)
     links = members.chains.links
     seen = moved(members.start, np.maximum(entry_depth(links, members.start), 0))
-    start = carried_back(links, axes_for(members, seen), members.track, members.shower, members.weight)
+    start = refitted(members, seen)
     films = missed_films(links, start)
     assert np.median(films) == pytest.approx(missed, rel=0.3)
     assert ((films > 0) == (missed > 0)).mean() > 0.85

@@ -12,6 +12,7 @@ from emshower.physics.clustering.groups import best_of_each, majority
 from emshower.physics.identity import causes, cores, neighbours, starts
 from emshower.physics.identity.causes import NAMES as CAUSE_NAMES
 from emshower.physics.identity.labelling import COLLISIONS, LabelledShowers, with_muon_collisions
+from emshower.physics.showers.forerunners import from_forerunners
 from emshower.physics.tracking.chains import build_chains
 from emshower.physics.tracking.links import find_links
 
@@ -107,6 +108,25 @@ def test_causes_add_up_and_an_incoming_shower_is_no_photon(bundled):
     assert found.incoming[developed].all()
     assert (found.photon < found.electron)[found.incoming].all()
     assert (found.photon > found.electron).any()
+
+
+@pytest.mark.parametrize("share", [0.1, 2 / 3, 0.95])
+def test_lone_showers_are_calibrated_whatever_share_of_them_are_electrons(share):
+    rng = np.random.default_rng(7)
+    electron = rng.random(3000) < share
+    # The log-likelihood ratio of two unit Gaussians that lie 2 apart, under the training's odds of two to one.
+    given = 1 / (1 + np.exp(-2 * rng.normal(np.where(electron, 1, -1))) / 2)
+    assert causes.under_own_mix(given, np.ones(3000)).mean() == pytest.approx(share, abs=0.025)
+    assert causes.under_own_mix(given[:1], np.ones(1)) == pytest.approx(given[:1], abs=0.05)
+
+
+@pytest.mark.parametrize(("aside", "tx", "film"), [(0, 0, FIRST - 5), (80, 0, FIRST), (0, 0.05, FIRST)])
+def test_a_start_moves_to_a_lone_base_track_only_if_that_lies_on_its_axis(aside, tx, film):
+    rng, z = np.random.default_rng(8), (FIRST - 5) * PITCH
+    stack = stacked(np.vstack([noise(rng, 40_000, FILMS, SIDE), leaving(rng, 0, 0), [X + aside, Y, z, tx, 0]]))
+    around = starts.surroundings_of(stack, build_chains(find_links(stack, SETTINGS.neighbours), SETTINGS.chains))
+    start = np.array([[X, Y, Z, 0, 0]]) - np.r_[stack.geometry.origin, 0, 0]
+    assert from_forerunners(around.scene, start, 12)[0, 2] == pytest.approx((film - 0.5) * PITCH)
 
 
 def test_candidates_lead_the_list_and_an_incoming_shower_is_none():

@@ -133,3 +133,18 @@ def test_a_showers_cut_has_the_best_expected_f1(power):
     cut = _cuts(np.zeros(len(weight), np.int32), weight, 1, "auto")[0]
     f1 = [2 * weight[weight >= at].sum() / ((weight >= at).sum() + weight.sum()) for at in (cut, *weight)]
     assert f1[0] == pytest.approx(max(f1), abs=0.002)
+
+
+def test_library_showers_make_up_for_few_labelled_ones_and_leave_the_energy_scale_to_them():
+    few = [relabelled(brick, energy=2 * brick.truth.origins.energy) for brick in bricks("train", 2, showers=5)]
+
+    def added(changes):
+        settings = config.load(changes)
+        train = [Products(settings, brick=brick, truth=brick.truth) for brick in few]
+        return [brick["truth"] for brick in Products(settings, train=train, validation=[])["supplement"]]
+
+    sizes = np.concatenate([np.unique(each.shower[each.shower >= 0], return_counts=True)[1] for each in added({})])
+    assert 30 < len(sizes) < 60
+    assert sizes.min() >= 35  # half the smallest that the scenario labels
+    assert added({"refine.fewest_showers": 0}) == []
+    assert quality(emshower.train(few), bricks("test", 2))["energy_bias"] == pytest.approx(1, abs=0.25)

@@ -16,6 +16,7 @@ import numpy as np
 from emshower import config
 from emshower.data.alignment import Alignment
 from emshower.data.checks import UNKNOWN_SCALE, agreement
+from emshower.data.conditions import span
 from emshower.data.errors import InputError
 from emshower.data.library import Library, bulk
 from emshower.data.links import Chains, Cores, Features, Followed, Links, Scores
@@ -227,6 +228,24 @@ def cluster(settings: Settings, chains: Chains, scores: Scores) -> Cores:
 
 
 @step(
+    makes="supplement",
+    reads=["input", "limits", "tiles", "films", "selection", "align", "neighbours", "chains", "refine", "seed"],
+    learns_from=["aligned", "chains", "truth"],
+)
+def supplement(
+    settings: Settings,
+    train: list[Products],
+    validation: list[Products],
+    detector: Detector,
+    library: Library,
+    assumed: Assumption,
+) -> list[Products]:
+    from emshower.supplement import library_examples
+
+    return library_examples([*train, *validation], library, detector, assumed, settings)
+
+
+@step(
     makes="shower_model",
     reads=["neighbours", "model", "score", "cluster", "refine", "showers", "seed"],
     learns_from=["aligned", "chains", "features", "scores", "cores", "truth"],
@@ -235,6 +254,7 @@ def train_showers(
     settings: Settings,
     train: list[Products],
     validation: list[Products],
+    supplement: list[Products],
     track_model: TrackModel,
     detector: Detector,
     library: Library,
@@ -257,6 +277,9 @@ def train_showers(
         train[index] = Products(
             settings, **{name: brick[name] for name in ("aligned", "chains", "truth")}, scores=scores
         )
+    for brick in supplement:  # which the classifier is to score however it differs from the bricks that it knows
+        least, most = span([track_model.least, track_model.most, brick["features"].conditions])
+        train.append(Products(settings, **brick, track_model=track_model._replace(least=least, most=most)))
     settings = msgspec.structs.replace(settings, detector=detector)
     bricks = _take(train, *CLUSTERED), _take(validation, *CLUSTERED)
     model = train_showers(*bricks, library, assumed, identity, network, settings)

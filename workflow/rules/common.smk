@@ -13,7 +13,7 @@ from emshower.plan import folder
 from emshower.plan.jobs import Jobs, code, declared, fingerprint, stamps
 from emshower.plan.run import Plan
 from emshower.sources import PACKAGE
-from emshower.steps import STEPS, sections
+from emshower.steps import STEPS, sections, upstream
 
 
 @contextlib.contextmanager

@@ -105,7 +105,7 @@ rule train_showers:
         **request(mem_mb=2000, mem_per_mb=3, minutes=20, minutes_per_gb=10),
     params:
         stage=stage,
-        code=code("model", "train_showers", "identify", "open_library", "open_identity", "open_network", "refine"),
+        code=code("model", *upstream("train_showers"), "refine"),
         sources=model_sources,
         job=job(*sections("train_showers"), stamps=stamps_of(own_for_training)),
     shell:

@@ -39,14 +39,15 @@ CORE_CONE, CORE_ANGLE = 0.03, 0.1  # what is followed when only a shower's core 
 
 
 def calibration_bricks(
-    stack: Stack, chains: Chains, library: Library, expected: Response, settings: Settings
+    stack: Stack, chains: Chains, library: Library, expected: Response, settings: Settings, fewest: int = 0
 ) -> tuple[list[Brick], list[Brick]]:
     """Training and validation bricks like the aligned `stack`, without the showers that it holds itself.
 
-    Reads the sections seed and calibrate.
+    No shower has under `fewest` tracks. Reads the sections seed and calibrate.
     """
     shape = library_shape(library)
     found, rng = survey(stack, chains, shape, expected), np.random.default_rng(settings.seed)
+    fewest = max(fewest, FEWEST_TRACKS[found.has_muons])
     # Rounded, so that the last digits of the brick's coordinates cannot change which random numbers a shower gets.
     rounded = Response(*(_rounded(value) for value in astuple(found.response)))
     found = found._replace(response=replace(rounded, acceptance=round(found.response.acceptance, 3)))
@@ -64,7 +65,8 @@ def calibration_bricks(
         placed = [showers_at(library, particles[:count], window, film_z, starts, random, beam)]
         if len(particles) > count:
             placed.append(_incoming(library, particles[count:], window, film_z, int(shape.reference.peak), random))
-        return _scanned(join_tracks(placed), found, film_z, window, blur, settings.calibrate.core_only, random)
+        scan = _scanned(join_tracks(placed), found, film_z, window, blur, settings.calibrate.core_only, random)
+        return take_tracks(*scan, np.bincount(scan[1].shower)[scan[1].shower] >= fewest)
 
     bricks: dict[str, list[Brick]] = {role: [] for role in ROLES}
     for (role, part), region in zip(ROLES.items(), _regions(found, scanned_points(found.background, rng)), strict=True):
@@ -173,6 +175,5 @@ def _scanned(
     truth = truth._replace(origins=truth.origins._replace(energy=np.where(cut, np.nan, truth.origins.energy)))
     kept = (core | ~cut[truth.shower]) & _within(window, tracks.x, tracks.y)
     kept &= scanned(found.background, film_z, x, y, z) & scanned(found.background, film_z, tracks.x, tracks.y, tracks.z)
-    kept &= np.bincount(truth.shower, kept)[truth.shower] >= FEWEST_TRACKS[found.has_muons]
     tracks, truth = take_tracks(tracks, truth, kept)
     return with_chi2(tracks, found.chi2, rng), truth

@@ -1,26 +1,12 @@
-"""Showers that began before the first film or outside the scanned area: how far upstream, and along which axis."""
+"""Where an axis enters the scanned volume, and how much of its shower came before."""
 
 import numpy as np
 
-from emshower.data.arrays import F64, I32, I64, Floats
+from emshower.data.arrays import F64, I64, Floats
 from emshower.data.links import Links
-from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.background.lookup import coverage_of
-from emshower.physics.compute.kernels import kernel, spread
-from emshower.physics.showers.aiming import (
-    ROUNDS,
-    Grouped,
-    grouped,
-    members_of,
-    set_axis,
-    stray_density,
-    weigh,
-)
-from emshower.physics.showers.halo import TX, TY, Axes, X, Y, Z, axis_of, form_of, point_at
+from emshower.physics.showers.halo import TX, TY, X, Y, Z
 
-AGES = (0.12, 0.25, 0.4, 0.6, 0.85, 1.15, 1.5)  # tried at the entry, in depths of the shower's maximum
-EVIDENCE = 8.0  # log-likelihood ratio for an earlier start
-FIRST_FILMS, CROWD = 3, 1.1  # a shower from outside has so many tracks a film in its first films; an electron has one
 TOUCHED = 0.25  # coverage of a cell; a start in one that an edge cuts gets the doubt
 
 
@@ -51,40 +37,3 @@ def missed_films(links: Links, start: F64) -> I64:
     A primary that enters alone and showers inside has missed none.
     """
     return np.maximum(np.rint(entry_depth(links, start) / links.geometry.pitch), 0).astype(np.int64)
-
-
-def carried_back(links: Links, axes: Axes, track: I32, shower: I32, weight: Floats) -> F64:
-    """The starts of `axes`, each moved to before its entry and aimed anew if its tracks are clearly too spread for it.
-
-    `track` belongs to `shower` with probability `weight`.
-    """
-    start, members = axes.start.copy(), grouped(track, shower, weight, len(axes.size))
-    front = start[:, Z] + entry_depth(links, start)
-    spread(_carry_back, len(start), links.tracks, links.geometry, axes.forms, front, members, start, grain=4)
-    return start
-
-
-@kernel
-def _carry_back(
-    begin: int, stop: int, tracks: BaseTracks, geometry: Geometry, forms: F64, entry: F64, members: Grouped, start: F64
-) -> None:
-    for shower in range(begin, stop):
-        (rows, weight), form, front = members_of(members, shower), form_of(forms, shower), entry[shower]
-        early = tracks.z[rows] < front + FIRST_FILMS * geometry.pitch
-        if weight[early].sum() < CROWD * FIRST_FILMS:
-            continue
-        axis, best, density = axis_of(start, shower), -np.inf, np.empty(len(rows))
-        strays, own = stray_density(tracks, geometry, rows, axis, form, front), axis.z
-        last = best
-        for step in range(len(AGES) + 1):
-            axis = point_at(axis, front - AGES[step - 1] * form.peak * geometry.pitch if step else own)
-            for _ in range(ROUNDS // 2):
-                axis = weigh(tracks, geometry, rows, weight, strays, axis, form, front, density)
-            likelihood = (weight * np.log(density + strays)).sum() + (0 if step else EVIDENCE)
-            if step > 1 and likelihood < min(last, best - EVIDENCE):
-                break
-            last, crowd = likelihood, (early * weight * density / (density + strays)).sum() / FIRST_FILMS
-            if not step or (likelihood > best and crowd >= CROWD):
-                best = likelihood
-                if step:
-                    set_axis(start, shower, axis)

@@ -9,7 +9,9 @@ from emshower.physics.clustering.groups import best_of_each
 from emshower.physics.compute.kernels import kernel
 from emshower.physics.identity.cores import dense_seeds
 from emshower.physics.identity.starts import Surroundings
+from emshower.physics.showers.axes import FLIGHT
 from emshower.physics.showers.entering import moved
+from emshower.physics.showers.forerunners import from_forerunners
 from emshower.physics.showers.halo import Z, axes_of, axis_of
 from emshower.physics.showers.primary import muon_distances
 from emshower.physics.showers.seeds import (
@@ -18,7 +20,7 @@ from emshower.physics.showers.seeds import (
     Seeds,
     beside_muons,
     claims,
-    entering_starts,
+    earlier_starts,
     find_seeds,
     on_axis,
     with_support,
@@ -30,6 +32,9 @@ def all_seeds(
 ) -> tuple[Seeds, I32]:
     """The seeds, and each candidate's (-1 if not clustered). A dense core takes over the clusters on its axis."""
     seeds, label = find_seeds(chains, scores, cores, shape)
+    if not around.crowded:
+        start = from_forerunners(around.scene, seeds.axes.start, int(FLIGHT * shape.reference.peak))
+        seeds = seeds._replace(axes=seeds.axes._replace(start=start))
     seeds = beside_muons(seeds, around.scene)
     dense = dense_seeds(around, model)
     likely = dense.confidence >= 0.5
@@ -40,11 +45,11 @@ def all_seeds(
     best = best_of_each(pairs.shower, pairs.odds)  # a crowd with no linked track around it is a blemish of the film
     leader, own = pairs.track[best], np.flatnonzero(likely)[pairs.shower[best]]
     start = dense.start[own]
-    # The core gives the better axis, even for a shower that came from outside.
-    entered = entering_starts(chains, scores, with_support(chains, scores, start, shape), shape)
-    start = moved(start, entered[:, Z] - start[:, Z])
-
     host = _hosts(seeds.axes.start, start, shape.reference, chains.links.geometry.pitch)
+    # The core gives the better axis, even for a shower that began earlier.
+    entered = earlier_starts(chains, scores, with_support(chains, scores, start, shape), shape)
+    start = moved(start, entered[:, Z] - start[:, Z])
+    host = np.where(host < 0, _hosts(seeds.axes.start, start, shape.reference, chains.links.geometry.pitch), host)
     free: Mask = host < 0
     number = np.append(np.where(free, len(start) + np.cumsum(free) - 1, host), -1).astype(np.int32)
     merged = Seeds(

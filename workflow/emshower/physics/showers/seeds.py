@@ -8,17 +8,19 @@ from emshower.data.arrays import F32, F64, I32, Mask
 from emshower.data.links import Chains, Cores, Links, Scores
 from emshower.data.models import Form, Shape
 from emshower.data.stack import Stack
-from emshower.physics.background.lookup import place_of
+from emshower.physics.background.lookup import crowding_of, phase_density, place_of
+from emshower.physics.clustering.groups import best_of_each
 from emshower.physics.compute.kernels import inline, kernel, spread
 from emshower.physics.density.scene import Scene
 from emshower.physics.showers import halo
 from emshower.physics.showers.axes import NEAR, fit_axes
+from emshower.physics.showers.carrying import carried_back, larger_rivals
 from emshower.physics.showers.claiming import FAVOUR, Gate, Pairs, pair_up
-from emshower.physics.showers.entering import carried_back, entry_depth, missed_films, moved
+from emshower.physics.showers.entering import entry_depth, missed_films, moved
 from emshower.physics.showers.halo import TX, TY, Axes, Line, X, Y, Z, axis_of, form_of, line_of, locate
 from emshower.physics.showers.primary import FAR, muon_distances
 from emshower.physics.tracking.chains import MOST_FILMS, count_films
-from emshower.physics.tracking.crowds import is_crowded
+from emshower.physics.tracking.crowds import halos_overlap, is_crowded
 
 SAME_LINE = 0.035  # axis distance within which one start lies on another's axis
 MANY_MUONS = 10  # through-going tracks that make muons a background of the brick
@@ -27,8 +29,10 @@ TYPICAL_SIZE = 200.0  # candidates
 UNSEEN = (5.0, 2.0, 100.0)  # tracks added to each size: at least, per unit of the background that hides them, at most
 LEAST_ODDS = 1.0  # for a candidate to support a seed
 NEAR_ENTRY = 0.25  # of the depth of a shower's maximum; a seed that starts later did not come from outside
-ENTERING_SIZE = 30  # tracks; fewer do not show how far a shower has developed
-UNDERRATED = 2.0  # a shower from outside is about this much larger than it seems from its first track on
+DEVELOPED = 30  # tracks; fewer do not show how far a shower has developed
+UNDERRATED = 2.0  # a shower that is found late is about this much larger than it seems from its first track on
+CANDIDATE_EDGE = 0.5  # of the mean shower's edge, since only its stiffer tracks are candidates
+TRUE_STRAYS = 0.01  # of the background: real tracks outside the seeds' showers, which the classifier cannot tell
 CLEAR_FILMS = 4  # before a start; more say nothing more
 THIN = 0.02
 CLAIM = Gate(0.01, 0.0, 0.7)
@@ -80,38 +84,51 @@ def find_seeds(chains: Chains, scores: Scores, cores: Cores, shape: Shape) -> tu
     """One seed for all the clusters that lie along one line, and each candidate's seed (-1 if not clustered)."""
     links, label = chains.links, cores.label
     leader, start = fit_axes(links, label, int(label.max(initial=-1)) + 1, scores.probability >= scores.cut, shape)
-    kept, number = _joined(start, start, np.full(len(start), SAME_LINE), shape, links.geometry.pitch)
+    # Of the clusters that lead to one first track, the largest gives the best direction.
+    largest = best_of_each(leader, np.bincount(label + 1, minlength=len(leader) + 1)[1:] * 1.0)
+    start = start[largest[np.searchsorted(leader[largest], leader)]]
+    kept, number = _joined(start, start, start[:, Z], np.full(len(start), SAME_LINE), shape, links.geometry.pitch)
     axes, leader, label = with_support(chains, scores, start[kept], shape), leader[kept], number[label]
-    start = entering_starts(chains, scores, axes, shape)
-    if (carried := start[:, Z] < axes.start[:, Z]).any():
+    start = earlier_starts(chains, scores, axes, shape)
+    if (carried := (start != axes.start).any(axis=1)).any():
         # Such an axis is known best where its tracks are, and less well than one that begins with a track.
         pitch, middle = links.geometry.pitch, start.copy()
-        middle[carried] = moved(start[carried], entry_depth(links, start[carried]) + shape.reference.peak * pitch / 2)
-        kept, number = _joined(start, middle, np.where(carried, NEAR, SAME_LINE), shape, pitch)
-        size = np.bincount(number[:-1], axes.size * np.where(carried, UNDERRATED, 1)).astype(np.float64)
-        axes, leader, label = halo.axes_of(shape, start[kept], size), leader[kept], number[label]
+        inside = np.maximum(entry_depth(links, start[carried]), 0) + shape.reference.peak * pitch / 2
+        middle[carried] = moved(start[carried], inside)
+        kept, number = _joined(start, middle, axes.start[:, Z], np.where(carried, NEAR, SAME_LINE), shape, pitch)
+        axes, leader, label = with_support(chains, scores, start[kept], shape), leader[kept], number[label]
     core = np.bincount(label[label >= 0], minlength=len(leader)).astype(np.float64)
     return Seeds(axes, leader, core, np.zeros(len(core)), np.full(len(core), FAR)), label
 
 
-def _joined(start: F64, point: F64, reach: F64, shape: Shape, pitch: float) -> tuple[I32, I32]:
+def _joined(start: F64, point: F64, seen: F64, reach: F64, shape: Shape, pitch: float) -> tuple[I32, I32]:
     """The starts that remain, and the place of each start among them, followed by -1."""
-    kept, number = np.unique(_join_collinear(start, point, reach, shape.reference, pitch), return_inverse=True)
+    root = _join_collinear(start, point, seen.copy(), reach, shape.reference, pitch)
+    kept, number = np.unique(root, return_inverse=True)
     return kept, np.append(number, -1).astype(np.int32)
 
 
-def entering_starts(chains: Chains, scores: Scores, axes: Axes, shape: Shape) -> F64:
-    """The starts, with those near the edge of the volume carried back if their showers were already developed."""
-    links, start = chains.links, axes.start.copy()
-    deep, entry = shape.reference.peak * links.geometry.pitch, entry_depth(links, start)
-    near = (entry > -NEAR_ENTRY * deep) & (axes.size >= ENTERING_SIZE)
-    if near.any():
-        # They compete only with showers that begin well inside, as several of them may be pieces of one.
-        own = halo.axes_of(shape, start[near], UNDERRATED * axes.size[near])
-        pairs = claims(chains, own._replace(start=moved(own.start, entry[near] - deep / 2)))
-        rivals = claims(chains, Axes(*(column[~near] for column in axes))).total[pairs.track]
-        weight = scores.probability[pairs.track] * pairs.odds / (pairs.odds + rivals + LEAST_ODDS / 10)
-        start[near] = carried_back(links, own, pairs.track, pairs.shower, weight)
+def earlier_starts(chains: Chains, scores: Scores, axes: Axes, shape: Shape) -> F64:
+    """The starts, carried upstream if their showers were already developed there.
+
+    Where halos overlap, the tracks upstream are as likely a neighbour's, so only showers from outside are looked for.
+    """
+    links, start, deep = chains.links, axes.start.copy(), shape.reference.peak * chains.links.geometry.pitch
+    near = entry_depth(links, start) > -NEAR_ENTRY * deep
+    tried = np.flatnonzero((near | (not halos_overlap(chains, len(start)))) & (axes.size >= DEVELOPED))
+    if len(tried):
+        pairs = claims(chains, halo.axes_of(shape, moved(start[tried], -0.75 * deep), UNDERRATED * axes.size[tried]))
+        # By Bayes's theorem, the classifier's odds say how much of the background a candidate could be taken for.
+        chance, tracks = scores.probability[pairs.track], links.tracks
+        prior = scores.probability.sum() / (links.geometry.film_tracks.sum() * (1 - chains.muons.share) + 1)
+        unrelated = crowding_of(links.background, tracks)[pairs.track] * (
+            prior * (1 - chance) / (chance + 1e-6) + TRUE_STRAYS
+        )
+        rivals = larger_rivals(pairs, tried, claims(chains, axes), axes.size)
+        unit = phase_density(links.geometry, 1) * place_of(links.background, tracks.x, tracks.y)[pairs.track]
+        own = Axes(*(column[tried] for column in axes))
+        own.forms[:, Form._fields.index("edge")] *= CANDIDATE_EDGE
+        start[tried] = carried_back(links, own, pairs.track, pairs.shower, unit * unrelated, unit * rivals)
     return start
 
 
@@ -189,15 +206,15 @@ def on_axis(own: Line, axis: Line, reach: float, form: Form, pitch: float) -> bo
 
 
 @kernel
-def _join_collinear(start: F64, point: F64, reach: F64, form: Form, pitch: float) -> I32:
-    """For each start, the most upstream one within whose `reach` its own axis lies, at `point`."""
-    root = np.empty(len(start), np.int32)
-    for b in range(len(start)):
-        root[b], own = b, axis_of(point, b)
-        for a in range(len(start)):
-            other = axis_of(start, a)
-            if (other.z, a) < (start[root[b], Z], root[b]) and on_axis(own, other, reach[a], form, pitch):
+def _join_collinear(start: F64, point: F64, seen: F64, reach: F64, form: Form, pitch: float) -> I32:
+    """For each start, the one that was `seen` at the least z, of those within either's `reach` of its `point`."""
+    root, order = np.arange(len(start)).astype(np.int32), np.argsort(seen, kind="mergesort")
+    for place, b in enumerate(order):
+        own = axis_of(point, b)
+        for a in order[:place]:
+            if on_axis(own, axis_of(start, a), max(reach[a], reach[b]), form, pitch):
                 root[b] = a
+                break
     for b in range(len(start)):
         while root[root[b]] != root[b]:
             root[b] = root[root[b]]
