@@ -39,7 +39,8 @@ include: "workflow/rules/folder.smk"
 
 onstart:
     claim_folder()
-    starter.offer(FOLDER, RUNNER)
+    if local_cores():
+        starter.offer(FOLDER, RUNNER)
 
 
 onsuccess:

@@ -10,5 +10,8 @@ dependencies:
   - pyyaml=6.0.3
   - python-xxhash=3.7.0
   - threadpoolctl=3.7.0
+  - pip=26.2.1
+  - pip:
+      - deflate==0.9.0
 variables:
   EMSHOWER_PYTHON: python

@@ -26,9 +26,9 @@ from emshower import config
 from emshower.data import alignment
 from emshower.data.tracks import Tracks
 from emshower.physics.alignment.efficiency import with_efficiency
+from emshower.physics.alignment.in_place import showers_in_place
 from emshower.physics.alignment.measuring import measure_alignment
 from emshower.physics.alignment.moving import aligned
-from emshower.physics.alignment.showers import showers_in_place
 from emshower.physics.brick.films import stack_films
 from emshower.physics.compute import kernels
 from emshower.physics.simulate import draw_films

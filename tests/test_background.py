@@ -44,7 +44,8 @@ def chains_of(rows):
 def test_neighbour_circles_match_brute_force():
     tracks = stacked(noise(np.random.default_rng(0), 900, 1)).base_tracks
     rows = np.arange(0, 900, 7)
-    near, far = _neighbour_areas(tracks, np.zeros(len(rows), np.int64), rows)
+    near, far = np.empty((2, len(rows)))
+    _neighbour_areas(0, len(rows), tracks, np.zeros(len(rows), np.int64), rows, near, far)
     areas = np.pi * np.sort((tracks.x[rows, None] - tracks.x) ** 2 + (tracks.y[rows, None] - tracks.y) ** 2) / 1e6
     assert np.allclose([near, far], areas[:, [NEAR, FAR]].T, rtol=1e-4)
 

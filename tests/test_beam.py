@@ -5,6 +5,7 @@ import pytest
 from physics_helpers import PITCH, SETTINGS, line, noise, stacked, tracks
 
 from emshower.data.tracks import Brick
+from emshower.physics.alignment.in_place import beam_in_place
 from emshower.physics.brick.beam import highest_peak
 from emshower.physics.tracking import beam
 from emshower.physics.tracking.pairs import film_of, in_square
@@ -62,3 +63,23 @@ def test_a_square_holds_the_tracks_that_brute_force_finds(reach):
         inside = (every.film() == film) & (abs(every.x - x) < reach) & (abs(every.y - y) < reach)
         np.testing.assert_array_equal(rows, np.flatnonzero(inside))
         assert all(film_of(every, row) == film for row in rows[:: len(rows) // 2 + 1])
+
+
+@pytest.mark.parametrize(
+    ("flaw", "in_place"),
+    [
+        (lambda x, y, film: (0, 0), True),
+        (lambda x, y, film: (4 * (film == 9), 0), False),
+        (lambda x, y, film: (60 * (film >= 9), 0), False),
+        (lambda x, y, film: (5 * np.sin(y / 600) * (film == 9), 0), False),
+        (lambda x, y, film: (40 * ((film == 9) & (x < SIDE / 2) & (y < SIDE / 2)), 0), False),
+        (lambda x, y, film: (0, 0.004 * (film == 9)), False),
+    ],
+    ids=["none", "shifted", "slipped", "warped", "torn", "tilted"],
+)
+def test_a_beam_shows_at_a_glance_whether_the_films_lie_in_place(flaw, in_place):
+    rng = np.random.default_rng(3)
+    rows = np.vstack([beam_rows(rng, 12_000, 0.5), noise(rng, 30_000, FILMS, SIDE)])
+    shift, tilt = flaw(rows[:, 0], rows[:, 1], np.rint(rows[:, 2] / PITCH))
+    rows[:, 0], rows[:, 3] = rows[:, 0] + shift, rows[:, 3] + tilt
+    assert (beam_in_place(stacked(rows), SETTINGS.align) is not None) == in_place

@@ -119,8 +119,8 @@ def test_an_axis_is_aimed_at_the_middle_of_its_tracks():
 
 
 def refitted(members, start, rivals=0.0):
-    """Among a hundredth of a fake per mm^2 that could be taken for a shower's track."""
-    densities = (np.full(len(members.track), each) for each in (1e-8, rivals))
+    """With next to no background, as these are the showers' true tracks."""
+    densities = (np.full(len(members.track), each) for each in (1e-10, rivals))
     return carried_back(members.chains.links, axes_for(members, start), members.track, members.shower, *densities)
 
 

@@ -194,3 +194,16 @@ def test_figures_equal_the_independent_scorers(bricks, tallies, tmp_path):
     numbers["energy_bias"] = abs(numbers["energy_bias"])  # the scorer's has no sign
     assert len(expected) == 21 and all(expected.values())
     assert {name: numbers[name] for name in expected} == pytest.approx(expected, abs=1e-5)
+
+
+def test_many_faint_scores_are_pooled_without_moving_the_figures():
+    rng = np.random.default_rng(0)
+    signal = rng.random(300_000) < 0.01
+    score = (10 ** np.minimum(rng.normal(-5, 1, len(signal)) + 3 * signal, 0) * (rng.random(len(signal)) < 0.9)).astype(
+        "f4"
+    )
+    made = tally_brick(Truth(np.where(signal, 0, -1)), reconstruction(np.full(len(signal), -1))._replace(score=score))
+    numbers = figures([made])
+    assert len(made.background.score) < 20_000 and made.background.tracks.sum() == (~signal).sum()
+    assert numbers["roc_auc"] == pytest.approx(metrics.roc_auc_score(signal, score), abs=1e-4)
+    assert numbers["average_precision"] == pytest.approx(metrics.average_precision_score(signal, score), abs=1e-4)

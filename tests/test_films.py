@@ -5,7 +5,7 @@ from physics_helpers import PITCH, SETTINGS, columns, noise, stacked, tracks
 from emshower.data.errors import InputError
 from emshower.data.tracks import Tracks
 from emshower.physics.brick.films import find_films, stack_films
-from emshower.physics.compute.sorting import sort_key, sort_keys
+from emshower.physics.compute.sorting import ascending
 
 
 def films_of(z):
@@ -106,9 +106,7 @@ def test_an_impossible_coordinate_is_named(value):
 
 
 @pytest.mark.parametrize("count", [0, 1, 5000])
-def test_keys_sort_like_numpy_sorts_their_y(count):
+def test_rows_are_ordered_as_numpy_orders_them(count):
     rng = np.random.default_rng(count)
     y = (rng.normal(size=count) * 10.0 ** rng.integers(-3, 8, count)).round(1).astype(np.float32)
-    keys = np.array([sort_key(bits, row) for row, bits in enumerate(y.view(np.int32))], np.int64)
-    sort_keys(keys)
-    assert keys.astype(np.int32).tolist() == np.argsort(y, kind="stable").tolist()
+    assert ascending(y).tolist() == np.argsort(y, kind="stable").tolist()

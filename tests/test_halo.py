@@ -6,6 +6,7 @@ from simulation_helpers import bundled, shape_of
 from emshower.data.models import Form
 from emshower.physics.background.lookup import phase_density
 from emshower.physics.background.measuring import even_background
+from emshower.physics.compute.gathering import take_tracks
 from emshower.physics.density.scene import Scene
 from emshower.physics.showers import claiming, halo, sharing
 from emshower.physics.showers.axes import fit_axes
@@ -92,7 +93,8 @@ def test_muon_distance_is_the_closest_approach_within_the_plate():
     z = 4.5 * PITCH
     start = np.array([[0.05 * z + dx, dy, z, 0, 0] for dx, dy in ((20, 0), (20, 7), (132.5, 0), (0, 900))])
     tracks, muon = stack.base_tracks, np.ones(10, bool)
-    scene = Scene(tracks, stack.geometry, None, muon, 1.0, 0.002, 1.0, np.zeros(3), tracks, muon)
+    strays = take_tracks(tracks, np.flatnonzero(muon).astype(np.int32))
+    scene = Scene(tracks, stack.geometry, None, muon, 1.0, 0.002, 1.0, np.zeros(3), tracks, muon, strays)
     found = muon_distances(scene, start - np.r_[stack.geometry.origin, 0, 0])
     assert found == pytest.approx([0, 7, 100, FAR], abs=0.05)
     assert (muon_distances(scene._replace(muon=~muon, stray=~muon), start) == FAR).all()

@@ -23,7 +23,15 @@ def examples(seed, count=3001):
     return values, rng.random(count) < logistic(2 * values[:, 0] - values[:, 1] + values[:, 2] * values[:, 3])
 
 
-@pytest.mark.parametrize(("rounds", "options"), [(20, {"max_depth": 5}), (1, {"max_depth": 8, "num_parallel_tree": 5})])
+@pytest.mark.parametrize(
+    ("rounds", "options"),
+    [
+        (20, {"max_depth": 5}),
+        (9, {"max_depth": 2}),
+        (9, {"max_depth": 1}),
+        (1, {"max_depth": 8, "num_parallel_tree": 5}),
+    ],
+)
 def test_trees_give_what_xgboost_gives(rounds, options):
     values, label = examples(0)
     forest = fit_forest(values, label, None, "abcd", rounds, options)
@@ -31,6 +39,7 @@ def test_trees_give_what_xgboost_gives(rounds, options):
     unseen[np.random.default_rng(2).random(unseen.shape) < 0.1] = np.nan
     booster = xgboost.Booster(model_file=bytearray(forest.booster))
     difference = log_odds(forest, unseen, "abcd") - booster.predict(xgboost.DMatrix(unseen), output_margin=True)
+    np.testing.assert_array_equal(log_odds(forest, unseen[:50], "abcd"), log_odds(forest, unseen, "abcd")[:50])
     assert np.ptp(difference) < 1e-4  # the constant that training started from
     assert logistic(log_odds(forest, values, "abcd")).mean() == pytest.approx(label.mean(), abs=0.02)
 

@@ -4,8 +4,11 @@ from msgspec.structs import replace
 from physics_helpers import PITCH, SETTINGS, columns, line, muons, noise, stacked
 
 from emshower.data.errors import InputError
+from emshower.data.links import Links
 from emshower.physics.background.measuring import even_background
-from emshower.physics.compute.grid import close_pairs
+from emshower.physics.compute.grid import Sought, close_pairs
+from emshower.physics.showers import sifting
+from emshower.physics.tracking import chains
 from emshower.physics.tracking.chains import build_chains, link_up
 from emshower.physics.tracking.features import CROWD_ANGLE, CROWD_RADIUS, track_features
 from emshower.physics.tracking.links import ONE_SIDED_PENALTY, find_links, link_tracks, widest_scatter
@@ -32,9 +35,13 @@ def test_grid_finds_the_pairs_that_brute_force_does(seed):
     base_tracks = stacked(rows).base_tracks
     first, second = (np.arange(*base_tracks.first[film : film + 2], dtype=np.uint32) for film in (0, 1))
     reach, bend = rng.uniform(60, 400), rng.uniform(0.2, 1)
-    pairs, sums = close_pairs(base_tracks, first, second, PITCH / 2, reach, bend, 3000.0)
+    grade = rng.integers(0, 4, len(base_tracks.x), np.uint8)
+    pairs, sums = close_pairs(
+        base_tracks, first, Sought(*base_tracks.first[1:3], grade, 1), PITCH / 2, reach, bend, 3000.0
+    )
     offset, kink = differences(columns(base_tracks)[first], columns(base_tracks)[second])
     expected = (offset**2).sum(axis=2) / reach**2 + (kink**2).sum(axis=2) / bend**2
+    expected[:, grade[second] < 1] = np.inf
     found = np.full(expected.shape, np.inf)
     found[pairs[:, 0], pairs[:, 1] - len(first)] = sums
     assert (expected < 0.999).sum() > 10
@@ -143,3 +150,33 @@ def test_features_match_their_definitions_and_ignore_the_position():
     assert np.array_equal(values["crowd"], beside.sum(axis=1) - 1)
     moved = track_features(chains_of(rows - [16_384, 8192, 65_536, 0, 0]))
     assert np.allclose(moved.values, features.values, rtol=0.01, atol=0.02)
+
+
+@pytest.mark.parametrize("step", [-1, 1])
+def test_films_are_counted_alike_inside_the_scan_and_at_its_rim(step, monkeypatch):
+    rng = np.random.default_rng(7)
+    links = find_links(stacked(noise(rng, 150_000, [*range(8), *range(10, 20)], 30_000)), SETTINGS.neighbours)
+    arguments = links, links.tracks.film(), np.arange(len(links.next), dtype=np.int32), step, 6
+    left, right, *_ = chains.scanned_box(links.background, links.geometry.scanned)
+    found = chains.count_films(*arguments)
+    monkeypatch.setattr(chains, "scanned_box", lambda *_: (0.0, 0.0, 0.0, 0.0))
+    assert right - left > 25_000 and set(found) == set(range(7))
+    np.testing.assert_array_equal(found, chains.count_films(*arguments))
+
+
+def test_a_halo_keeps_the_tracks_that_their_odds_or_their_links_speak_for():
+    rng = np.random.default_rng(8)
+    stack = stacked(np.vstack([noise(rng, 4000, 4, side=3000), muons(rng, 20, range(4), 3000)]))
+    tracks, geometry, background = stack.base_tracks, stack.geometry, even_background(stack.geometry, 110.0)
+    ends = link_tracks(tracks, geometry, replace(SETTINGS.neighbours, max_gap=1), background, lone_gaps=True)
+    odds, crowding = np.exp(rng.uniform([[-16], [-1]], [[-4], [1]], (2, len(tracks.x)))).astype(np.float32)
+    evidence, rows = np.full(len(odds), sifting.UNLINKED), columns(tracks)
+    for end in ends:
+        offset, kink = (part[np.arange(len(end)), end] for part in differences(rows, rows))
+        square = (kink**2).sum(axis=1) + (offset**2).sum(axis=1) / (LEVER * PITCH) ** 2
+        chance = 110e-6 * crowding / (np.pi * geometry.acceptance**2) * (LEVER * PITCH) ** 2
+        ratio = -np.log(7 * np.pi**2 * (square + RESOLUTION**2) ** 2 * chance)
+        evidence = np.where(end >= 0, np.maximum(evidence, ratio), evidence)
+    found = sifting.hopeful(Links(tracks, tracks.row, *ends, geometry, background), odds, crowding)
+    np.testing.assert_array_equal(found, np.log(odds / crowding) + evidence >= sifting.HOPELESS)
+    assert (found & (odds < 1e-5)).any() and 0.2 < found.mean() < 0.6

@@ -21,6 +21,7 @@ from emshower.formats.tracks.native import write_native
 from emshower.formats.tracks.stream import Piece, joined_pieces
 from emshower.physics.tiles import seams
 from emshower.physics.tiles.planning import plan_tiles
+from emshower.physics.tiles.windows import in_row_order, in_window
 from emshower.plan.journal import Record, TileClock
 from emshower.settings.reading import TileSettings
 from emshower.tiled import without_cut_rows
@@ -96,7 +97,7 @@ def test_a_window_holds_the_tracks_that_brute_force_finds_with_rows_beyond_32_bi
     with store.Reader(tmp_path / "cells.h5") as reader:
         assert seed != 2 or [reader.file[f"blocks/{block}/tracks"].shape[1] for block in range(3)] == [6, 7, 7]
         stored = cells.Cells(reader, cells.Contents(None, blocks.blocks(), 6000, 2**34, 0, ""))
-        found, found_rows = cells.in_row_order(*cells.in_window(stored.around(window), window))
+        found, found_rows = in_row_order(*in_window(stored.around(window), window))
     u, v = tracks.x - window.tx * (tracks.z + 5000), tracks.y - window.ty * (tracks.z + 5000)
     inside = (u >= x) & (u < window.x_max) & (v >= y) & (v < window.y_max)
     assert inside.sum() > 100
@@ -120,6 +121,15 @@ def test_a_column_in_parts_keeps_rows_beyond_32_bits_and_takes_no_room_for_backg
     with store.Reader(tmp_path / "column.h5") as reader:
         np.testing.assert_array_equal(reader.rows("shower", np.union1d(rows, [2**31])), np.insert(rows % 97, 1, -1))
     assert (tmp_path / "column.h5").stat().st_size < 100_000
+
+
+def test_whole_chunks_that_threads_pack_are_read_by_plain_hdf5(tmp_path):
+    values = np.random.default_rng(0).integers(-1, 2, 900_000).astype(np.int32)
+    with store.create(tmp_path / "column.h5", "reco") as writer:
+        writer.put_rows("shower", 0, values[: 2**19], -1, threads=2)
+        writer.put_rows("shower", 2**19, values[2**19 :], -1, threads=2)
+    with h5py.File(tmp_path / "column.h5") as file:
+        np.testing.assert_array_equal(file["shower"][:], values)
 
 
 @pytest.mark.parametrize("layout", ["even", "dense corner", "two areas"])

@@ -20,8 +20,6 @@ from emshower.formats.cells import (
     CellWriter,
     Contents,
     EvenSample,
-    in_row_order,
-    in_window,
     sorted_block,
 )
 from emshower.formats.sources import sample_files
@@ -38,6 +36,7 @@ from emshower.formats.tracks.stream import (
 )
 from emshower.formats.tracks.units import check_units
 from emshower.physics.tiles.planning import fits_whole, plan_tiles
+from emshower.physics.tiles.windows import in_row_order, in_window
 from emshower.settings import Settings
 from emshower.settings.reading import TileSettings
 

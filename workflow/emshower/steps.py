@@ -26,6 +26,8 @@ from emshower.data.stack import Stack
 from emshower.data.tracks import BACKGROUND, Brick, Origins, mirrored
 from emshower.settings import Settings
 from emshower.settings.detector import Detector
+from emshower.settings.reading import InputSettings
+from emshower.settings.reconstruction import AlignSettings
 
 
 class Step(NamedTuple):
@@ -240,9 +242,17 @@ def supplement(
     library: Library,
     assumed: Assumption,
 ) -> list[Products]:
-    from emshower.supplement import library_examples
+    """Further training bricks, as far as their features; none if the labels show that the library is another stack's."""
+    from emshower.physics.calibration.supplement import supplement_bricks
 
-    return library_examples([*train, *validation], library, detector, assumed, settings)
+    if abs(assumed.learnt_ratio - 1) > 0:
+        return []
+    labelled = _take([*train, *validation], "aligned", "chains", "truth")
+    # These bricks are in micrometres, run along the beam and lie in place, however the user's files do.
+    plain = msgspec.structs.replace(settings, input=InputSettings(), align=AlignSettings(enabled=False))
+    bricks = supplement_bricks(labelled, library, detector.response, settings)
+    made = (Products(plain, brick=brick, truth=brick.truth) for brick in bricks)
+    return [Products(plain, **{key: own[key] for key in ("aligned", "chains", "features", "truth")}) for own in made]
 
 
 @step(
@@ -318,17 +328,21 @@ def showers(
     """Withhold the energies that cannot be trusted, add the verdict, and go back to the input's frame."""
     from emshower.physics.brick.verdict import FILMS_FOR_AN_ENERGY, verdict
     from emshower.physics.calibration.detector import detector_problem
+    from emshower.physics.compute.kernels import both
     from emshower.physics.selection.library import with_tracker_error
     from emshower.physics.selection.signs import selection_problem
     from emshower.physics.showers.depth_scale import depth_scale
 
     development, showers = shower_model.profile.development, with_tracker_error(found.showers, settings.selection)
     # Showers that are cut in two seem to develop fast.
-    scale = UNKNOWN_SCALE if alignment.broken.any() else depth_scale(aligned, chains, found, development)
+    scale, unstated = both(
+        lambda: UNKNOWN_SCALE if alignment.broken.any() else depth_scale(aligned, chains, found, development),
+        lambda: selection_problem(aligned, chains, found, settings.selection),
+    )
     problem, withheld = detector_problem(
         aligned, scale, shower_model.assumed, config.presets(), settings.showers.check_detector
     )
-    if unstated := selection_problem(aligned, chains, found, settings.selection):
+    if unstated:
         # Selected tracks make showers seem to develop otherwise, so the detector cannot be judged by them.
         problem, withheld = (
             (unstated, True) if settings.selection.check else (f"{unstated} {problem}".strip(), withheld)

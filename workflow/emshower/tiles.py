@@ -13,9 +13,12 @@ from emshower.data.models import Trained
 from emshower.data.results import Showers
 from emshower.data.tiles import Members, RowScores, TileResult, TileSummary, Window, square
 from emshower.data.tracks import Brick, Tracks
-from emshower.formats.cells import Cells, in_window
+from emshower.formats.cells import Cells
+from emshower.physics.alignment.measuring import measure_alignment
 from emshower.physics.brick.verdict import alignment_problems
+from emshower.physics.compute.gathering import gather, rows_of
 from emshower.physics.tiles import coarse, seams
+from emshower.physics.tiles.windows import held, in_window, row_order
 from emshower.settings import Settings
 from emshower.settings.reconstruction import AlignSettings
 from emshower.steps import Products
@@ -51,8 +54,8 @@ class Tiler(NamedTuple):
         tiling = self.cells.contents.tiling
         core = tiling.tile(number)
         brick, rows = self._read(core.grown(tiling.margin))
-        own = core.holds(*brick["brick"].tracks[:3])
-        film_tracks = coarse.film_counts(self.films, brick["brick"].tracks.z[own])
+        own = held(core, *brick["brick"].tracks[:3])
+        film_tracks = coarse.film_counts(self.films, brick["brick"].tracks.z, own)
         try:
             found, model = self._reconstruct(brick, rows)
         except InputError as error:
@@ -77,10 +80,10 @@ class Tiler(NamedTuple):
         )
 
     def _by_row(self, rows: I64, score: F32, chosen: Mask) -> RowScores:
-        index = np.flatnonzero(chosen)
-        row = rows[index].astype(np.uint32) if self.cells.contents.rows <= 2**32 else rows[index]
-        order = np.argsort(row)
-        return RowScores(row[order], score[index[order]])
+        index = rows_of(chosen, True)
+        index = index[row_order(gather(rows, index))]
+        row = gather(rows, index)
+        return RowScores(row.astype(np.uint32) if self.cells.contents.rows <= 2**32 else row, gather(score, index))
 
     def _settled(self, core: Window, found: Found, reach: seams.Reach, present: Mask) -> Iterator[Found]:
         """The showers that the tile sees whole; then, one by one, those that no tile does, each from its own window."""
@@ -113,6 +116,7 @@ class Tiler(NamedTuple):
         """Each product is dropped as soon as no later step needs it."""
         brick["stack"]
         del brick["brick"]
+        brick["alignment"] = measure_alignment(brick["stack"], self.settings.align, mapped=True)
         brick["chains"]
         del brick["links"], brick["beam"]
         model = use_model(brick, self.models)
@@ -148,6 +152,6 @@ def _joined(parts: Sequence[Found]) -> Found:
     firsts = np.cumsum([0, *(len(part.showers.x) for part in parts[:-1])], dtype=np.int32)
     numbered = [part.members._replace(shower=part.members.shower + n) for part, n in zip(parts, firsts, strict=True)]
     members = Members._make(map(np.concatenate, zip(*numbered, strict=True)))
-    order = np.argsort(members.row, kind="stable")
+    order = row_order(members.row)
     showers = Showers._make(map(np.concatenate, zip(*(part.showers for part in parts), strict=True)))
     return Found(showers, Members._make(column[order] for column in members))

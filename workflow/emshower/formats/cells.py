@@ -6,7 +6,7 @@ bits of the place say which. Nothing about the brick need be known before it is 
 """
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +16,6 @@ from emshower.data.arrays import F32, F64, I64, U32, Mask
 from emshower.data.tiles import Tiling, Window
 from emshower.data.tracks import Tracks
 from emshower.formats import store
-from emshower.formats.tables.table import joined
-from emshower.formats.tracks.bricks import take_rows
 from emshower.formats.tracks.stream import PIECE_ROWS, Piece
 
 KIND = "cells"
@@ -25,7 +23,7 @@ CELL = 512.0  # um
 _AXIS_BITS, _PLACE_BITS = 20, 22  # 2^20 cells span 500 m
 _PLACES = (1 << _PLACE_BITS) - 1
 _SAMPLE = 1 << 21  # tracks at most, and at least half as many
-_BATCH = 1 << 18  # tracks that are handed over together
+_BATCH = 1 << 15  # tracks that are handed over together, and stay in the cache
 assert PIECE_ROWS <= 1 << _PLACE_BITS
 
 
@@ -54,17 +52,17 @@ class EvenSample:
     """Every n-th of the tracks that are added, with n doubling as they come."""
 
     def __init__(self) -> None:
-        self.parts: list[F32] = []
+        self.parts: list[F32] = []  # a row for each coordinate
         self.step, self.count = 1, 0
 
     def add(self, tracks: Tracks) -> None:
-        self.parts.append(np.column_stack([column[-self.count % self.step :: self.step] for column in tracks[:5]]))
+        while self.count + len(tracks.x) > self.step * _SAMPLE:
+            self.parts, self.step = [np.hstack(self.parts)[:, ::2].copy()] if self.parts else [], 2 * self.step
+        self.parts.append(np.stack([column[-self.count % self.step :: self.step] for column in tracks[:5]]))
         self.count += len(tracks.x)
-        while self.count > self.step * _SAMPLE:
-            self.parts, self.step = [np.concatenate(self.parts)[::2].copy()], 2 * self.step
 
     def tracks(self) -> Tracks:
-        return Tracks(*np.concatenate(self.parts).T.copy())
+        return Tracks(*np.hstack(self.parts))
 
 
 class Block(NamedTuple):
@@ -125,7 +123,10 @@ class Cells:
         self.reader, self.contents = reader, contents
 
     def around(self, window: Window, pad: float = 0) -> Iterator[tuple[Tracks, I64]]:
-        """Batches of tracks with their rows, among which are all that lie within `pad` of the window."""
+        """Batches of tracks with their rows, among which are all that lie within `pad` of the window.
+
+        A batch's columns are overwritten by the next one's.
+        """
         blocks, box = self.contents.blocks, np.reshape(window.grown(pad + 1)[:4], (2, 2))
         drift = np.array([window.tx, window.ty])[:, None] * (blocks.bounds[:, None, 2] - window.z)
         low = np.maximum(box[:, 0] + drift.min(axis=2), blocks.bounds[:, :2, 0])
@@ -134,8 +135,8 @@ class Cells:
             for block in np.flatnonzero((low <= high).all(axis=1)).tolist():
                 levels = self.reader.file[f"blocks/{block}/levels"][:]
                 for records in self._records(file.fileno(), block, _cell(low[block]), _cell(high[block])):
-                    x, y, tx, ty, *more, bits = records.T.copy()
-                    place = bits.view(np.uint32)
+                    x, y, tx, ty, *more, bits = records.T
+                    place = bits.view(np.uint32).astype(np.int64)
                     z = levels.take(place >> _PLACE_BITS) if len(levels) else more[-1]
                     chi2 = more[0] if blocks.has_chi2.all() else None
                     yield Tracks(x, y, z, tx, ty, chi2), blocks.first_row[block] + (place & _PLACES)
@@ -150,13 +151,14 @@ class Cells:
             start[np.searchsorted(cell, lines | low[0])],
             start[np.searchsorted(cell, lines | high[0], "right")],
         )
-        batch = (np.cumsum(last - first) - 1) // _BATCH
+        batch, buffer = (np.cumsum(last - first) - 1) // _BATCH, np.empty(0, np.uint8)
         for own in np.split(np.arange(len(lines)), np.flatnonzero(np.diff(batch)) + 1):
-            spans = zip(first[own].tolist(), last[own].tolist(), strict=True)
-            data = b"".join(
-                os.pread(descriptor, (b - a) * size, int(blocks.offset[block]) + a * size) for a, b in spans
-            )
-            yield np.frombuffer(data, np.float32).reshape(-1, size // 4)
+            ends = np.cumsum(last[own] - first[own]) * size
+            if len(own) and ends[-1] > len(buffer):
+                buffer = np.empty(ends[-1], np.uint8)
+            for a, b, end in zip(first[own].tolist(), last[own].tolist(), ends.tolist(), strict=True):
+                os.preadv(descriptor, [buffer[end - (b - a) * size : end].data], int(blocks.offset[block]) + a * size)
+            yield buffer[: ends.max(initial=0)].view(np.float32).reshape(-1, size // 4)
 
 
 def read_contents(path: Path) -> Contents | None:
@@ -164,22 +166,3 @@ def read_contents(path: Path) -> Contents | None:
     with store.Reader(path, KIND) as reader:
         contents: Contents | None = reader.get("contents", Contents)
         return contents
-
-
-def in_window(batches: Iterable[tuple[Tracks, I64]], window: Window) -> tuple[Tracks, I64]:
-    """Those of the tracks that the window holds, and their rows."""
-    parts: dict[str, list[np.ndarray]] = {name: [np.empty(0, np.float32)] for name in Tracks._fields[:5]}
-    parts["row"] = [np.empty(0, np.int64)]
-    for tracks, rows in batches:
-        inside = np.flatnonzero(window.holds(tracks.x, tracks.y, tracks.z))
-        for name, column in (tracks._asdict() | {"row": rows}).items():
-            if column is not None:
-                parts.setdefault(name, []).append(column.take(inside))
-    columns = joined(parts)
-    rows = columns.pop("row")
-    return Tracks(**columns), rows
-
-
-def in_row_order(tracks: Tracks, rows: I64) -> tuple[Tracks, I64]:
-    order = np.argsort(rows)
-    return take_rows(tracks, order), rows[order]

@@ -44,6 +44,7 @@ def write_reco(
     bricks: Sequence[BrickResult],
     remarks: Remarks,
     provenance: store.Provenance,
+    threads: int = 1,
 ) -> None:
     """`tracks` holds whole columns, or gives the first row and the columns of each block, which are compressed."""
     showers = [
@@ -57,7 +58,7 @@ def write_reco(
         else:
             for first, columns in tracks:
                 for name, fill in (("score", 0), ("shower", BACKGROUND)):
-                    writer.put_rows(f"tracks/{name}", first, columns[name], fill)
+                    writer.put_rows(f"tracks/{name}", first, columns[name], fill, threads)
         writer.put("showers", joined_chunks(showers))
         writer.put("bricks", joined_chunks([_brick_row(brick) for brick in bricks]))
         writer.put("films", joined_chunks([_film_rows(brick) for brick in bricks]))

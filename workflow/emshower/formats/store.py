@@ -14,6 +14,7 @@ import mmap
 import os
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -85,20 +86,32 @@ class Writer:
         integrity.add_value(self.digest, leaf, value)
         self._put(self.file.require_group(folder or "/"), leaf, value)
 
-    def put_rows(self, name: str, first: int, values: np.ndarray, fill: float) -> None:
+    def put_rows(self, name: str, first: int, values: np.ndarray, fill: float, threads: int = 1) -> None:
         """Store a part of a compressed column, which `get` reads whole and `file[name]` in parts.
 
         Rows that are never stored hold `fill`. They take no room, nor do long runs of it in `values`.
         """
+        import deflate
+
         if name not in self.file:
             packing = {"chunks": (_CHUNK_ROWS,), "compression": "gzip", "compression_opts": 1}
             self.file.create_dataset(name, (0,), values.dtype, maxshape=(None,), fillvalue=fill, **packing)
         column = self.file[name]
         column.resize((max(len(column), first + len(values)),))
         integrity.add_value(self.digest, name, values)
-        for start in range(0, len(values), _CHUNK_ROWS):
-            if ((part := values[start : start + _CHUNK_ROWS]) != fill).any():
-                column[first + start : first + start + len(part)] = part
+
+        def packed(part: np.ndarray) -> bytearray | None:
+            whole = len(part) == _CHUNK_ROWS and not first % _CHUNK_ROWS
+            return deflate.zlib_compress(np.ascontiguousarray(part), 1) if whole else None
+
+        parts = {first + start: values[start : start + _CHUNK_ROWS] for start in range(0, len(values), _CHUNK_ROWS)}
+        parts = {start: part for start, part in parts.items() if (part != fill).any()}
+        with ThreadPoolExecutor(threads) as pool:  # HDF5 packs slowly, and on one thread
+            for (start, part), chunk in zip(parts.items(), pool.map(packed, parts.values()), strict=True):
+                if chunk is None:
+                    column[start : start + len(part)] = part
+                else:
+                    column.id.write_direct_chunk((start,), chunk)
 
     def _put(self, group: h5py.Group, name: str, value: Any) -> None:
         if isinstance(value, np.ndarray):

@@ -4,7 +4,6 @@ Snakemake still runs each job's command. That hands its job over and waits, and 
 """
 
 import contextlib
-import functools
 import importlib
 import json
 import os
@@ -20,7 +19,7 @@ from typing import Any
 
 from emshower.plan.journal import STATE
 
-SMALL = 300e6  # bytes that a job reads. A larger one gains little, and Snakemake's benchmark should see its memory
+SMALL = 1e9  # bytes that a job reads. A larger one gains under a tenth, and Snakemake's benchmark should see its memory
 # Between them, these import nearly every kernel.
 PRELOADED = ("tiles", "physics.alignment.efficiency", "physics.alignment.measuring", "physics.showers.finding")
 
@@ -80,11 +79,6 @@ def serve(run: Callable[[Any], int]) -> None:
     class Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
         max_children = sys.maxsize  # Snakemake limits them
 
-        def verify_request(self, *_: Any) -> bool:
-            with contextlib.suppress(Exception):  # the job meets it again, and has a log to say it in
-                _import_kernels()  # only now, since on a cluster no job ever comes
-            return True
-
         def service_actions(self) -> None:
             super().service_actions()
             if os.getppid() != parent:
@@ -94,12 +88,13 @@ def serve(run: Callable[[Any], int]) -> None:
     server.socket = socket.socket(fileno=os.dup(sys.stdin.fileno()))
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     try:
+        with contextlib.suppress(Exception):  # a job meets it again, and has a log to say it in
+            _import_kernels()
         server.serve_forever(poll_interval=0.1)
     finally:
         Path(server.socket.getsockname()).unlink(missing_ok=True)
 
 
-@functools.cache
 def _import_kernels() -> None:
     for name in PRELOADED:
         importlib.import_module(f"emshower.{name}")

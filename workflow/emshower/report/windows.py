@@ -6,9 +6,10 @@ from emshower.data.alignment import unmeasured
 from emshower.data.tiles import square
 from emshower.data.tracks import COORDINATES, Brick
 from emshower.formats.cell_truth import truth_at
-from emshower.formats.cells import Cells, Contents, in_row_order
+from emshower.formats.cells import Cells, Contents
 from emshower.formats.reco import read_reco
 from emshower.physics.tiles.coarse import films_of
+from emshower.physics.tiles.windows import in_row_order
 from emshower.report.folder import Part, RunFolder
 from emshower.settings import Settings
 from emshower.steps import Products

@@ -117,8 +117,8 @@ class RefineSettings(Section):
     "What assigns base tracks to showers: trees with a message-passing network on top, or the trees alone."
     adapt_steps: CountOrZero = 100
     "The most steps in which training adapts the network; 0 keeps its weights."
-    fewest_showers: CountOrZero = 48
-    "With fewer labelled showers than this, library showers in a training brick's background make up the number."
+    fewest_showers: CountOrZero = 24
+    "With fewer labelled showers, library showers in a training brick's background bring them to twice this number."
     chance: Chance = 0.5
     "Chance links allowed per base track and film, near a shower."
     min_odds: Annotated[float, Meta(gt=0, le=1)] = 0.01

@@ -62,4 +62,4 @@ def merge(job: Job, contents: cells.Contents) -> None:
         remarks = Remarks(about.format, about.notes, detector, library, [alignment.verdict], [""], verdicts, scale)
         note(f"{len(merged.showers.x):,} showers; {sum(tile.followed for tile in merged.done):,} windows followed one")
         blocks = Progress(contents.rows).through(merged.tracks(), lambda block: block[0], "rows merged")
-        write_reco(job.output("reco"), blocks, [brick], remarks, job.provenance)
+        write_reco(job.output("reco"), blocks, [brick], remarks, job.provenance, job.threads)

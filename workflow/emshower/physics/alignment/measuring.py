@@ -5,13 +5,13 @@ import numpy as np
 from emshower.data.alignment import AFFINE, RIGID, Alignment, Distortion, grid_cell, unmeasured
 from emshower.data.arrays import F64, I64, Points
 from emshower.data.stack import Stack
+from emshower.physics.alignment.in_place import beam_in_place, showers_in_place
 from emshower.physics.alignment.levels import best_correction
 from emshower.physics.alignment.matching import Matches, more_matches
 from emshower.physics.alignment.pairs import Pairs, join_matches
 from emshower.physics.alignment.regions import unaligned_regions
 from emshower.physics.alignment.searching import expected, match_stack, sparse
 from emshower.physics.alignment.selection import scanned_area
-from emshower.physics.alignment.showers import showers_in_place
 from emshower.physics.compute.kernels import each
 from emshower.settings.reconstruction import AlignSettings
 
@@ -19,15 +19,19 @@ PLENTY = 3  # times the fewest matches that will do; chance does not take that m
 LINK_RADIUS = 3.0  # resolutions
 
 
-def measure_alignment(stack: Stack, settings: AlignSettings) -> Alignment:
-    """Each film's residuals, whether to take them out, and the films and regions that cannot be aligned."""
+def measure_alignment(stack: Stack, settings: AlignSettings, *, mapped: bool = False) -> Alignment:
+    """Each film's residuals, whether to take them out, and the films and regions that cannot be aligned.
+
+    `mapped` films have had their affine maps taken out, as measured in another part of the brick.
+    """
     films = len(stack.geometry.film_z)
     if not settings.enabled:
         return unmeasured(films, "switched off")
     scanned, result = np.flatnonzero(stack.geometry.scanned), unmeasured(films, "")
     if len(scanned) < 2:
         return _with_verdict(result, scanned)
-    if sparse(stack) and (in_place := showers_in_place(stack, settings)):
+    in_place = beam_in_place(stack, settings) if mapped else None
+    if in_place := in_place or (showers_in_place(stack, settings) if sparse(stack) else None):
         return _with_verdict(in_place, scanned)
     if matches := match_stack(stack, settings):
         result = _from_pairs(stack, *_joined(matches), settings)

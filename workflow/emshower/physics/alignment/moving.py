@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from emshower.data.alignment import Alignment, film_centre, linear_maps
-from emshower.data.arrays import F32, I32, Points
+from emshower.data.arrays import F32, Points
 from emshower.data.stack import BaseTracks, Stack
 from emshower.physics.alignment.formulas import grid_cell, interpolated, mapped
 from emshower.physics.brick.volume import measure_volume
-from emshower.physics.compute.gathering import gather
+from emshower.physics.compute.gathering import permute
 from emshower.physics.compute.kernels import each, kernel
-from emshower.physics.compute.sorting import sort_key, sort_keys
+from emshower.physics.compute.sorting import ascending
 
 
 def aligned(stack: Stack, alignment: Alignment) -> Stack:
@@ -24,11 +24,11 @@ def aligned(stack: Stack, alignment: Alignment) -> Stack:
 
     def move(film: int) -> None:
         part = slice(*old.first[film : film + 2])
-        x, y, z, tx, ty = (column[part].copy() for column in (old.x, old.y, old.z, old.tx, old.ty))
-        _move(x, y, z, tx, ty, film, maps, field, spacing, bool(field[film].any()))
-        order = _order(y.view(np.int32))
-        for source, target in zip((x, y, z, tx, ty, old.chi2[part], old.row[part]), new[:-1], strict=True):
-            target[part] = gather(source, order)
+        own = BaseTracks._make([*(column[part] for column in new[:-1]), old.first])
+        for source, target in zip(old[:-1], own[:-1], strict=True):
+            np.copyto(target, source[part])
+        _move(own.x, own.y, own.z, own.tx, own.ty, film, maps, field, spacing, bool(field[film].any()))
+        permute(own, ascending(own.y))
 
     each(move, range(len(maps)))
     film_z = geometry.film_z + np.interp(
@@ -50,12 +50,3 @@ def _move(
         if distorted:
             position -= interpolated(field, film, grid_cell(position, spacing, rows, columns))
         x[k], y[k], tx[k], ty[k] = position.real, position.imag, slope.real, slope.imag
-
-
-@kernel
-def _order(y_bits: I32) -> I32:
-    keys = np.empty(len(y_bits), np.int64)
-    for k in range(len(keys)):
-        keys[k] = sort_key(y_bits[k], k)
-    sort_keys(keys)
-    return keys.astype(np.int32)  # the low half of a key is the row

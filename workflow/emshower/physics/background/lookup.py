@@ -3,7 +3,7 @@
 import numpy as np
 from numba.extending import register_jitable
 
-from emshower.data.arrays import F32, F64, I32, Floats, Ints, Real
+from emshower.data.arrays import F32, F64, I32, Floats, Ints, Mask, Real
 from emshower.data.background import Axis, Background
 from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.compute.kernels import INLINED, inline, kernel
@@ -13,6 +13,7 @@ SLOPE_EDGES = FINEST_SLOPE * np.sinh(np.linspace(-SLOPE_SPAN, SLOPE_SPAN, SLOPE_
 _STEPS = 2048  # per unit slope, in a table that spares every look-up a logarithm
 _SLOPE_BIN = np.searchsorted(SLOPE_EDGES[1:-1], (np.arange(-_STEPS, _STEPS) + 0.5) / _STEPS).astype(np.uint8)
 SCANNED = 0.7  # coverage from which a track counts as visible; a cell that an edge cuts mostly gets the doubt
+WIDEST_RIM = 10  # cells, by which a scan's outline may leave its rectangle, as a tile's does that leans along a beam
 
 
 @inline
@@ -66,6 +67,17 @@ def coverage_of(background: Background, film: Ints, x: Floats, y: Floats) -> F32
 def place_of(background: Background, x: Floats, y: Floats) -> F32:
     """Tracks per mm^2 in a typical film, without fog."""
     return background.place[cells_of(background.y, y), cells_of(background.x, x)]
+
+
+def scanned_box(background: Background, scanned: Mask) -> tuple[float, float, float, float]:
+    """The least and the most x and y of a rectangle that is covered on all the `scanned` films. It may be empty."""
+    covered = background.coverage.min(axis=0, where=scanned[:, None, None], initial=1) >= SCANNED
+    x, y = background.x, background.y
+    unbroken = min(x.cell[1:-1].min(), y.cell[1:-1].min()) >= 0
+    for rim in range(min(WIDEST_RIM, min(covered.shape) // 2) * unbroken):
+        if covered[rim : -1 - rim, rim : -1 - rim].all():
+            return x.edges[rim], x.edges[-1 - rim], y.edges[rim], y.edges[-1 - rim]
+    return 0.0, 0.0, 0.0, 0.0
 
 
 def cell_area(background: Background) -> float:

@@ -16,6 +16,7 @@ from emshower.physics.brick.precision import (
     offset_between,
     shows_doubles,
 )
+from emshower.physics.compute.gathering import closed_up
 from emshower.physics.compute.kernels import each, inline, kernel
 
 SAMPLE = (2048, 8192)  # tracks; the least shows doubles of one track in a hundred
@@ -100,12 +101,9 @@ def _without(tracks: BaseTracks, left_out: I32, kept: I32, duplicates: I32) -> t
         stands_for[tracks.row[left_out]] = tracks.row[kept]
         repeat, original = duplicates.T
         merged = np.concatenate([np.column_stack([repeat, stands_for[original]]), merged])
-    names = [name for name in BaseTracks._fields if name != "first" and len(getattr(tracks, name))]
     stays = np.ones(len(tracks.x), bool)
     stays[left_out] = False
-    counts = each(lambda name: _close_gaps(getattr(tracks, name).view(np.int32), stays), names)
-    columns = {name: getattr(tracks, name)[:count] for name, count in zip(names, counts, strict=True)}
-    return tracks._replace(**columns, first=tracks.first - np.searchsorted(left_out, tracks.first)), merged
+    return closed_up(tracks, stays), merged
 
 
 @kernel
@@ -182,12 +180,3 @@ def _leader(leader: I32, track: int) -> int:
     while leader[track] >= 0:
         track = leader[track]
     return track
-
-
-@kernel
-def _close_gaps(column: I32, stays: Mask) -> int:
-    count = np.uint64(0)
-    for i in range(len(column)):
-        column[count] = column[i]
-        count += np.uint64(stays[i])
-    return int(count)

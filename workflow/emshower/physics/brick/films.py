@@ -1,26 +1,23 @@
 """Find the films from z, and lay a brick's tracks out film by film."""
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I16, I32, I64
+from emshower.data.arrays import F32, F64, I16, I64
 from emshower.data.errors import InputError
-from emshower.data.stack import BaseTracks, Stack
+from emshower.data.stack import Stack
 from emshower.data.tracks import COORDINATES, Tracks, coordinates
 from emshower.physics.brick.duplicates import merge_doubles
+from emshower.physics.brick.ordering import in_order
 from emshower.physics.brick.volume import measure_volume
-from emshower.physics.compute.gathering import gather
-from emshower.physics.compute.kernels import each, inline, kernel, spread
-from emshower.physics.compute.sorting import sort_key, sort_keys
+from emshower.physics.compute.kernels import each, kernel, spread
 from emshower.settings.reading import LimitSettings
 from emshower.settings.reconstruction import FilmSettings
 
 BINS_PER_SCATTER = 8
 LARGEST_COORDINATE = 1e8  # um; beyond it single precision is coarser than the films' resolution
 STRAY_PITCHES = 10  # a few rows this far from all others are on no film
-CROWD_CELL = 100.0  # um; the side of the squares in which local density is limited
 
 
 class FilmNumbers(NamedTuple):
@@ -35,10 +32,7 @@ def stack_films(tracks: Tracks, settings: FilmSettings, limits: LimitSettings) -
     _check_range(tracks)
     films = find_films(tracks.z, settings.z_scatter, limits.films)
     chi2 = np.empty(0, np.float32) if tracks.chi2 is None else tracks.chi2
-    columns = (*coordinates(tracks), chi2)
-    row, first, duplicates = _order(columns, films, limits)
-    x, y, z, tx, ty, chi2 = each(lambda column: gather(column, row), columns)
-    base_tracks, duplicates = merge_doubles(BaseTracks(x, y, z, tx, ty, chi2, row, first), duplicates)
+    base_tracks, duplicates = merge_doubles(*in_order((*coordinates(tracks), chi2), films.number, len(films.z), limits))
     geometry = measure_volume(base_tracks, films.z, films.pitch)
     corner = geometry.origin.astype(np.float32)
     each(
@@ -161,109 +155,3 @@ def _histogram(start: int, stop: int, z: F32, low: float, step: float, bins: int
 def _look_up(start: int, stop: int, z: F32, low: float, step: float, film_of_bin: I16, film: I16) -> None:
     for i in range(start, stop):
         film[i] = film_of_bin[int((z[i] - low) / step)]
-
-
-def _order(columns: tuple[F32, ...], films: FilmNumbers, limits: LimitSettings) -> tuple[I32, I64, I32]:
-    """The rows in order, where each film starts among them, and the rows that repeat another."""
-    x, y, *_ = columns
-    keys, first = _keys_by_film(y.view(np.int32), films.number, len(films.z))
-    row = np.empty(len(keys), np.int32)
-    most = int(limits.local_density * (CROWD_CELL / 1000) ** 2)
-
-    def sort_film(span: tuple[int, int]) -> I32:
-        part = keys[span[0] : span[1]]
-        sort_keys(part)
-        rows = row[span[0] : span[1]]
-        rows[:] = part  # the low half of a key is the row
-        if len(rows) > most and (crowded := _find_crowd(rows, x, y, most)) >= 0:
-            raise InputError(
-                f"more than {most} tracks of one film lie within {CROWD_CELL:g} um of track {crowded + 1}; "
-                "remove repeated rows and check that lengths are in micrometres, or raise limits.local_density"
-            )
-        return _break_ties(part, rows, columns)
-
-    repeats = each(sort_film, itertools.pairwise(first))
-    if any(map(len, repeats)):
-        row, first = row[row >= 0], first - np.cumsum([0, *map(len, repeats)])
-    return row, first, np.concatenate(repeats)
-
-
-def _keys_by_film(y_bits: I32, film: I16, films: int) -> tuple[I64, I64]:
-    """Integers that sort like y and carry the row, grouped by film; and where each film starts."""
-    spans = spread(lambda start, stop: (start, stop, _count_films(film[start:stop], films)), len(film), grain=2**18)
-    counts = np.array([count for *_, count in spans])
-    first = np.r_[0, np.cumsum(counts.sum(axis=0))]
-    keys, free = np.empty(first[-1], np.int64), first[:-1] + np.cumsum(counts, axis=0) - counts
-    each(lambda k: _write_keys(spans[k][0], spans[k][1], y_bits, film, free[k].copy(), keys), range(len(spans)))
-    return keys, first
-
-
-@kernel
-def _count_films(film: I16, films: int) -> I64:
-    counts = np.zeros(films + 1, np.int64)
-    for number in film:
-        counts[np.uint64(number + 1)] += 1
-    return counts[1:]
-
-
-@kernel
-def _write_keys(start: int, stop: int, y_bits: I32, film: I16, free: I64, keys: I64) -> None:
-    for i in range(start, stop):
-        if film[i] >= 0:
-            keys[free[film[i]]] = sort_key(y_bits[i], i)
-            free[film[i]] += 1
-
-
-@kernel
-def _find_crowd(rows: I32, x: F32, y: F32, most: int) -> int:
-    """A row whose square holds more than `most` tracks, or -1. The rows ascend in y."""
-    stride, suspect = most // 2 + 1, False
-    for i in range(stride, len(rows), stride):
-        suspect |= y[rows[i]] - y[rows[i - stride]] <= CROWD_CELL
-    if not suspect and len(rows) > 2 * stride:
-        return -1
-    at = np.empty((len(rows), 2), np.float32)
-    for k in range(len(rows)):  # in a loop of their own, the scattered reads overlap
-        at[k, 0], at[k, 1] = x[rows[k]], y[rows[k]]
-    count, strip = np.zeros(2**13, np.int32), np.zeros(2**13, np.int64)
-    for k in range(len(rows)):
-        column, line = int(np.floor(at[k, 0] / CROWD_CELL)) & (2**13 - 1), int(np.floor(at[k, 1] / CROWD_CELL))
-        count[column] = count[column] * (strip[column] == line) + 1
-        strip[column] = line
-        if count[column] > most:
-            return rows[k]
-    return -1
-
-
-@inline
-def _compare(a: int, b: int, columns: tuple[F32, ...]) -> int:
-    """Which column first tells two rows apart, from 1; negative if `a` is the smaller, 0 if none does."""
-    for number, column in enumerate(columns):
-        if len(column) and column[a] != column[b]:
-            return number + 1 if column[a] > column[b] else -number - 1
-    return 0
-
-
-@kernel
-def _break_ties(keys: I64, rows: I32, columns: tuple[F32, ...]) -> I32:
-    """Order runs of equal y by the other columns. A row that differs from the last in chi2 at most becomes -1."""
-    repeats, count, start = np.empty((len(rows), 2), np.int32), 0, 0
-    for stop in range(1, len(rows) + 1):
-        if stop < len(rows) and keys[stop] >> 32 == keys[start] >> 32:
-            continue
-        step = stop - start
-        while step > 1:  # Shell's sort, since rounded coordinates make long runs
-            step = max(step * 5 // 11, 1)
-            for i in range(start + step, stop):
-                while i - step >= start and _compare(rows[i], rows[i - step], columns) < 0:
-                    rows[i], rows[i - step] = rows[i - step], rows[i]
-                    i -= step
-        kept = rows[start]
-        for i in range(start + 1, stop):
-            if 0 < _compare(rows[i], kept, columns) < len(columns):
-                kept = rows[i]
-            else:
-                repeats[count, 0], repeats[count, 1], rows[i] = rows[i], kept, -1
-                count += 1
-        start = stop
-    return repeats[:count].copy()

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from emshower.data.arrays import F32, F64, I64, Mask
 from emshower.data.stack import BaseTracks, Geometry
-from emshower.physics.compute.kernels import kernel
+from emshower.physics.compute.kernels import kernel, spread
 
 SAMPLE = 30_000
 SMALLEST_SIDE = 10_000.0  # um; a file that lists one shower says nothing of the area scanned around it
@@ -18,6 +18,7 @@ TRACKS_PER_CELL = 60
 PROBES, NEAR, FAR = 200, 4, 32  # tracks around which the density is measured, out to these two numbers of neighbours
 UNEVEN = 2.5  # the two densities differ by more for one track in ten of an even background, and most of a shower
 EVEN_SHARE = 0.55
+RUN = 64  # tracks that are compared together, in vector instructions
 
 
 class Density(NamedTuple):
@@ -34,8 +35,8 @@ def measure_volume(base_tracks: BaseTracks, film_z: F64, pitch: float) -> Geomet
     tx, ty = base_tracks.tx[sample], base_tracks.ty[sample]
     one_shower = len(x) < SAMPLE and np.median(np.hypot(tx - np.median(tx), ty - np.median(ty))) < NARROW
     (left, width), (bottom, height) = (extent(values, SMALLEST_SIDE * one_shower) for values in (x, y))
-    slope = np.sort(np.sqrt(tx * tx + ty * ty))
-    acceptance = max(float(slope[int(0.999 * (len(slope) - 1))]), SMALLEST_ACCEPTANCE)
+    steep = int(0.999 * (len(tx) - 1))
+    acceptance = max(float(np.partition(np.sqrt(tx * tx + ty * ty), steep)[steep]), SMALLEST_ACCEPTANCE)
     counts = np.diff(base_tracks.first)
     scanned = _scanned(counts)
     if even := even_density(base_tracks):
@@ -60,7 +61,8 @@ def even_density(tracks: BaseTracks) -> Density | None:
     film = films[np.arange(PROBES) * len(films) // PROBES]
     # Multiples of the golden ratio spread the probes over each film's rows.
     rows = tracks.first[film] + (np.arange(1, PROBES + 1) * 0.618034 % 1 * np.diff(tracks.first)[film]).astype(np.int64)
-    near, far = _neighbour_areas(tracks, film, rows)
+    near, far = np.empty((2, PROBES))
+    spread(_neighbour_areas, PROBES, tracks, film, rows, near, far, grain=50)
     even = (far < UNEVEN * near * FAR / NEAR) & (far * UNEVEN > near * FAR / NEAR)
     if even.mean() < EVEN_SHARE:
         return None
@@ -69,37 +71,39 @@ def even_density(tracks: BaseTracks) -> Density | None:
 
 
 @kernel
-def _neighbour_areas(tracks: BaseTracks, film: I64, rows: I64) -> tuple[F64, F64]:
+def _neighbour_areas(start: int, stop: int, tracks: BaseTracks, film: I64, rows: I64, near: F64, far: F64) -> None:
     """The circles around each of `rows` that hold NEAR and FAR other tracks of its film, in mm^2."""
-    near, far, squares = np.empty(len(rows)), np.empty(len(rows)), np.empty(FAR, np.float32)
-    x, y = tracks.x, tracks.y
-    for k, i in enumerate(rows):
-        squares[:] = np.inf
-        low, high = tracks.first[film[k]], tracks.first[film[k] + 1]
-        for away in range(1, high - low):
-            searching = False
-            for j in (i - away, i + away):
-                if low <= j < high and (y[j] - y[i]) ** 2 < squares[-1]:
-                    searching, square, at = True, (x[j] - x[i]) ** 2 + (y[j] - y[i]) ** 2, FAR - 1
-                    if square < squares[-1]:
-                        while at and squares[at - 1] > square:
-                            squares[at], at = squares[at - 1], at - 1
-                        squares[at] = square
-            if not searching:
+    x, y, squares, run = tracks.x, tracks.y, np.empty(FAR, np.float32), np.empty(RUN, np.float32)
+    for k in range(start, stop):
+        i, squares[:] = rows[k], np.inf
+        low, high, left, right = tracks.first[film[k]], tracks.first[film[k] + 1], i, i + 1
+        while left > low or right < high:  # the next run of tracks, on the side where it is nearer in y
+            down = right == high or (left > low and y[i] - y[left - 1] < y[right] - y[i])
+            if (y[left - 1 if down else right] - y[i]) ** 2 >= squares[-1]:
                 break
+            first, last = (max(left - RUN, low), left) if down else (right, min(right + RUN, high))
+            left, right, own_x, own_y, worst, nearer = min(left, first), max(right, last), x[i], y[i], squares[-1], 0
+            for j in range(np.uint64(last - first)):
+                run[j] = (x[np.uint64(first) + j] - own_x) ** 2 + (y[np.uint64(first) + j] - own_y) ** 2
+                nearer += run[j] < worst
+            for j in range(last - first if nearer else 0):
+                if run[j] < squares[-1]:
+                    at = FAR - 1
+                    while at and squares[at - 1] > run[j]:
+                        squares[at], at = squares[at - 1], at - 1
+                    squares[at] = run[j]
         near[k], far[k] = np.pi * squares[NEAR - 1] / 1e6, np.pi * squares[-1] / 1e6
-    return near, far
 
 
 def extent(values: F32, smallest: float) -> tuple[float, float]:
     """The low edge and the span, without far strays."""
-    ordered = np.sort(values)
-    low, high = ordered[len(ordered) // 200], ordered[-1 - len(ordered) // 200]
+    outer = len(values) // 200
+    low, high = (np.partition(values, rank)[rank] for rank in (outer, -1 - outer))
     margin = 0.5 * (high - low)
-    near = ordered[(ordered >= low - margin) & (ordered <= high + margin)]
-    span = float(near[-1] - near[0])
+    near = values[(values >= low - margin) & (values <= high + margin)]
+    span = float(near.max() - near.min())
     padding = max(smallest - span, 0) / 2
-    return float(np.float32(near[0] - padding)), max(span + 2 * padding, 500.0)
+    return float(np.float32(near.min() - padding)), max(span + 2 * padding, 500.0)
 
 
 def _scanned(counts: I64) -> Mask:

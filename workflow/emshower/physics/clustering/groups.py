@@ -45,9 +45,11 @@ def renumber(labels: Ints, min_size: int = 1) -> I32:
 
 def best_of_each(group: Ints, merit: Floats) -> I64:
     """For each group of 0 or more that occurs, in order, its row of the highest merit."""
-    order = np.argsort(-merit, kind="stable")
-    best = order[np.unique(group[order], return_index=True)[1]]
-    return best[group[best] >= 0]
+    rows = np.flatnonzero(group >= 0)
+    highest = np.full(int(group.max(initial=-1)) + 1, -np.inf, np.result_type(merit, np.float32))
+    np.maximum.at(highest, group[rows], merit[rows])
+    rows = rows[merit[rows] == highest[group[rows]]]
+    return rows[np.unique(group[rows], return_index=True)[1]]
 
 
 def equal_pairs(values: Ints) -> tuple[I64, I64]:

@@ -9,7 +9,7 @@ import functools
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numba
@@ -57,7 +57,7 @@ def _pool(workers: int) -> ThreadPoolExecutor:
 
 
 def each(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`function` of every item, in order, computed in parallel. It must not call `each` or `spread` itself."""
+    """`function` of every item, in order, computed by this thread and any that are free."""
     waiting = list(items)
     results: list[Any] = [None] * len(waiting)
     turns = iter(range(len(waiting)))
@@ -69,14 +69,26 @@ def each(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Resu
         finally:
             deque(turns, maxlen=0)  # after an error, no thread takes another item
 
-    helpers = [_pool(_threads - 1).submit(work) for _ in range(min(_threads, len(waiting)) - 1)]
+    helpers = [_pool(_threads).submit(work) for _ in range(min(_threads, len(waiting)) - 1)]
     try:
         work()  # this thread works too, which spares a hand-over for every item
     finally:
-        wait(helpers)
-    for helper in helpers:
-        helper.result()
+        errors = [helper.exception() for helper in helpers if not helper.cancel()]
+    for error in filter(None, errors):
+        raise error
     return results
+
+
+def both(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+    """Two unrelated pieces of work side by side, so that one's Python runs during the other's kernels.
+
+    The thread that is done first helps with the other's `each`. Neither piece may call `both` itself.
+    """
+    if _threads == 1:
+        return first(), second()
+    one, other = _pool(_threads).submit(first), _pool(_threads).submit(second)
+    other.exception()  # neither goes on after the other's error is raised
+    return one.result(), other.result()
 
 
 def spread(function: Callable[..., Result], count: int, *arguments: Any, grain: int = 2048) -> list[Result]:

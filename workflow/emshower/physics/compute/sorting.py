@@ -1,37 +1,41 @@
-"""Order a film's tracks by y. numpy's sort is as quick on some processors, but five times slower on AMD's Zen 4."""
+"""Sorting by radix. numpy's sort is as quick on some processors, but five times slower on AMD's Zen 4."""
 
 import numpy as np
 
-from emshower.data.arrays import I64
+from emshower.data.arrays import F32, U32, Whole
 from emshower.physics.compute.kernels import inline, kernel
 
-DIGITS, BITS = 3, 11  # of a radix sort; together they cover a float32
-
-
-@inline
-def sort_key(y_bits: int, row: int) -> int:
-    """An integer that sorts like the float32 with these bits, and whose low half is the row."""
-    bits = np.int64(y_bits)
-    return int((-(bits & 0x7FFFFFFF) if bits < 0 else bits) << 32 | row)
+DIGITS, BITS = 3, 11  # together they cover 32 bits
 
 
 @kernel
-def sort_keys(keys: I64) -> None:
-    """In place. Their rows must ascend already, as only the high halves are looked at."""
-    free, spare = np.zeros((DIGITS, 2**BITS), np.uint32), np.empty((2, len(keys)), np.int64)
-    for key in keys:
+def ascending(values: F32) -> U32:
+    """The rows in the order of their finite values. Equal ones keep their own order."""
+    keys, bits = np.empty(len(values), np.uint32), values.view(np.int32)
+    for row in range(len(values)):
+        keys[row] = 2**31 + (-(bits[row] & 0x7FFFFFFF) if bits[row] < 0 else bits[row])
+    return in_order_of(keys)
+
+
+@kernel
+def in_order_of(keys: U32) -> U32:
+    """The same for whole numbers."""
+    free, pairs = np.zeros((DIGITS, 2**BITS), np.uint32), np.empty((2, len(keys)), np.int64)
+    for row in range(len(keys)):
+        pairs[0, row] = np.int64(keys[row]) << 32 | row
         for place in range(DIGITS):
-            free[place, _digit(key, place)] += 1
-    for place, (source, target) in enumerate([(keys, spare[0]), (spare[0], spare[1]), (spare[1], keys)]):
-        at, total = free[place], 0
+            free[place, _digit(pairs[0, row], place)] += 1
+    for place in range(DIGITS):
+        at, target, total = free[place], pairs[1 - place % 2], 0
         for digit in range(len(at)):
             at[digit], total = total, total + at[digit]
-        for key in source:
-            digit = _digit(key, place)
-            target[at[digit]] = key
-            at[digit] += 1
+        for pair in pairs[place % 2]:
+            own = _digit(pair, place)
+            target[at[own]] = pair
+            at[own] += 1
+    return pairs[DIGITS % 2].astype(np.uint32)  # the low half is the row
 
 
 @inline
-def _digit(key: int, place: int) -> int:
-    return np.uint64(((key >> 32) + 2**31 >> BITS * place) & (2**BITS - 1))  # type: ignore[return-value]
+def _digit(pair: Whole, place: int) -> Whole:
+    return np.uint64(pair) >> np.uint64(32 + BITS * place) & np.uint64(2**BITS - 1)

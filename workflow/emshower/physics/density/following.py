@@ -8,7 +8,7 @@ from emshower.physics.background.lookup import SCANNED, coverage_at
 from emshower.physics.compute.kernels import kernel
 from emshower.physics.density.scene import Scene
 from emshower.physics.showers.halo import Line, line_of, point_at, relative
-from emshower.physics.tracking.pairs import band
+from emshower.physics.tracking.pairs import band, next_near
 
 SCATTER = 3e-4  # in slope per plate: that of 25 GeV in a third of a radiation length
 GATE = 15.0  # chi^2 of four coordinates, which 1 true track in 200 exceeds
@@ -28,7 +28,7 @@ class Trail(NamedTuple):
 def follow_upstream(scene: Scene, line: Line, film: int, spread: float, turn: float, most: int) -> Trail:
     """From `line` on `film`, known to `spread` um and `turn` in slope, over `most` films at most."""
     tracks, geometry, measured, aimed = scene.tracks, scene.geometry, scene.position_error**2, scene.slope_error**2
-    xx, xt, tt, state = spread**2, 0.0, turn**2, point_at(line, geometry.film_z[film])
+    xx, xt, tt, state, xs = spread**2, 0.0, turn**2, point_at(line, geometry.film_z[film]), tracks.x
     head, head_film, hits, seen, room, total, best, begun = state, film, 0, 0, 0, 0.0, 0.0, state
     for upstream in range(film - 1, max(film - most, 0) - 1, -1):
         step = geometry.film_z[upstream] - state.z
@@ -39,12 +39,13 @@ def follow_upstream(scene: Scene, line: Line, film: int, spread: float, turn: fl
             continue
         reach, nearest, least = np.sqrt(GATE * (xx + measured)) + 5, -1, GATE
         low, high = band(tracks, upstream, state.y, reach)
-        for i in range(low, high):
-            if abs(tracks.x[np.uint64(i)] - state.x) < reach:
-                dx, dy, kx, ky, _ = relative(line_of(tracks, i), state)
-                square = (dx * dx + dy * dy) / (xx + measured) + (kx * kx + ky * ky) / (tt + aimed)
-                if square < least:
-                    nearest, least = i, square
+        i = next_near(xs, low, high, state.x, reach)
+        while i < high:
+            dx, dy, kx, ky, _ = relative(line_of(tracks, i), state)
+            square = (dx * dx + dy * dy) / (xx + measured) + (kx * kx + ky * ky) / (tt + aimed)
+            if square < least:
+                nearest, least = i, square
+            i = next_near(xs, i + 1, high, state.x, reach)
         room += 1
         if nearest < 0:
             total += np.log(1 - scene.efficiency)

@@ -9,7 +9,7 @@ from emshower.data.background import Background
 from emshower.data.links import Chains
 from emshower.data.stack import BaseTracks, Geometry, Stack
 from emshower.physics.brick.beam import peak_of
-from emshower.physics.compute.gathering import gather, take_tracks
+from emshower.physics.compute.gathering import gather, rows_of, take_tracks
 from emshower.physics.compute.kernels import inline, kernel, spread
 from emshower.physics.tracking.errors import measure_errors
 from emshower.physics.tracking.pairs import MISS, RESOLUTION
@@ -29,6 +29,7 @@ class Scene(NamedTuple):
     beam: F64  # the slopes of most muons, and their median distance from those
     rest: BaseTracks  # all, or all but the beam's muons if those are many; wide searches that pass over them use this
     stray: Mask  # per track of `rest`: a muon's
+    strays: BaseTracks  # those
 
 
 def scene_of(stack: Stack, chains: Chains) -> Scene:
@@ -44,7 +45,8 @@ def scene_of(stack: Stack, chains: Chains) -> Scene:
     if len(muons) > WORTH_COPYING * len(muon):
         rows = np.concatenate(spread(_beside_beam, len(muon), tracks.tx, tracks.ty, muon, beam, grain=2**18))
         rest, stray = take_tracks(tracks, rows), gather(muon, rows)
-    return Scene(tracks, stack.geometry, chains.links.background, muon, position, slope, efficiency, beam, rest, stray)
+    background, strays = chains.links.background, take_tracks(rest, rows_of(stray, True))
+    return Scene(tracks, stack.geometry, background, muon, position, slope, efficiency, beam, rest, stray, strays)
 
 
 @inline

@@ -11,6 +11,7 @@ from emshower.physics.evaluation.events import tally_events
 
 CHUNK = 1 << 20  # tracks looked at together
 MAX_LEVELS = 1 << 16  # beyond this, neighbouring scores are pooled; that moves no figure in its first four digits
+FAINT = 1e-3  # most of the tracks around a shower score less
 
 
 def pooled_levels(parts: list[Levels]) -> Levels:
@@ -23,6 +24,18 @@ def _levels(score: F32) -> Levels:
     floor = score.min(initial=np.inf)
     values, counts = np.unique(score[score != floor], return_counts=True)
     return Levels(np.append(floor, values)[: len(score)], np.append(len(score) - counts.sum(), counts)[: len(score)])
+
+
+def _background_levels(score: F32) -> Levels:
+    """Where they are many, faint scores within 1 % of each other count as one of them, which spares sorting them."""
+    is_faint = (score > 0) & (score < FAINT)
+    if len(faint := score[is_faint]) <= MAX_LEVELS:
+        return _levels(score)
+    level = (faint.view(np.uint32) >> 16).astype(np.intp)  # positive numbers order like their bits
+    counts = np.bincount(level)
+    values = np.empty(len(counts), np.float32)
+    values[level] = faint
+    return pooled_levels([Levels(values[counts > 0], counts[counts > 0]), _levels(score[~is_faint])])
 
 
 def _thinned(levels: Levels) -> Levels:
@@ -95,7 +108,7 @@ def _scan(truth: Truth, reconstruction: Reconstruction) -> tuple[Levels, Levels,
         rows = slice(start, start + CHUNK)
         score, real = reconstruction.score[rows].astype(np.float32, copy=False), truth.shower[rows] != BACKGROUND
         signal.append(_levels(score[real]))
-        background.append(_thinned(_levels(score[~real])))
+        background.append(_thinned(_background_levels(score[~real])))
         either = np.flatnonzero(real | (reconstruction.shower[rows] >= 0))
         true.append(truth.shower[rows][either])
         found.append(reconstruction.shower[rows][either])

@@ -6,6 +6,7 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64, I32, Floats, Mask
 from emshower.data.models import CauseModel
+from emshower.physics.compute.sorting import ascending
 from emshower.physics.identity import neighbours, starts
 from emshower.physics.identity.starts import Surroundings, describe_starts
 from emshower.physics.identity.vertex import PENETRATES, SOFTEST
@@ -19,6 +20,7 @@ BLOCKS = (0, 2, 4, 7, 11, 17, 25)  # films since the start
 _OF_TRACKS = ("long_share", "stiff_share", "soft_share", "runs_per_track", "mean_angle", "longest", "leader_length")
 _OF_SHOWER = ("energy", "tracks", "dense", "pair_odds", "muon_distance", "leader_scatter", *_OF_TRACKS)
 NAMES = (*starts.NAMES, *neighbours.NAMES, *_OF_SHOWER, *(f"tracks_from_film_{first}" for first in BLOCKS))
+_ENERGY = NAMES.index("energy")
 _VERTEX_TRACKS, _EARLIER_VERTEX_TRACKS = NAMES.index("vertex_tracks"), NAMES.index("earlier_vertex_tracks")
 LONE_ELECTRONS, MIX_WEIGHT = 2 / 3, 6  # their share among the lone showers of the training, and the showers it is worth
 MIX_ROUNDS = 30
@@ -40,8 +42,8 @@ def off_axis(axes: F64, x: Floats, y: Floats, z: Floats) -> F64:
     return np.hypot(x - axes[:, X] - axes[:, TX] * depth, y - axes[:, Y] - axes[:, TY] * depth)
 
 
-def describe_showers(around: Surroundings, members: Members, energy: F64, pair_odds: F32, dense: Mask) -> F32:
-    """NAMES of each shower. `pair_odds` are the log-odds that it begins with one track rather than a pair."""
+def describe_showers(around: Surroundings, members: Members, pair_odds: F32, dense: Mask) -> F32:
+    """NAMES, but for those of `with_energies`. `pair_odds` are the log-odds of one first track against a pair."""
     chains, start, count = members.chains, members.start, len(members.start)
     tracks, linked, geometry = chains.links.tracks, chains.linked, chains.links.geometry
     rows = np.flatnonzero(members.label >= 0)
@@ -55,19 +57,27 @@ def describe_showers(around: Surroundings, members: Members, energy: F64, pair_o
     depth = tracks.z[rows] - start[shower, Z]
     off = off_axis(start[shower], tracks.x[rows], tracks.y[rows], tracks.z[rows])
     longest, (leader_length, leader_scatter) = np.zeros(count), np.zeros((2, count))
-    np.maximum.at(longest, shower, length)
-    leading = np.argsort(-(np.abs(depth) + 20 * off), kind="stable")  # the last to be written is nearest
+    np.maximum.at(longest, shower, length.astype(np.float64))
+    leading = ascending(-(np.abs(depth) + 20 * off).astype(np.float32))  # the last to be written is nearest
     leader_length[shower[leading]], leader_scatter[shower[leading]] = length[leading], scatter[leading]
     own = (
-        *(np.log(np.maximum(energy, 0.01)), np.log(size), dense, pair_odds),
+        *(np.zeros(count), np.log(size), dense, pair_odds),
         *(muon_distances(around.scene, start), leader_scatter),
         *(mean(length >= PENETRATES), mean(scatter < RESOLUTION), mean(scatter > SOFTEST), mean(1 / length)),
         *(mean(off / (np.abs(depth) + geometry.pitch)), longest, leader_length),
     )
     block = np.maximum(np.searchsorted(BLOCKS, depth / geometry.pitch, "right") - 1, 0)
     profile = np.bincount(shower * len(BLOCKS) + block, minlength=count * len(BLOCKS)).reshape(count, len(BLOCKS))
-    among = neighbours.describe_neighbours(start, np.maximum(energy, 0.01), geometry.pitch)
+    among = np.zeros((count, len(neighbours.NAMES)))
     return np.column_stack([describe_starts(around, start), among, *own, profile]).astype(np.float32)
+
+
+def with_energies(values: F32, members: Members, energy: F64) -> F32:
+    """Fill in the NAMES that depend on the showers' energies."""
+    energy, pitch = np.maximum(energy, 0.01), members.chains.links.geometry.pitch
+    values[:, len(starts.NAMES) : _ENERGY] = neighbours.describe_neighbours(members.start, energy, pitch)
+    values[:, _ENERGY] = np.log(energy)
+    return values
 
 
 def cascade_probability(values: F32, model: CauseModel) -> F64:

@@ -44,8 +44,11 @@ class DenseSeeds(NamedTuple):
 
 def guess_cores(around: Surroundings) -> Guesses:
     scene, pitch = around.scene, around.scene.geometry.pitch
-    fewest = IN_A_CROWD if around.crowded else UNLINKABLE
-    peaks = find_peaks(scene.rest, scene.geometry, scene.stray, fewest)
+    if around.crowded:
+        fewest, peaks = IN_A_CROWD, find_peaks(scene.rest, scene.geometry, scene.stray, IN_A_CROWD)
+    else:  # most of a core's tracks are candidates, however wrong their links are, and those are far fewer to count
+        none = np.zeros(len(around.candidates.x), bool)
+        fewest, peaks = UNLINKABLE, find_peaks(around.candidates, scene.geometry, none, UNLINKABLE // 2)
     axes, film, excess = core_axes(scene.rest, scene.geometry, scene.stray, peaks, fewest)
     start, core = guess_starts(scene, axes, film)
     values = describe_starts(around, start)

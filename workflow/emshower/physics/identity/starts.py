@@ -6,7 +6,7 @@ import numpy as np
 
 from emshower.data.arrays import F32, F64
 from emshower.data.links import Chains
-from emshower.data.stack import Stack
+from emshower.data.stack import BaseTracks, Stack
 from emshower.physics.background.lookup import SCANNED, coverage_at, place_of
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.density.axes import tube
@@ -28,6 +28,7 @@ _VERTEX, _FIRST_TUBE, _BRICK = (NAMES.index(part[0]) for part in (vertex.NAMES, 
 
 class Surroundings(NamedTuple):
     scene: Scene
+    candidates: BaseTracks
     firsts: Tips
     lasts: Tips
     muons: float  # per mm^2
@@ -35,7 +36,8 @@ class Surroundings(NamedTuple):
 
 
 def surroundings_of(stack: Stack, chains: Chains) -> Surroundings:
-    return Surroundings(scene_of(stack, chains), *tips_of(chains), muons_per_mm2(chains), is_crowded(chains))
+    scene, candidates = scene_of(stack, chains), chains.links.tracks
+    return Surroundings(scene, candidates, *tips_of(chains), muons_per_mm2(chains), is_crowded(chains))
 
 
 def describe_starts(around: Surroundings, start: F64) -> F32:

@@ -10,20 +10,24 @@ from emshower.data.models import Calibration, Forest
 from emshower.physics.compute.kernels import kernel, spread
 
 SURE = 1e-6  # no probability is nearer to 0 or 1
+SHALLOW = range(4, 65)  # leaves of a tree for which it is quicker to ask every question, of many rows at once
+BLOCK = 256  # so many
 
 
 def columns_of(wanted: Sequence[str], names: Sequence[str]) -> U32:
     """Where each of a model's features stands among a table's `names`."""
-    if missing := [name for name in wanted if name not in names]:
+    place = {name: column for column, name in enumerate(names)}
+    if missing := [name for name in wanted if name not in place]:
         raise InputError(f"the model needs the feature {missing[0]}, which this brick lacks; train it again")
-    return np.array([names.index(name) for name in wanted], np.uint32)
+    return np.array([place[name] for name in wanted], np.uint32)
 
 
 def log_odds(forest: Forest, values: F32, names: Sequence[str]) -> F32:
     """One per row of `values`, whose columns have `names`. Those that the forest does not know are ignored."""
     values, columns = np.ascontiguousarray(values, np.float32), columns_of(forest.names, names)
     result = linear_term(forest.linear, values, columns)
-    spread(_descend, len(values), columns[forest.feature], forest.threshold, forest.leaf, values, result, grain=512)
+    walk = _weigh_all if forest.leaf.shape[1] in SHALLOW and len(values) >= BLOCK else _descend
+    spread(walk, len(values), columns[forest.feature], forest.threshold, forest.leaf, values, result, grain=512)
     return result
 
 
@@ -77,3 +81,37 @@ def _descend(start: int, stop: int, feature: U32, threshold: F32, leaf: F32, val
             sum_a, sum_b = sum_a + ends[i - leaves], sum_b + ends[j - leaves]
             sum_c, sum_d = sum_c + ends[k - leaves], sum_d + ends[m - leaves]
         out[a], out[b], out[c], out[d] = sum_a, sum_b, sum_c, sum_d
+
+
+@kernel
+def _weigh_all(start: int, stop: int, feature: U32, threshold: F32, leaf: F32, values: F32, out: F32) -> None:
+    """The same sums in vector instructions: from the leaves up, each node picks one of its children's values."""
+    leaves, row = leaf.shape[1], BLOCK + 16  # rows that are a power of two apart would compete for the cache
+    block, picked = np.zeros((values.shape[1], row), np.float32), np.empty((leaves, row), np.float32)
+    for first in range(start, stop, BLOCK):
+        count = min(BLOCK, stop - first)
+        for k in range(count):
+            for column in range(values.shape[1]):
+                block[column, k] = values[np.uint64(first + k), column]
+            picked[0, k] = out[first + k]
+        for tree in range(len(leaf)):
+            for node in range(leaves // 4, leaves // 2):
+                own, left, right = feature[tree, node], feature[tree, 2 * node], feature[tree, 2 * node + 1]
+                cut, left_cut, right_cut = (
+                    threshold[tree, node],
+                    threshold[tree, 2 * node],
+                    threshold[tree, 2 * node + 1],
+                )
+                end = 4 * node - leaves
+                a, b, c, d = leaf[tree, end], leaf[tree, end + 1], leaf[tree, end + 2], leaf[tree, end + 3]
+                for k in range(BLOCK):
+                    low, high = a if block[left, k] < left_cut else b, c if block[right, k] < right_cut else d
+                    picked[node, k] = low if block[own, k] < cut else high
+            for node in range(leaves // 4 - 1, 0, -1):
+                own, cut = feature[tree, node], threshold[tree, node]
+                for k in range(BLOCK):
+                    low, high = picked[2 * node, k], picked[2 * node + 1, k]
+                    picked[node, k] = low if block[own, k] < cut else high
+            for k in range(BLOCK):
+                picked[0, k] += picked[1, k]
+        out[first : first + count] = picked[0, :count]

@@ -21,7 +21,8 @@ from emshower.physics.tracking.crowds import is_crowded
 from emshower.physics.tracking.pairs import band
 from emshower.settings.selection import SelectionSettings
 
-SHOWERS, MOST_TRACKS = 20, 50_000  # that are looked at, and the tracks around them after which no further one is
+SHOWERS = 20  # that are looked at,
+MOST_TRACKS, MOST_MEMBERS = 50_000, 2500  # until there are so many tracks around them, or in them
 ANGLE, RADIUS = 0.3, 1200.0  # to the axis, and um from it: most of a shower
 RING = 1700.0  # a ring out to here has the same area, and measures the background
 CORE = (0.1, 0.03)  # the angle and the cone that every selection keeps
@@ -158,9 +159,12 @@ def _surroundings(stack: Stack, chains: Chains, found: Reconstruction) -> _Aroun
     tracks, muons, kind = stack.base_tracks, chains.muons.sample, np.zeros(len(stack.base_tracks.x), np.uint8)
     kind[chains.links.stack_row], kind[chains.muons.stack_row] = LINKED, MUON
     parts: list[_Around] = []
+    seen = members = 0
     for shower in np.argsort(-found.showers.tracks * ~found.showers.muon_start, kind="stable")[:SHOWERS]:
-        if sum(len(part.row) for part in parts) < MOST_TRACKS:
-            parts.append(_around(stack, chains, found, shower, kind))
+        parts.append(_around(stack, chains, found, shower, kind))
+        seen, members = seen + len(parts[-1].row), members + int(parts[-1].member.sum())
+        if seen >= MOST_TRACKS or members >= MOST_MEMBERS:
+            break
     if not any(part.member.any() for part in parts):
         return None
     around = _Around._make(map(np.concatenate, zip(*parts, strict=True)))

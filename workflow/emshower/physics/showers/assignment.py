@@ -12,11 +12,12 @@ from emshower.data.stack import BaseTracks, Stack
 from emshower.physics.background.lookup import crowding_at, crowding_of
 from emshower.physics.background.measuring import EMPTIEST_SLOPES, with_slopes
 from emshower.physics.brick.volume import SAMPLE
-from emshower.physics.compute.gathering import take_tracks
+from emshower.physics.compute.gathering import gather, rows_of, take_links, take_tracks
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.showers.claiming import Gate, Pairs
 from emshower.physics.showers.halo import Axes, axis_of, form_of, line_of, locate, relative, visible
 from emshower.physics.showers.seeds import halo_tracks
+from emshower.physics.showers.sifting import hopeful
 from emshower.physics.tracking.chains import chain_up
 from emshower.physics.tracking.crowds import halos_overlap
 from emshower.physics.tracking.features import track_features
@@ -66,25 +67,35 @@ def gather_halos(stack: Stack, chains: Chains, axes: Axes, settings: Settings) -
     if crowded:
         wide = _worth_weighing(wide, stack.base_tracks, slopes, least)
 
-    fresh = np.diff(wide.track, prepend=-1) > 0
-    index, first = wide.track[fresh], np.append(np.flatnonzero(fresh), len(fresh))
-    pairs = Pairs(np.cumsum(fresh, dtype=np.int32) - 1, wide.shower, wide.odds, wide.total[index])
+    pairs, first = _renumbered(wide)
+    index = gather(wide.track, first[:-1].astype(np.int32))
     reach = replace(settings.neighbours, chance=settings.refine.chance * (NARROWER if crowded else 1))
     near = take_tracks(stack.base_tracks, index)
     links = Links(near, index, *link_tracks(near, geometry, reach, background, lone_gaps=True), geometry, background)
+    crowding = crowding_of(slopes, near)
+    if not (kept := hopeful(links, pairs.total, crowding)).all():
+        links, crowding, rows = take_links(links, rows_of(kept, True)), crowding[kept], rows_of(kept[pairs.track], True)
+        pairs, first = _renumbered(Pairs._make([*(gather(column, rows) for column in pairs[:3]), pairs.total]))
     local = chain_up(links, chains.muons, chains.efficiency, chains.scan)
     own = track_features(local)
 
-    values = np.empty((len(fresh), len(NAMES) + len(own.names)), np.float32)
+    values = np.empty((len(pairs.track), len(NAMES) + len(own.names)), np.float32)
     head = local.linked.head[local.linked.number]
     relatives = np.column_stack([head, local.members[:, PREVIOUS], local.members[:, NEXT]])
     spread(_describe_pairs, len(values), links, relatives, axes, pairs, first, own.values, values)
     _pool_along_tracks(local.members, local.linked, pairs, first, values)
-    crowding = crowding_of(slopes, near)
     competing = np.maximum(pairs.total[pairs.track] - pairs.odds, 0)
     prior = np.minimum(np.log(pairs.odds / (crowding[pairs.track] + competing)), SUREST)
     expected = axes.size * visible(axes, geometry)
     return Halos(local, pairs, first, values, [*NAMES, *own.names], prior, expected, wide.total, crowded)
+
+
+def _renumbered(pairs: Pairs) -> tuple[Pairs, I64]:
+    """With only the tracks that have a pair counted, and where each one's pairs begin."""
+    fresh = np.diff(pairs.track, prepend=np.int32(-1)) > 0
+    first = np.append(np.flatnonzero(fresh), len(fresh))
+    total = pairs.total[pairs.track[first[:-1]]]
+    return pairs._replace(track=np.cumsum(fresh, dtype=np.int32) - 1, total=total), first
 
 
 @kernel

@@ -10,10 +10,10 @@ from emshower.data.models import ShowerModel
 from emshower.data.results import CALLED, Reconstruction, Showers
 from emshower.data.stack import Stack
 from emshower.data.tracks import Origins, coordinates
-from emshower.physics.compute.kernels import kernel, spread
+from emshower.physics.compute.kernels import both, kernel, spread
 from emshower.physics.density.axes import BLEMISH_FILMS
 from emshower.physics.density.energy import tube_energy
-from emshower.physics.identity.causes import cascade_probability, causes_of, describe_showers
+from emshower.physics.identity.causes import cascade_probability, causes_of, describe_showers, with_energies
 from emshower.physics.identity.starts import Surroundings, surroundings_of
 from emshower.physics.learning.forest import calibrated, log_odds, logistic
 from emshower.physics.showers import primary
@@ -94,6 +94,17 @@ def _scratches(members: Members) -> Mask:
 
 
 def measure_showers(around: Surroundings, members: Members, dense: Mask, model: ShowerModel) -> Measured:
+    def described() -> F32:
+        first_tracks = primary.describe_primaries(members.chains.links, members.label, members.start)
+        return describe_showers(around, members, log_odds(model.electron, first_tracks, primary.NAMES), dense)
+
+    energies, values = both(lambda: _energies(around, members, dense, model), described)
+    energy, error, containment = energies
+    return Measured(energy, error, containment, with_energies(values, members, energy))
+
+
+def _energies(around: Surroundings, members: Members, dense: Mask, model: ShowerModel) -> tuple[F64, F64, F64]:
+    """With their errors, and the share of each shower that is contained."""
     rough = estimate(members, model.shape, model.profile)
     energy, error = corrected(rough, model.energy)
     # Where halos overlap, which shower a track is given to says little of its size.
@@ -103,9 +114,7 @@ def measure_showers(around: Surroundings, members: Members, dense: Mask, model: 
     )
     told = np.isfinite(variance) & (around.crowded | (variance < (error / energy)[rows] ** 2 + BESIDE**2))
     energy[rows[told]], error[rows[told]] = counted[told], (counted * np.sqrt(variance))[told]
-    first_tracks = primary.describe_primaries(members.chains.links, members.label, members.start)
-    values = describe_showers(around, members, energy, log_odds(model.electron, first_tracks, primary.NAMES), dense)
-    return Measured(energy, error, rough.containment, values)
+    return energy, error, rough.containment
 
 
 def _showers(members: Members, measured: Measured, confidence: F64, model: ShowerModel, settings: Settings) -> Showers:

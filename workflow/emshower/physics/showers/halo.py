@@ -66,22 +66,24 @@ def width(form: Form, depth: Any) -> Any:
 @register_jitable(**INLINED)
 def radii(form: Form, depth: Any) -> tuple[Any, Any]:
     """The axis distances of the core and of the edge, at `depth` pitches."""
-    age = np.maximum(np.abs(depth), 0.5) / form.peak
-    return np.hypot(form.core * age**form.core_growth, FINEST), np.hypot(form.edge * age**form.edge_growth, FINEST)
+    age = np.log(np.maximum(np.abs(depth), 0.5) / form.peak)
+    core, edge = form.core * np.exp(form.core_growth * age), form.edge * np.exp(form.edge_growth * age)
+    return np.sqrt(core * core + FINEST**2), np.sqrt(edge * edge + FINEST**2)
 
 
 @register_jitable(**INLINED)
 def share_at(form: Form, depth: Any) -> Any:
     """The share of a shower's tracks in the film at `depth` pitches. The start is uncertain, so some lie before it."""
-    age = np.maximum(depth, 0) / form.peak
-    return form.floor * (0.1 + 0.9 * (depth >= 0)) + form.height * (age * np.exp(1 - age)) ** form.power
+    age = np.maximum(depth / form.peak, 1e-30)
+    return form.floor * (0.1 + 0.9 * (depth >= 0)) + form.height * np.exp(form.power * (np.log(age) + 1 - age))
 
 
 @register_jitable(**INLINED)
 def peak(form: Form, depth: Any, pitch: float) -> Any:
     """The density at `depth` per track of the shower, per um^2 and slope squared, but for the factor `falloff`."""
     core, edge = radii(form, depth)
-    integral = np.pi**3 / 2 * edge / (1 + core / edge) ** 2.5  # of `falloff` over four dimensions, to 4 %
+    ratio = 1 + core / edge
+    integral = np.pi**3 / 2 * edge / (ratio * ratio * np.sqrt(ratio))  # of `falloff` over four dimensions, to 4 %
     return share_at(form, depth) / (integral * (width(form, depth) * pitch) ** 2)
 
 

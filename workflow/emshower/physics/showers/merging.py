@@ -6,23 +6,22 @@ from emshower.data.arrays import F64, I32, I64, Mask
 from emshower.data.links import Chains, Cores, Scores
 from emshower.data.models import CoreModel, Form, Shape
 from emshower.physics.clustering.groups import best_of_each
-from emshower.physics.compute.kernels import kernel
+from emshower.physics.compute.kernels import both, kernel
 from emshower.physics.identity.cores import dense_seeds
 from emshower.physics.identity.starts import Surroundings
 from emshower.physics.showers.axes import FLIGHT
 from emshower.physics.showers.entering import moved
 from emshower.physics.showers.forerunners import from_forerunners
-from emshower.physics.showers.halo import Z, axes_of, axis_of
+from emshower.physics.showers.halo import Z, axis_of
 from emshower.physics.showers.primary import muon_distances
 from emshower.physics.showers.seeds import (
     SAME_LINE,
-    TYPICAL_SIZE,
     Seeds,
     beside_muons,
-    claims,
     earlier_starts,
     find_seeds,
     on_axis,
+    supported,
     with_support,
 )
 
@@ -31,23 +30,17 @@ def all_seeds(
     around: Surroundings, chains: Chains, scores: Scores, cores: Cores, shape: Shape, model: CoreModel
 ) -> tuple[Seeds, I32]:
     """The seeds, and each candidate's (-1 if not clustered). A dense core takes over the clusters on its axis."""
-    seeds, label = find_seeds(chains, scores, cores, shape)
-    if not around.crowded:
-        start = from_forerunners(around.scene, seeds.axes.start, int(FLIGHT * shape.reference.peak))
-        seeds = seeds._replace(axes=seeds.axes._replace(start=start))
-    seeds = beside_muons(seeds, around.scene)
-    dense = dense_seeds(around, model)
+    linked, dense = both(lambda: _chain_seeds(around, chains, scores, cores, shape), lambda: dense_seeds(around, model))
+    seeds, label = linked
     likely = dense.confidence >= 0.5
     if not likely.any():
         return seeds, label
-    start = dense.start[likely]
-    pairs = claims(chains, axes_of(shape, start, np.full(len(start), TYPICAL_SIZE)))
+    axes, pairs = supported(chains, scores, dense.start[likely], shape)
     best = best_of_each(pairs.shower, pairs.odds)  # a crowd with no linked track around it is a blemish of the film
     leader, own = pairs.track[best], np.flatnonzero(likely)[pairs.shower[best]]
-    start = dense.start[own]
+    start, entered = dense.start[own], earlier_starts(chains, scores, axes, pairs, shape)[pairs.shower[best]]
     host = _hosts(seeds.axes.start, start, shape.reference, chains.links.geometry.pitch)
     # The core gives the better axis, even for a shower that began earlier.
-    entered = earlier_starts(chains, scores, with_support(chains, scores, start, shape), shape)
     start = moved(start, entered[:, Z] - start[:, Z])
     host = np.where(host < 0, _hosts(seeds.axes.start, start, shape.reference, chains.links.geometry.pitch), host)
     free: Mask = host < 0
@@ -60,6 +53,14 @@ def all_seeds(
         np.concatenate([muon_distances(around.scene, start), seeds.muon[free]]),
     )
     return merged, number[label]
+
+
+def _chain_seeds(around: Surroundings, chains: Chains, scores: Scores, cores: Cores, shape: Shape) -> tuple[Seeds, I32]:
+    seeds, label = find_seeds(chains, scores, cores, shape)
+    if not around.crowded:
+        start = from_forerunners(around.scene, seeds.axes.start, int(FLIGHT * shape.reference.peak))
+        seeds = seeds._replace(axes=seeds.axes._replace(start=start))
+    return beside_muons(seeds, around.scene), label
 
 
 @kernel

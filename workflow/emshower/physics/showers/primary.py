@@ -6,7 +6,6 @@ from emshower.data.arrays import F32, F64, I32, I64, Mask
 from emshower.data.links import Links
 from emshower.data.stack import BaseTracks, Geometry
 from emshower.physics.clustering.groups import rows_by_label
-from emshower.physics.compute.gathering import rows_of, take_tracks
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.density.scene import BEAM_WIDTHS, Scene
 from emshower.physics.showers.halo import axis_of, line_of, relative, side_by_side
@@ -54,7 +53,7 @@ def muon_distances(scene: Scene, start: F64) -> F64:
     # A beam's muons are many, but their slopes say where to look. The others may come from far, but are few.
     if len(scene.rest.x) < len(scene.tracks.x):
         search(scene.tracks, scene.muon, (scene.beam[0], scene.beam[1], BEAM_WIDTHS * scene.beam[2]))
-    strays = take_tracks(scene.rest, rows_of(scene.stray, True))
+    strays = scene.strays
     steepest = max(float(np.abs(slope).max(initial=0)) for slope in (strays.tx, strays.ty))
     search(strays, np.ones(len(strays.x), bool), (0.0, 0.0, steepest))
     return result

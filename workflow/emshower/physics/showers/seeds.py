@@ -88,15 +88,16 @@ def find_seeds(chains: Chains, scores: Scores, cores: Cores, shape: Shape) -> tu
     largest = best_of_each(leader, np.bincount(label + 1, minlength=len(leader) + 1)[1:] * 1.0)
     start = start[largest[np.searchsorted(leader[largest], leader)]]
     kept, number = _joined(start, start, start[:, Z], np.full(len(start), SAME_LINE), shape, links.geometry.pitch)
-    axes, leader, label = with_support(chains, scores, start[kept], shape), leader[kept], number[label]
-    start = earlier_starts(chains, scores, axes, shape)
+    (axes, claimed), leader, label = supported(chains, scores, start[kept], shape), leader[kept], number[label]
+    start = earlier_starts(chains, scores, axes, claimed, shape)
     if (carried := (start != axes.start).any(axis=1)).any():
         # Such an axis is known best where its tracks are, and less well than one that begins with a track.
         pitch, middle = links.geometry.pitch, start.copy()
         inside = np.maximum(entry_depth(links, start[carried]), 0) + shape.reference.peak * pitch / 2
         middle[carried] = moved(start[carried], inside)
         kept, number = _joined(start, middle, axes.start[:, Z], np.where(carried, NEAR, SAME_LINE), shape, pitch)
-        axes, leader, label = with_support(chains, scores, start[kept], shape), leader[kept], number[label]
+        size = np.bincount(number[:-1], axes.size * np.where(start[:, Z] < axes.start[:, Z], UNDERRATED, 1))
+        axes, leader, label = halo.axes_of(shape, start[kept], size.astype(np.float64)), leader[kept], number[label]
     core = np.bincount(label[label >= 0], minlength=len(leader)).astype(np.float64)
     return Seeds(axes, leader, core, np.zeros(len(core)), np.full(len(core), FAR)), label
 
@@ -108,8 +109,8 @@ def _joined(start: F64, point: F64, seen: F64, reach: F64, shape: Shape, pitch: 
     return kept, np.append(number, -1).astype(np.int32)
 
 
-def earlier_starts(chains: Chains, scores: Scores, axes: Axes, shape: Shape) -> F64:
-    """The starts, carried upstream if their showers were already developed there.
+def earlier_starts(chains: Chains, scores: Scores, axes: Axes, claimed: Pairs, shape: Shape) -> F64:
+    """The starts of what `supported` gives, carried upstream if their showers were already developed there.
 
     Where halos overlap, the tracks upstream are as likely a neighbour's, so only showers from outside are looked for.
     """
@@ -124,7 +125,7 @@ def earlier_starts(chains: Chains, scores: Scores, axes: Axes, shape: Shape) -> 
         unrelated = crowding_of(links.background, tracks)[pairs.track] * (
             prior * (1 - chance) / (chance + 1e-6) + TRUE_STRAYS
         )
-        rivals = larger_rivals(pairs, tried, claims(chains, axes), axes.size)
+        rivals = larger_rivals(pairs, tried, claimed, axes.size)
         unit = phase_density(links.geometry, 1) * place_of(links.background, tracks.x, tracks.y)[pairs.track]
         own = Axes(*(column[tried] for column in axes))
         own.forms[:, Form._fields.index("edge")] *= CANDIDATE_EDGE
@@ -147,7 +148,11 @@ def halo_tracks(stack: Stack, chains: Chains, axes: Axes, gate: Gate, favoured: 
 
 
 def with_support(chains: Chains, scores: Scores, start: F64, shape: Shape) -> Axes:
-    """Axes whose sizes come from the candidates that each claims."""
+    return supported(chains, scores, start, shape)[0]
+
+
+def supported(chains: Chains, scores: Scores, start: F64, shape: Shape) -> tuple[Axes, Pairs]:
+    """Axes whose sizes come from the candidates that each claims, and those claims, without their `total`."""
     size = np.full(len(start), TYPICAL_SIZE)
     typical = halo.axes_of(shape, start, size)
     pairs = claims(chains, typical)
@@ -156,10 +161,23 @@ def with_support(chains: Chains, scores: Scores, start: F64, shape: Shape) -> Ax
     seen = halo.visible(typical, chains.links.geometry) + 0.05
     unseen = np.minimum(UNSEEN[0] + UNSEEN[1] * place_of(chains.links.background, start[:, X], start[:, Y]), UNSEEN[2])
     for _ in range(3):
-        odds = pairs.odds * (size / TYPICAL_SIZE)[pairs.shower]
-        share = odds / (np.bincount(pairs.track, odds)[pairs.track] + LEAST_ODDS / 10)
-        size = np.bincount(pairs.shower, weight * share, len(size)) / seen + unseen
-    return halo.axes_of(shape, start, size)
+        size = _claimed(pairs, weight, size / TYPICAL_SIZE) / seen + unseen
+    scaled = pairs.odds * (size / TYPICAL_SIZE).astype(np.float32)[pairs.shower]
+    return halo.axes_of(shape, start, size), pairs._replace(odds=scaled, total=pairs.total[:0])
+
+
+@kernel
+def _claimed(pairs: Pairs, weight: F32, scale: F64) -> F64:
+    """Each seed's shares of the pairs' `weight`, once its odds are multiplied by its `scale`."""
+    (track, seed, odds, _), claimed, first = pairs, np.zeros(len(scale)), 0
+    while first < len(track):
+        last, total = first, LEAST_ODDS / 10
+        while last < len(track) and track[last] == track[first]:
+            last, total = last + 1, total + odds[last] * scale[seed[last]]
+        for k in range(first, last):
+            claimed[seed[k]] += weight[k] * odds[k] * scale[seed[k]] / total
+        first = last
+    return claimed
 
 
 def beside_muons(seeds: Seeds, scene: Scene) -> Seeds:
@@ -177,8 +195,7 @@ def describe_seeds(chains: Chains, scores: Scores, seeds: Seeds) -> Description:
     pairs, film = claims(chains, seeds.axes), links.tracks.film()
     sums = _sum_claims(links, film, seeds.axes, pairs, scores.probability)
     support, near, claimed, gain, weight, multiplicity, crowd = sums
-    upstream, (distance, density, depth) = np.empty(count, np.float32), np.empty((3, count))
-    count_films(0, count, links, film, seeds.leader, -1, MOST_FILMS, upstream)
+    upstream, (distance, density, depth) = count_films(links, film, seeds.leader, -1, MOST_FILMS), np.empty((3, count))
     spread(_describe_starts, count, links, seeds, (distance, density, depth), grain=16)
     own_share, muon = support / (claimed + 1e-3), np.where(multiplicity > KNOCK_ON, FAR, seeds.muon)
     # Only a lone track that enters from outside is likely to be a muon's.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emshower.data.alignment import Alignment, film_centre, linear_maps
-from emshower.data.arrays import F32, F64, I64
+from emshower.data.arrays import F32, F64, I64, Mask
 from emshower.data.stack import Stack
 from emshower.data.tiles import Window
 from emshower.physics.alignment.formulas import mapped
@@ -34,9 +34,24 @@ def _edges(films: Films) -> F32:
     return ((films.z[1:] + films.z[:-1]) / 2).astype(np.float32)
 
 
-def film_counts(films: Films, z: F32) -> I64:
-    """How many of these z of the input are nearest to each film. Sorting is quicker than looking each one up."""
-    return np.diff(np.searchsorted(np.sort(films.beam * z), _edges(films), "right"), prepend=0, append=len(z))
+def film_counts(films: Films, z: F32, counted: Mask) -> I64:
+    """How many of the `counted` z of the input are nearest to each film."""
+    return _count(np.r_[np.float32(-np.inf), _edges(films), np.float32(np.inf)], films.beam, z, counted)
+
+
+@kernel
+def _count(edges: F32, beam: int, z: F32, counted: Mask) -> I64:
+    counts, front = np.zeros(len(edges) - 1, np.int64), min(edges[1], np.float32(1e30))
+    per_um = (len(edges) - 3) / (edges[-2] - front) if len(edges) > 3 else 0.0
+    for i in range(len(z)):
+        depth = beam * z[i]
+        film = int(min(max((depth - front) * per_um + 1, 0), len(counts) - 1))  # right, if the films are evenly spaced
+        while depth > edges[film + 1]:
+            film += 1
+        while film and depth <= edges[film]:
+            film -= 1
+        counts[film] += counted[i]
+    return counts
 
 
 def correct(films: Films, x: F32, y: F32, z: F32, tx: F32, ty: F32) -> None:

@@ -19,6 +19,7 @@ WORTH_CUTTING = 1.25  # tiles; a brick that is smaller needs no margins, and its
 MARGINS = (0.08, 0.05)  # of a tile's side: with no beam, and in a full one, where only narrow halos stand out
 SAMPLE_SHARE = 0.3  # of a tile's tracks, in the window that films and models are measured in
 STRAYS = 0.002  # share of the tracks on each side that says nothing about the extent
+PLENTY = 5000  # points, which measure the side of the square that holds them to 1 %
 SPARE = 0.97  # of a tile's tracks are aimed at, so that the sample's noise does not cut it again
 
 
@@ -65,7 +66,9 @@ def _span(values: Floats) -> tuple[float, float]:
 
 def _half_side(points: F64, centre: F64, count: float) -> float:
     """Of the square around `centre` that holds `count` of the points."""
-    distance, rank = np.abs(points - centre[:, None]).max(axis=0), min(int(count), points.shape[1] - 1)
+    step = int(count // PLENTY) + 1
+    distance = np.maximum(np.abs(points[0, ::step] - centre[0]), np.abs(points[1, ::step] - centre[1]))
+    rank = min(int(count / step), len(distance) - 1)
     return float(np.partition(distance, rank)[rank])
 
 

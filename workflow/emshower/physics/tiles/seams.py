@@ -9,7 +9,9 @@ from emshower.data.arrays import F64, I64, Ints, Mask
 from emshower.data.results import Reconstruction, Showers
 from emshower.data.stack import Stack
 from emshower.data.tiles import Members, Window
-from emshower.physics.clustering.groups import equal_pairs
+from emshower.physics.clustering.groups import equal_pairs, rows_by_label
+from emshower.physics.compute.gathering import gather, rows_of
+from emshower.physics.compute.sorting import ascending
 
 CONTAINED = 0.9  # of a shower's tracks lie within its radius
 ROOM = 1.5  # radii between its axis and a window's edge, for the window to hold it whole
@@ -26,14 +28,15 @@ class Reach(NamedTuple):
 
 def reach_of(stack: Stack, result: Reconstruction) -> Reach:
     tracks, showers, count = stack.base_tracks, result.showers, len(result.showers.x)
-    member = np.flatnonzero((result.shower >= 0)[tracks.row])
+    member = rows_of(gather(result.shower >= 0, tracks.row), True)
     shower = result.shower[tracks.row[member]]
     x, y, z = (column[member] + corner for column, corner in zip(tracks[:3], stack.geometry.origin, strict=True))
     depth = stack.beam * z - showers.z[shower]
     x, y = x - showers.x[shower] - showers.tx[shower] * depth, y - showers.y[shower] - showers.ty[shower] * depth
     last, distance, size = np.zeros(count), np.hypot(x, y), np.bincount(shower, minlength=count)
     np.maximum.at(last, shower, stack.beam * depth)
-    ordered = np.append(distance[np.lexsort((distance, shower))], 0)
+    nearest = ascending(distance.astype(np.float32))
+    ordered = np.append(distance[nearest[rows_by_label(shower[nearest], count)[0]]], 0)
     return Reach(stack.beam * last, ordered[np.cumsum(size) - size + (CONTAINED * size).astype(np.int64)] * (size > 0))
 
 

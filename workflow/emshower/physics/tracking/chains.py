@@ -12,6 +12,7 @@ from emshower.physics.background.lookup import (
     crowding_at,
     density_at,
     phase_density,
+    scanned_box,
     without_muons,
 )
 from emshower.physics.background.outline import describe_scan
@@ -63,9 +64,7 @@ def link_up(links: Links, reach: int = MOST_FILMS) -> LinkedTracks:
     spread(_densities, len(film), links.tracks, film, links.background, phase_density(links.geometry, 1), density)
     spread(_weigh_links, len(film), links, film, density, link_scatter, ratio)
     number, head, tail, length, mean_scatter, total = _follow(links.next, links.previous, link_scatter, ratio)
-    upstream, downstream = np.empty((2, len(head)), np.float32)
-    for tips, step, films in ((head, -1, upstream), (tail, 1, downstream)):
-        spread(count_films, len(head), links, film, tips, step, reach, films)
+    upstream, downstream = count_films(links, film, head, -1, reach), count_films(links, film, tail, 1, reach)
     return LinkedTracks(number, head, tail, length, mean_scatter, total, upstream, downstream)
 
 
@@ -114,16 +113,40 @@ def _follow(following: I32, preceding: I32, link_scatter: F32, ratio: F32) -> tu
     return number, head[:count], tail[:count], length[:count], mean[:count], total[:count]
 
 
-@kernel
-def count_films(start: int, stop: int, links: Links, film: I32, tips: I32, step: int, reach: int, result: F32) -> None:
+def count_films(links: Links, film: I32, tips: I32, step: int, reach: int) -> F32:
     """Films in which each of `tips` could have been seen, going upstream (`step` -1) or downstream (1)."""
+    result, box = np.empty(len(tips), np.float32), scanned_box(links.background, links.geometry.scanned)
+    spread(_count_films, len(tips), links, film, tips, step, reach, box, result, grain=2**14)
+    return result
+
+
+@kernel
+def _count_films(
+    start: int,
+    stop: int,
+    links: Links,
+    film: I32,
+    tips: I32,
+    step: int,
+    reach: int,
+    box: tuple[float, ...],
+    result: F32,
+) -> None:
     tracks, geometry, background = links.tracks, links.geometry, links.background
+    (left, right, bottom, top), films = box, np.flatnonzero(geometry.scanned)
+    before, scanned = np.cumsum(geometry.scanned), geometry.scanned
     for t in range(start, stop):
-        count, outside, beyond = 0, 0, film[tips[t]] + step
-        while 0 <= beyond < len(geometry.film_z) and count < reach and outside < LEFT_SCAN:
-            if coverage_at(background, beyond, *project(tracks, tips[t], geometry.film_z[beyond])) >= SCANNED:
-                count, outside = count + 1, 0
-            else:
-                outside += geometry.scanned[beyond]
-            beyond += step
+        i, own = tips[t], film[tips[t]]
+        # Most tracks stay well inside, where every film that is not lost counts.
+        count = min(len(films) - before[own] if step > 0 else before[own] - scanned[own], reach)
+        last = films[before[own] + count - 1 if step > 0 else before[own] - scanned[own] - count] if count else own
+        (x, y), (own_x, own_y) = project(tracks, i, geometry.film_z[last]), (tracks.x[i], tracks.y[i])
+        if not (left < min(x, own_x) and max(x, own_x) < right and bottom < min(y, own_y) and max(y, own_y) < top):
+            count, outside, beyond = 0, 0, own + step
+            while 0 <= beyond < len(geometry.film_z) and count < reach and outside < LEFT_SCAN:
+                if coverage_at(background, beyond, *project(tracks, i, geometry.film_z[beyond])) >= SCANNED:
+                    count, outside = count + 1, 0
+                else:
+                    outside += scanned[beyond]
+                beyond += step
         result[t] = count

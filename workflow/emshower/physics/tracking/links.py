@@ -11,7 +11,7 @@ from emshower.data.stack import BaseTracks, Geometry, Stack
 from emshower.physics.background.lookup import density_at, phase_density
 from emshower.physics.background.measuring import measure_background, with_slopes
 from emshower.physics.compute.gathering import rows_of, take_links, take_tracks
-from emshower.physics.compute.grid import close_pairs
+from emshower.physics.compute.grid import Sought, close_pairs
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.tracking.pairs import LEVER, MISS, RESOLUTION
 from emshower.settings.reconstruction import NeighbourSettings
@@ -21,6 +21,7 @@ SETTLED = 0.04  # a link with less scatter than this is stiff; if mutual, it is 
 # showers' tracks better than 3 or 100 times, on simulated validation bricks; without muons it makes no difference.
 ONE_SIDED_PENALTY = 8.0**2
 STIFF_GAP = 8  # films that a stiff track may skip, so that muons stay in one piece
+BESIDE_A_BEAM = 3  # of those, the most that are scanned, once a beam's muons have been followed and few others are left
 STIFF_SCATTER = 0.025
 WORTH_WIDENING = 1.3
 # Grades of an end that may still be linked: any, with a link on its other side, with a stiff one.
@@ -43,6 +44,7 @@ class _Rule(NamedTuple):
     chance: float  # on scatter^4 x tracks per mm^2, to which chance links are in proportion
     least: int  # the grade that both ends need
     anchor: int  # the grade that one of them needs where the link skips a scanned film
+    most_missed: int  # scanned films
 
 
 class _Densities(NamedTuple):
@@ -109,7 +111,8 @@ def _link_ends(
     at_one = widest_scatter(geometry, settings.chance, 1)
 
     def sweep(gap: int, limit: float, scale: float, least: int, anchor: int) -> None:
-        rule = _Rule(gap, float(limit), (scale * at_one) ** 4, least, anchor)
+        most_missed = max(settings.max_gap, BESIDE_A_BEAM) if every > count else STIFF_GAP
+        rule = _Rule(gap, float(limit), (scale * at_one) ** 4, least, anchor, most_missed)
         spread(_sweep, max(films - gap, 0), tracks, geometry, densities, after, before, rule, grain=3)
 
     for gap in range(1, settings.max_gap + 1):
@@ -151,18 +154,20 @@ def _grade_ends(start: int, stop: int, after: _Ends, before: _Ends, follow_stiff
     With `follow_stiff`, a stiff track's one-sided link yields to any continuation. Among muons it leads to a
     neighbour, and would outrank the muon's own link across two missed base tracks or more.
     """
+    rows = np.empty(stop - start + 1, np.uint32)
     for mine, other in ((after, before), (before, after)):
         partner, cost, stiff, penalised, grade = mine
-        other_partner, other_stiff = other.partner, other.stiff
+        other_partner, other_stiff, count = other.partner, other.stiff, np.uint64(0)
         for i in range(np.uint64(start), np.uint64(stop)):
             grade[i] = OPEN + (other_partner[i] >= 0) + other_stiff[i]
-            if partner[i] >= 0:
-                if other_partner[partner[i]] != i:
-                    cost[i] *= 1 if penalised[i] else ONE_SIDED_PENALTY
-                    cost[i] = np.inf if follow_stiff and grade[i] == STIFF else cost[i]
-                    penalised[i] = True
-                elif stiff[i]:
-                    grade[i] = 0
+        for i in range(np.uint64(start), np.uint64(stop)):
+            rows[count] = i
+            count += np.uint64(partner[i] >= 0)
+        for i in rows[:count]:
+            mutual = other_partner[np.uint32(partner[i])] == i
+            raised = cost[i] * np.float32(1 if penalised[i] | mutual else ONE_SIDED_PENALTY)
+            cost[i] = np.float32(np.inf) if follow_stiff & (grade[i] == STIFF) & (not mutual) else raised
+            grade[i], penalised[i] = grade[i] * (not (mutual & stiff[i])), penalised[i] | (not mutual)
 
 
 @kernel
@@ -192,11 +197,11 @@ def _sweep(
     rule: _Rule,
 ) -> None:
     """Link each film to the one `rule.gap` later."""
-    gap, widest, chance, least, anchor = rule
+    gap, widest, chance, least, anchor, most_missed = rule
     first, most = tracks.first, 0
     for film in range(len(first) - 1):
         most = max(most, first[film + 1] - first[film])
-    tails, heads = np.empty(most + 1, np.uint32), np.empty(most + 1, np.uint32)
+    rows = np.empty(most + 1, np.uint32)
     for film in range(start, stop):
         limit = min(widest, (chance / max(densities.lowest[film], densities.lowest[film + gap])) ** 0.25)
         everywhere = np.sqrt(chance / max(densities.highest[film], densities.highest[film + gap])) / limit**2
@@ -206,14 +211,14 @@ def _sweep(
         for between in range(film + 1, film + gap):
             missed += geometry.scanned[between]
         z, strict = (geometry.film_z[film] + geometry.film_z[film + gap]) / 2.0, anchor if missed else least
-        for turn in range(1 + (strict > least)):
-            ups = _at_least(after.grade, first[film], first[film + 1], least if turn else strict, tails)
-            downs = _at_least(before.grade, first[film + gap], first[film + gap + 1], strict if turn else least, heads)
-            up, down = tails[:ups], heads[:downs]
-            few, many, few_ends, many_ends = (down, up, before, after) if turn else (up, down, after, before)
+        for turn in range((1 + (strict > least)) * (missed <= most_missed)):
+            films, few_ends, many_ends = (
+                ((film + gap, film), before, after) if turn else ((film, film + gap), after, before)
+            )
+            few = rows[: _at_least(few_ends.grade, first[films[0]], first[films[0] + 1], strict, rows)]
             if len(few):
+                many = Sought(first[films[1]], first[films[1] + 1], many_ends.grade, least)
                 pairs, sums = close_pairs(tracks, few, many, z, reach, bend, geometry.width)
-                films = (film + gap, film) if turn else (film, film + gap)
                 kept = _narrow(tracks, densities.background, films, pairs, sums, everywhere, chance / limit**4)
                 _offer(pairs[:kept], sums[:kept], few_ends, many_ends, limit, gap * gap / MISS ** (missed / 2))
 

@@ -78,6 +78,22 @@ def between(ys: F32, start: int, stop: int, bottom: float, top: float) -> tuple[
     return low, high
 
 
+@inline
+def next_near(xs: F32, low: int, high: int, x: float, reach: float) -> int:
+    """The first row of `xs[low:high]` within `reach` of `x`, or `high`. For so few that most runs of 32 hold none."""
+    centre, most = np.float32(x), np.float32(reach)
+    while low < high:
+        found = False
+        for k in range(np.uint64(low), np.uint64(min(low + 32, high))):
+            found |= abs(xs[k] - centre) < most
+        if found:
+            while not abs(xs[np.uint64(low)] - centre) < most:
+                low += 1
+            return low
+        low += 32
+    return high
+
+
 @kernel
 def append_near(xs: F32, first: int, x: float, reach: float, rows: I32, count: int) -> Whole:
     """Put the rows of the `xs` within `reach` of `x` after `rows[:count]`, and count all. `xs` begin at row `first`.

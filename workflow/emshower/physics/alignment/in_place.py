@@ -1,4 +1,4 @@
-"""A quick look for the commonest case: no muons, and showers that run through the films as they lie.
+"""A quick look for stiff tracks that run through the films as they lie: those of showers, or of a beam.
 
 Any doubt leads to the full search, so a false alarm costs only time.
 """
@@ -16,22 +16,45 @@ from emshower.physics.alignment.relation import TERMS
 from emshower.physics.alignment.searching import through_going
 from emshower.physics.alignment.selection import cell_of, scanned_area
 from emshower.physics.alignment.voting import BIN, widening
-from emshower.physics.compute.grid import close_pairs
+from emshower.physics.brick.beam import highest_peak
+from emshower.physics.compute.grid import Sought, close_pairs
 from emshower.physics.compute.kernels import each
 from emshower.settings.reconstruction import AlignSettings
 
 FEW, MANY = 10, 60  # links between two films: enough to show that they are in place, and that they are not chance ones
 DIP = 0.2  # showers grow and fade far more slowly than by this factor from film to film
 SIGNIFICANCE = 5.0  # standard deviations
+BEAM_WINDOW, BEAM_KINK = 8.0, 0.012  # um and slope: four errors of a muon's link, so that few pairs are chance
+MATCHES = 15  # of a beam's muons per mm^2 that are tried: enough to notice local distortions
+LINKED = 0.5  # the share of them that must find a partner
+SAMPLE = 10_000  # tracks in which to look for a beam
 BROAD = 0.24  # mean square of the offsets, in windows; chance pairs give 1/3, and showers in place about 0.15
 
 
 def showers_in_place(stack: Stack, settings: AlignSettings) -> Alignment | None:
     """The films as they lie, with each one's stiff links to the one before; None if those give reason to align them."""
-    geometry, pairs = stack.geometry, _stiff_links(stack, settings.max_kink)
-    count, result = np.diff(pairs.first), unmeasured(len(geometry.film_z), "")
-    if not _like_showers(count, pairs.after - pairs.before):
+    pairs = _stiff_links(stack, 1.5 * BIN, settings.max_kink, 1)
+    return (
+        _as_they_lie(stack, pairs, settings)
+        if _like_showers(np.diff(pairs.first), pairs.after - pairs.before)
+        else None
+    )
+
+
+def beam_in_place(stack: Stack, settings: AlignSettings) -> Alignment | None:
+    """The same by a beam's muons. They say little of shrinkage and z, so those must be known to be right."""
+    tracks, peak = stack.base_tracks, highest_peak(stack.base_tracks.tx, stack.base_tracks.ty, SAMPLE)
+    if not peak.is_beam() or np.count_nonzero(stack.geometry.scanned) < 2:
         return None
+    step = max(int(peak.share * stack.geometry.density / MATCHES), 1)
+    pairs = _stiff_links(stack, BEAM_WINDOW, min(BEAM_KINK, settings.max_kink), step)
+    pairs.beam[:] = complex(peak.tx, peak.ty)
+    linked = np.diff(pairs.first) * step >= LINKED * peak.share * np.diff(tracks.first)[pairs.before]
+    return _as_they_lie(stack, pairs, settings) if linked.all() and np.diff(pairs.first).min() >= MANY else None
+
+
+def _as_they_lie(stack: Stack, pairs: Pairs, settings: AlignSettings) -> Alignment | None:
+    geometry, count, result = stack.geometry, np.diff(pairs.first), unmeasured(len(stack.geometry.film_z), "")
     centre, match_area = film_centre(geometry), scanned_area(stack) / max(np.median(count), 1)
     left = residuals(stack.base_tracks, pairs, no_maps(len(geometry.film_z)), centre)
     gram, moment, squares = moments(pairs, left, centre)
@@ -52,18 +75,20 @@ def showers_in_place(stack: Stack, settings: AlignSettings) -> Alignment | None:
     return result
 
 
-def _stiff_links(stack: Stack, max_kink: float) -> Pairs:
-    """One partner in the film before, for each track that has any."""
+def _stiff_links(stack: Stack, reach: float, max_kink: float, step: int) -> Pairs:
+    """One partner among every `step`-th track of the film before, for each track that has any within `reach` um."""
     tracks, geometry = stack.base_tracks, stack.geometry
     films = np.flatnonzero(geometry.scanned)
-    window = np.array([1.5 * BIN * widening(step) for step in np.diff(films).tolist()])
+    window = np.array([reach * widening(apart) for apart in np.diff(films).tolist()])
+
+    every = np.zeros(len(tracks.x), np.uint8)
 
     def search(gap: int) -> U32:
-        ends = films[gap : gap + 2]
-        up, down = (np.arange(*tracks.first[film : film + 2], dtype=np.uint32) for film in ends)
-        return close_pairs(
-            tracks, up, down, float(geometry.film_z[ends].mean()), window[gap], max_kink, geometry.width
-        )[0]
+        before, after = ends = films[gap : gap + 2]
+        up = np.arange(tracks.first[before], tracks.first[before + 1], step, dtype=np.uint32)
+        down = Sought(tracks.first[after], tracks.first[after + 1], every, 0)
+        middle = float(geometry.film_z[ends].mean())
+        return close_pairs(tracks, up, down, middle, window[gap], max_kink, geometry.width)[0]
 
     found = np.concatenate(each(search, range(len(window)))).view(np.int32)
     down, chosen = np.unique(found[:, 1], return_index=True)
