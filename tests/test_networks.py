@@ -16,8 +16,8 @@ from emshower.formats import store
 from emshower.network import train_network
 from emshower.physics.compute import kernels
 from emshower.physics.learning import networks
-from emshower.physics.learning.descent import BATCH, Schedule, batches_of, descend, untrained
-from emshower.physics.learning.networks import Backend, Graph, corrected_odds, pass_messages, read_chains
+from emshower.physics.learning.descent import BATCH, Schedule, batches_of, descend, jax_backend, untrained
+from emshower.physics.learning.networks import Graph, corrected_odds, pass_messages, read_chains
 from emshower.physics.showers.neighbourhood import BIRTH, EDGE, FINEST, STEPS, TYPICAL, WIDEST, neighbours_of
 from emshower.physics.tracking.pairs import LEVER
 from emshower.physics.tracking.recurrence import chain_batches, chain_graph
@@ -79,7 +79,7 @@ def test_a_network_learns_from_its_neighbours_and_numpy_agrees_with_jax_on_any_t
 
     import jax
 
-    backend = Backend(jax.nn.relu, jax.numpy.tanh, lambda function: function(slice(None)))
+    backend = jax_backend()
     inputs = networks.standardised(network, graph), graph.neighbours, graph.edges
     assert np.allclose(jax.jit(forward, static_argnums=0)(backend, network.weights, *inputs), odds, atol=1e-3)
     for threads in (1, 3):

@@ -118,6 +118,15 @@ def descend(
     return network._replace(weights=arrayed, curves=[*network.curves, Curves(step, training, validating, kept)])
 
 
+def jax_backend() -> Backend:
+    import jax
+
+    def pooled(terms: Any, table: Any, rows: Any, shared: Any) -> Any:
+        return jax.nn.relu(terms + table.take(rows, axis=0, mode="clip") + shared).sum(axis=0)
+
+    return Backend(jax.nn.relu, jax.numpy.tanh, pooled, lambda function: function(slice(None)))
+
+
 @functools.cache
 def _compiled(forward: Forward) -> tuple[Callable[..., Any], ...]:
     """The optimiser's start, a run of steps, and a batch's summed loss."""
@@ -126,7 +135,7 @@ def _compiled(forward: Forward) -> tuple[Callable[..., Any], ...]:
     import jax
     import optax
 
-    backend = Backend(jax.nn.relu, jax.numpy.tanh, lambda function: function(slice(None)))
+    backend = jax_backend()
 
     def layout(weights: Weights) -> Any:
         return jax.tree.map(lambda array: optax.contrib.MuonDimensionNumbers(array.ndim - 2, array.ndim - 1), weights)

@@ -8,7 +8,7 @@ import numpy as np
 
 from emshower.data.arrays import F32, I32, Floats
 from emshower.data.models import Network
-from emshower.physics.compute.kernels import each
+from emshower.physics.compute.kernels import each, kernel
 from emshower.physics.learning.forest import columns_of, refuse_nan
 
 Weights = dict[str, Any]
@@ -28,6 +28,9 @@ class Graph(NamedTuple):
 class Backend(NamedTuple):
     rectified: Callable[[Any], Any]
     tanh: Callable[[Any], Any]
+    pooled: Callable[
+        [Any, Any, Any, Any], Any
+    ]  # of a, b, k and c: rectified(a + b[k] + c), summed along the first axis
     rows: Callable[[Callable[[slice], Any]], Any]  # joins what a function gives for slices that cover the nodes
 
 
@@ -48,10 +51,8 @@ def pass_messages(backend: Backend, weights: Weights, values: Any, neighbours: A
     rectified, w = backend.rectified, weights
 
     def update(turn: int, state: Any, sent: Any, rows: slice) -> Any:
-        messages = edges[:, rows] @ w["edge"][turn]
-        messages += sent.take(neighbours[:, rows], axis=0, mode="clip")
-        messages += state[rows] @ w["receive"][turn]
-        heard = rectified(messages).sum(axis=0) * len(neighbours) ** -0.5
+        by_edge, own = edges[:, rows] @ w["edge"][turn], state[rows] @ w["receive"][turn]
+        heard = backend.pooled(by_edge, sent, neighbours[:, rows], own) * len(neighbours) ** -0.5
         mixed = state[rows] @ w["keep"][turn] + heard @ w["hear"][turn] + w["mix_bias"][turn]
         return state[rows] + rectified(mixed) @ w["update"][turn]
 
@@ -101,7 +102,7 @@ def standardised(network: Network, graph: Graph) -> F32:
 def corrected_odds(forward: Forward, network: Network, graph: Graph) -> F32:
     """The graph's log-odds with the network's correction, which is the same on any number of threads."""
     blocks = [slice(start, start + BLOCK) for start in range(0, max(len(graph.odds), 1), BLOCK)]
-    backend = Backend(_rectified, np.tanh, lambda function: np.concatenate(each(function, blocks)))
+    backend = Backend(_rectified, np.tanh, _pooled, lambda function: np.concatenate(each(function, blocks)))
     with _libraries().limit(limits=1, user_api="blas"):
         change = forward(backend, network.weights, standardised(network, graph), graph.neighbours, graph.edges)
     refuse_nan(change)
@@ -110,6 +111,19 @@ def corrected_odds(forward: Forward, network: Network, graph: Graph) -> F32:
 
 def _rectified(array: F32) -> F32:
     return np.maximum(array, np.zeros(array.shape[-2:], np.float32), out=array)  # numpy is slower with a scalar
+
+
+@kernel
+def _pooled(terms: F32, table: F32, rows: I32, shared: F32) -> F32:
+    """In one pass, for which numpy would take five. NaN stays NaN."""
+    total = np.zeros_like(shared)
+    for k in range(len(terms)):
+        for node in range(len(shared)):
+            row = np.uint64(rows[k, node])
+            for channel in range(shared.shape[1]):
+                value = terms[k, node, channel] + table[row, channel] + shared[node, channel]
+                total[node, channel] += np.float32(0) if value < 0 else value
+    return total
 
 
 @functools.cache

@@ -8,8 +8,8 @@ from emshower.physics.background.lookup import density_at, phase_density
 from emshower.physics.compute.kernels import kernel, spread
 from emshower.physics.tracking.pairs import log_likelihood_ratio, scatter
 
-# Log-odds by the mean shower and a track's better link. Among 150 fakes per mm^2, three in four of a halo's tracks have
-# less, and among them is under 1 % of those that the trees would have assigned.
+# Log-odds by the mean shower and a track's better link. Among 150 fakes per mm^2, over half of a halo's tracks have
+# less, and leaving them out lowers the average precision by 0.001.
 HOPELESS = -9.0
 UNLINKED = -1.0  # the least that a link adds, as about a third of a halo's true tracks have none
 
