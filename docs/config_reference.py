@@ -119,7 +119,8 @@ def _rows(properties: dict[str, Any], prefix: str = "") -> Iterator[str]:
 
 
 def pages() -> dict[Path, str]:
-    config = schema(Settings, json.loads(msgspec.json.encode(load())))
+    config = schema(Settings, json.loads(msgspec.json.encode(load({"simulate.scenario": "base"}))))
+    config["properties"]["simulate"]["properties"]["scenario"]["default"] = load().simulate.scenario
     sheet = schema(Row, {key: value for key, value in msgspec.to_builtins(Row("")).items() if value})
     head = ["| Key | Default | Unit | Values | Meaning |", "|---|---|---|---|---|"]
     lines = [INTRODUCTION, head[0].replace("Key", "Column"), head[1], *_rows(sheet["properties"])]

@@ -110,16 +110,6 @@ def test_causes_add_up_and_an_incoming_shower_is_no_photon(bundled):
     assert (found.photon > found.electron).any()
 
 
-@pytest.mark.parametrize("share", [0.1, 2 / 3, 0.95])
-def test_lone_showers_are_calibrated_whatever_share_of_them_are_electrons(share):
-    rng = np.random.default_rng(7)
-    electron = rng.random(3000) < share
-    # The log-likelihood ratio of two unit Gaussians that lie 2 apart, under the training's odds of two to one.
-    given = 1 / (1 + np.exp(-2 * rng.normal(np.where(electron, 1, -1))) / 2)
-    assert causes.under_own_mix(given, np.ones(3000)).mean() == pytest.approx(share, abs=0.025)
-    assert causes.under_own_mix(given[:1], np.ones(1)) == pytest.approx(given[:1], abs=0.05)
-
-
 @pytest.mark.parametrize(("aside", "tx", "film"), [(0, 0, FIRST - 5), (80, 0, FIRST), (0, 0.05, FIRST)])
 def test_a_start_moves_to_a_lone_base_track_only_if_that_lies_on_its_axis(aside, tx, film):
     rng, z = np.random.default_rng(8), (FIRST - 5) * PITCH

@@ -135,16 +135,23 @@ def test_a_showers_cut_has_the_best_expected_f1(power):
     assert f1[0] == pytest.approx(max(f1), abs=0.002)
 
 
-def test_library_showers_make_up_for_few_labelled_ones_and_leave_the_energy_scale_to_them():
-    few = [relabelled(brick, energy=2 * brick.truth.origins.energy) for brick in bricks("train", 2, showers=5)]
+def test_library_showers_make_up_for_few_labelled_ones_and_leave_the_energy_scale_to_them(unseen):
+    few = [
+        relabelled(brick, energy=2 * brick.truth.origins.energy)
+        for brick in bricks("train", 2, showers=5, min_tracks=200)
+    ]
 
     def added(changes):
         settings = config.load(changes)
         train = [Products(settings, brick=brick, truth=brick.truth) for brick in few]
         return [brick["truth"] for brick in Products(settings, train=train, validation=[])["supplement"]]
 
-    sizes = np.concatenate([np.unique(each.shower[each.shower >= 0], return_counts=True)[1] for each in added({})])
+    truths = added({})
+    sizes = np.concatenate([np.unique(each.shower[each.shower >= 0], return_counts=True)[1] for each in truths])
+    assert all(np.isnan(each.origins.energy).all() for each in truths)
     assert 30 < len(sizes) < 60
-    assert sizes.min() >= 35  # half the smallest that the scenario labels
+    assert sizes.min() >= min(np.bincount(brick.truth.shower + 1)[1:].min() for brick in few) // 2 > 30
     assert added({"refine.fewest_showers": 0}) == []
-    assert quality(emshower.train(few), bricks("test", 2))["energy_bias"] == pytest.approx(1, abs=0.25)
+    models = (emshower.train(few, config={"refine.fewest_showers": count}) for count in (24, 0))
+    with_them, without = (quality(model, unseen)["energy_bias"] for model in models)
+    assert with_them == pytest.approx(without, abs=0.2) and without > 0.7

@@ -242,7 +242,7 @@ def supplement(
     library: Library,
     assumed: Assumption,
 ) -> list[Products]:
-    """Further training bricks, as far as their features; none if the labels show that the library is another stack's."""
+    """Further training bricks, as far as their features; none if the labels show the library to be another stack's."""
     from emshower.physics.calibration.supplement import supplement_bricks
 
     if abs(assumed.learnt_ratio - 1) > 0:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from emshower.data.arrays import F32, F64, I32, I64, Mask
+from emshower.data.arrays import F32, F64, I32, I64, Ints, Mask
 
 Table = TypeVar("Table")
 Plates = dict[int, float]  # the z of each of the input's plate numbers
@@ -117,3 +117,7 @@ class Sample(NamedTuple):
     format: str
     notes: list[str]
     tags: dict[str, Any] | None = None  # if asked for: columns with the input's own names of each row
+
+
+def take_rows(tracks: Tracks, index: Ints | Mask | slice) -> Tracks:
+    return Tracks._make(None if column is None else column[index] for column in tracks)

@@ -7,7 +7,7 @@ import numpy as np
 
 from emshower.data.arrays import I32, I64, Floats, Ints
 from emshower.data.errors import InputError
-from emshower.data.tracks import Brick, Origins, Plates, Tracks, Truth
+from emshower.data.tracks import Brick, Origins, Plates, Tracks, Truth, take_rows
 
 MAX_BRICKS = 20_000
 _MOST_PLATES = 30_000
@@ -15,10 +15,6 @@ _MOST_PLATES = 30_000
 
 def take_origins(origins: Origins, index: Ints) -> Origins:
     return Origins(*(column[index] for column in origins))  # type: ignore[arg-type]
-
-
-def take_rows(tracks: Tracks, index: Ints | slice) -> Tracks:
-    return Tracks._make(None if column is None else column[index] for column in tracks)
 
 
 def groups(numbers: Ints) -> Iterator[tuple[int, I64]]:

@@ -7,10 +7,10 @@ import numpy as np
 
 from emshower.data.arrays import I64, Ints, Mask
 from emshower.data.errors import InputError
-from emshower.data.tracks import BACKGROUND, Brick, Events, Origins, Plates, Sample, Tracks
+from emshower.data.tracks import BACKGROUND, Brick, Events, Origins, Plates, Sample, Tracks, take_rows
 from emshower.formats.files import MOST_AT_ONCE, check_rows
 from emshower.formats.tables.table import Columns, joined, joined_chunks
-from emshower.formats.tracks.bricks import split_bricks, take_rows
+from emshower.formats.tracks.bricks import split_bricks
 from emshower.formats.tracks.units import check_units
 from emshower.settings.reading import Region
 

@@ -21,9 +21,7 @@ _OF_TRACKS = ("long_share", "stiff_share", "soft_share", "runs_per_track", "mean
 _OF_SHOWER = ("energy", "tracks", "dense", "pair_odds", "muon_distance", "leader_scatter", *_OF_TRACKS)
 NAMES = (*starts.NAMES, *neighbours.NAMES, *_OF_SHOWER, *(f"tracks_from_film_{first}" for first in BLOCKS))
 _ENERGY = NAMES.index("energy")
-_VERTEX_TRACKS, _EARLIER_VERTEX_TRACKS = NAMES.index("vertex_tracks"), NAMES.index("earlier_vertex_tracks")
-LONE_ELECTRONS, MIX_WEIGHT = 2 / 3, 6  # their share among the lone showers of the training, and the showers it is worth
-MIX_ROUNDS = 30
+_VERTEX_TRACKS = NAMES.index("vertex_tracks")
 UNSEEN_PHOTON = 1 / 3  # the most that a start which was not seen is given to a photon, as one kind of e-, e+ and photon
 
 
@@ -84,20 +82,6 @@ def cascade_probability(values: F32, model: CauseModel) -> F64:
     return logistic(log_odds(model.cascade, values, NAMES)).astype(np.float64)
 
 
-def under_own_mix(electron: F64, weight: F64) -> F64:
-    """Lone showers' probabilities of an electron against a photon, at the share of electrons that they show themselves.
-
-    With no vertex to go by, the prior matters, and it is the user's beam that sets it. It is fitted by expectation
-    maximisation (Saerens et al., Neural Computation 14, 21), with each shower counted by its `weight`.
-    """
-    result = electron
-    for _ in range(MIX_ROUNDS):
-        share = (MIX_WEIGHT * LONE_ELECTRONS + weight @ result) / (MIX_WEIGHT + weight.sum())
-        raised = electron * share / LONE_ELECTRONS
-        result = raised / (raised + (1 - electron) * (1 - share) / (1 - LONE_ELECTRONS))
-    return result
-
-
 def causes_of(values: F32, developed: Mask, model: CauseModel) -> Causes:
     """`developed` showers were wide where they entered the volume. Others may yet have entered as a single track."""
     entered, muon, hadron, electron = (
@@ -107,8 +91,6 @@ def causes_of(values: F32, developed: Mask, model: CauseModel) -> Causes:
     incoming = developed | (entered >= 0.5)
     electromagnetic = cascade_probability(values, model) * (1 - hadron)
     hadron, rest = (1 - muon) * (1 - electromagnetic), (1 - muon) * electromagnetic
-    lone = ~incoming & (values[:, _VERTEX_TRACKS] == 0) & (values[:, _EARLIER_VERTEX_TRACKS] == 0)
-    electron[lone] = under_own_mix(electron[lone], rest[lone])
     electron = np.where(incoming, np.maximum(electron, 1 - UNSEEN_PHOTON), electron)
     vertex_tracks = np.where(incoming, 0, values[:, _VERTEX_TRACKS]).astype(np.int32)
     return Causes(rest * electron, rest * (1 - electron), hadron, muon, vertex_tracks, incoming)

@@ -28,9 +28,7 @@ class Graph(NamedTuple):
 class Backend(NamedTuple):
     rectified: Callable[[Any], Any]
     tanh: Callable[[Any], Any]
-    pooled: Callable[
-        [Any, Any, Any, Any], Any
-    ]  # of a, b, k and c: rectified(a + b[k] + c), summed along the first axis
+    pooled: Callable[[Any, Any, Any, Any], Any]  # of a, b, k and c: the sum of rectified(a + b[k] + c) along axis 0
     rows: Callable[[Callable[[slice], Any]], Any]  # joins what a function gives for slices that cover the nodes
 
 

@@ -10,7 +10,7 @@ from emshower.physics.compute.kernels import both, kernel
 from emshower.physics.identity.cores import dense_seeds
 from emshower.physics.identity.starts import Surroundings
 from emshower.physics.showers.axes import FLIGHT
-from emshower.physics.showers.entering import moved
+from emshower.physics.showers.entering import missed_films, moved
 from emshower.physics.showers.forerunners import from_forerunners
 from emshower.physics.showers.halo import Z, axis_of
 from emshower.physics.showers.primary import muon_distances
@@ -40,8 +40,8 @@ def all_seeds(
     leader, own = pairs.track[best], np.flatnonzero(likely)[pairs.shower[best]]
     start, entered = dense.start[own], earlier_starts(chains, scores, axes, pairs, shape)[pairs.shower[best]]
     host = _hosts(seeds.axes.start, start, shape.reference, chains.links.geometry.pitch)
-    # The core gives the better axis, even for a shower that began earlier.
-    start = moved(start, entered[:, Z] - start[:, Z])
+    # The core gives the better axis, and inside the volume the better start: a vertex's other showers mislead the fit.
+    start = moved(start, (entered[:, Z] - start[:, Z]) * (missed_films(chains.links, entered) > 0))
     host = np.where(host < 0, _hosts(seeds.axes.start, start, shape.reference, chains.links.geometry.pitch), host)
     free: Mask = host < 0
     number = np.append(np.where(free, len(start) + np.cumsum(free) - 1, host), -1).astype(np.int32)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from emshower.data.arrays import I32, Ints, Mask
-from emshower.data.tracks import BACKGROUND, Events, Origins, Tracks, Truth, coordinates, unknown_origins
+from emshower.data.tracks import BACKGROUND, Events, Origins, Tracks, Truth, take_rows, unknown_origins
 
 Labelled = tuple[Tracks, Truth]
 
@@ -23,10 +23,8 @@ def no_events(tracks: int, origins: int) -> Events:
 
 def take_tracks(tracks: Tracks, truth: Truth, index: Ints | Mask) -> Labelled:
     """Some of the tracks; every origin stays."""
-    x, y, z, tx, ty = (column[index] for column in coordinates(tracks))
-    chi2 = None if tracks.chi2 is None else tracks.chi2[index]
     events = truth.events and truth.events._replace(of_track=truth.events.of_track[index])
-    return Tracks(x, y, z, tx, ty, chi2), Truth(truth.shower[index], truth.origins, events)
+    return take_rows(tracks, index), Truth(truth.shower[index], truth.origins, events)
 
 
 def _moved(number: I32, by: int) -> I32:

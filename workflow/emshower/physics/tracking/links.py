@@ -21,7 +21,6 @@ SETTLED = 0.04  # a link with less scatter than this is stiff; if mutual, it is 
 # showers' tracks better than 3 or 100 times, on simulated validation bricks; without muons it makes no difference.
 ONE_SIDED_PENALTY = 8.0**2
 STIFF_GAP = 8  # films that a stiff track may skip, so that muons stay in one piece
-BESIDE_A_BEAM = 3  # of those, the most that are scanned, once a beam's muons have been followed and few others are left
 STIFF_SCATTER = 0.025
 WORTH_WIDENING = 1.3
 # Grades of an end that may still be linked: any, with a link on its other side, with a stiff one.
@@ -44,7 +43,6 @@ class _Rule(NamedTuple):
     chance: float  # on scatter^4 x tracks per mm^2, to which chance links are in proportion
     least: int  # the grade that both ends need
     anchor: int  # the grade that one of them needs where the link skips a scanned film
-    most_missed: int  # scanned films
 
 
 class _Densities(NamedTuple):
@@ -111,8 +109,7 @@ def _link_ends(
     at_one = widest_scatter(geometry, settings.chance, 1)
 
     def sweep(gap: int, limit: float, scale: float, least: int, anchor: int) -> None:
-        most_missed = max(settings.max_gap, BESIDE_A_BEAM) if every > count else STIFF_GAP
-        rule = _Rule(gap, float(limit), (scale * at_one) ** 4, least, anchor, most_missed)
+        rule = _Rule(gap, float(limit), (scale * at_one) ** 4, least, anchor)
         spread(_sweep, max(films - gap, 0), tracks, geometry, densities, after, before, rule, grain=3)
 
     for gap in range(1, settings.max_gap + 1):
@@ -197,7 +194,7 @@ def _sweep(
     rule: _Rule,
 ) -> None:
     """Link each film to the one `rule.gap` later."""
-    gap, widest, chance, least, anchor, most_missed = rule
+    gap, widest, chance, least, anchor = rule
     first, most = tracks.first, 0
     for film in range(len(first) - 1):
         most = max(most, first[film + 1] - first[film])
@@ -211,7 +208,7 @@ def _sweep(
         for between in range(film + 1, film + gap):
             missed += geometry.scanned[between]
         z, strict = (geometry.film_z[film] + geometry.film_z[film + gap]) / 2.0, anchor if missed else least
-        for turn in range((1 + (strict > least)) * (missed <= most_missed)):
+        for turn in range(1 + (strict > least)):
             films, few_ends, many_ends = (
                 ((film + gap, film), before, after) if turn else ((film, film + gap), after, before)
             )
