@@ -16,6 +16,7 @@ from emshower.data.arrays import F32, F64, I64, U32, Mask
 from emshower.data.tiles import Tiling, Window
 from emshower.data.tracks import Tracks
 from emshower.formats import store
+from emshower.formats.integrity import damaged
 from emshower.formats.tracks.stream import PIECE_ROWS, Piece
 
 KIND = "cells"
@@ -157,7 +158,9 @@ class Cells:
             if len(own) and ends[-1] > len(buffer):
                 buffer = np.empty(ends[-1], np.uint8)
             for a, b, end in zip(first[own].tolist(), last[own].tolist(), ends.tolist(), strict=True):
-                os.preadv(descriptor, [buffer[end - (b - a) * size : end].data], int(blocks.offset[block]) + a * size)
+                line = buffer[end - (b - a) * size : end]
+                if os.preadv(descriptor, [line.data], int(blocks.offset[block]) + a * size) < len(line):
+                    raise damaged(self.reader.path, "it ends too soon")
             yield buffer[: ends.max(initial=0)].view(np.float32).reshape(-1, size // 4)
 
 

@@ -16,7 +16,7 @@ from emshower.physics.tracking.pairs import norm
 
 AGES = (0.12, 0.25, 0.4, 0.6, 0.85, 1.15, 1.5)  # steps upstream that are tried, in depths of the shower's maximum
 ROUNDS = 3
-EVIDENCE = 8.0  # log-likelihood ratio for another start; one that a first track gave reaches 2 in 3 % of showers
+EVIDENCE = 8.0  # log-likelihood ratio for another start; linked tracks are not independent, so less is chance
 ASTRAY = 0.01  # in slope: three times the error of the fit, so a first track that is farther off is not the primary
 APART = 0.75  # the share of its tracks that it must hold against larger seeds
 FIRST_FILMS, CROWD = 3, 1.1  # a shower from outside has so many tracks a film in its first films; an electron has one
