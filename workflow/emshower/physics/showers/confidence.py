@@ -23,5 +23,5 @@ def fit_confidence(values: F32, own: Mask, seed: int) -> Forest:
     size, columns = values[:, names.index("tracks")], [names.index(name) for name in NEIGHBOURHOOD]
     lone = values[(size < size[own].min(initial=np.log1p(SMALL))) & own.any()]
     if len(lone):
-        lone[:, columns] = np.median(values[np.ix_(own, columns)], axis=0)
+        lone[:, columns] = np.median(values[own][:, columns], axis=0)
     return fit_small(np.concatenate([values, lone]), np.append(own, np.zeros(len(lone), bool)), SIGNS, seed)
