@@ -29,7 +29,6 @@ from emshower.physics.learning.forest import columns_of, log_odds, logistic
 from emshower.physics.learning.networks import pass_messages
 from emshower.physics.showers import primary
 from emshower.physics.showers.assignment import Halos, gather_halos
-from emshower.physics.showers.confidence import SIGNS, fit_confidence
 from emshower.physics.showers.energy import CORE_SCALE_ERROR, PER_TRACK, Estimate, estimate, fit_energy, robust_offset
 from emshower.physics.showers.examples import (
     Clustered,
@@ -41,7 +40,7 @@ from emshower.physics.showers.examples import (
     true_showers,
     with_plausible_seeds,
 )
-from emshower.physics.showers.growing import bare_cores, describe_yield, shower_odds
+from emshower.physics.showers.growing import YIELD, bare_cores, describe_yield, shower_odds
 from emshower.physics.showers.pairing import Primaries, fit_electron, library_primaries
 from emshower.physics.showers.profile import library_profile, measured_at
 from emshower.physics.showers.seeds import FEATURES, describe_seeds
@@ -92,14 +91,15 @@ def train_showers(
         describe_yield(describe_seeds(example.chains, example.scores, example.seeds), halo, chance)
         for example, halo, chance in zip(examples, halos, probability, strict=True)
     ]
-    confidence = fit_confidence(np.concatenate(yields)[rows], np.concatenate(leading)[rows], settings.seed)
+    signs = FEATURES | dict.fromkeys(YIELD, 1)
+    confidence = fit_small(np.concatenate(yields)[rows], np.concatenate(leading)[rows], signs, settings.seed)
 
     held = slice(len(train) if validation else 0, None)
     unseen = probability[held] if validation else _unseen_pairs(examples, halos, leading, network, settings)
     signal = [
         true_showers(halo.chains, example.truth) != BACKGROUND for example, halo in zip(examples, halos, strict=True)
     ]
-    sure = [logistic(log_odds(confidence, values, list(SIGNS))) * judged[k] for k, values in enumerate(yields)][held]
+    sure = [logistic(log_odds(confidence, values, list(signs))) * judged[k] for k, values in enumerate(yields)][held]
     total = map(shower_odds, halos[held], unseen, sure, (each >= settings.showers.min_confidence for each in sure))
     calibration = fit_calibration(np.concatenate(list(total)), np.concatenate(signal[held]))
 
